@@ -1,0 +1,1 @@
+"""The primitives in their usual order."""

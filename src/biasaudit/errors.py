@@ -1,0 +1,44 @@
+"""What the library raises and warns, and the wording that its messages share."""
+
+from collections.abc import Iterable
+
+
+class InputError(ValueError):
+    """The input cannot be used. The message names the place, the cause and the remedy."""
+
+
+class InputWarning(UserWarning):
+    """The input was used, after a guess or a repair that you should know about."""
+
+
+def some(values: Iterable[object], limit: int = 5) -> str:
+    """Quote the first few values, and count the rest.
+
+    >>> some(["a", "b", "c"], limit=2)
+    '"a", "b" and 1 more'
+    """
+    quoted = [f'"{str(value)[:80]}"' for value in values]
+    rest = len(quoted) - limit
+    return ", ".join(quoted[:limit]) + (f" and {rest:,} more" if rest > 0 else "")
+
+
+def count(n: float, noun: str, plural: str | None = None) -> str:
+    """Write a number with its noun.
+
+    >>> count(1, "row"), count(1200, "story", "stories")
+    ('1 row', '1,200 stories')
+    """
+    return f"{n:,.0f} {noun if n == 1 else plural or noun + 's'}"
+
+
+def check_choice(name: str, value: object, choices: Iterable[object]) -> None:
+    """Raise unless a setting is one of its choices."""
+    choices = list(choices)
+    if value not in choices:
+        raise InputError(f"{name} must be one of {some(choices, 20)}; got {value!r}.")
+
+
+def check_fraction(name: str, value: float) -> None:
+    """Raise unless a setting lies strictly between 0 and 1."""
+    if not 0 < value < 1:
+        raise InputError(f"{name} must lie between 0 and 1, such as 0.95; got {value!r}.")

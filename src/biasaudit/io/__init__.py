@@ -1,0 +1,1 @@
+"""Tolerant reading, atomic writing, provenance and downloads."""

@@ -1,0 +1,118 @@
+"""Checks on the DataFrames that users pass in."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from biasaudit.errors import InputError, count, some
+
+
+def as_list(columns: str | Sequence[str] | None) -> list[str]:
+    """One name, several or none, as a list."""
+    return [] if columns is None else [columns] if isinstance(columns, str) else list(columns)
+
+
+def require_columns(table: pd.DataFrame, columns: Iterable[Any], what: str) -> None:
+    """Raise unless `table` is a DataFrame that has each of the columns once."""
+    if not isinstance(table, pd.DataFrame):
+        raise InputError(f"{what} must be a pandas DataFrame; got {type(table).__name__}.")
+    columns = list(dict.fromkeys(columns))
+    if missing := [column for column in columns if column not in table.columns]:
+        raise InputError(
+            f"There is no column {some(missing)} in {what}. "
+            f"The columns are {some(table.columns, 30)}: rename one, or name another."
+        )
+    if twice := set(columns) & set(table.columns[table.columns.duplicated()]):
+        raise InputError(f"{what} has the column {some(twice)} twice. Drop or rename one.")
+
+
+def row_names(table: pd.DataFrame, mask: Any) -> str:
+    """Point at rows by their id where they have one, else by their index."""
+    rows = table[np.asarray(mask)]
+    key = next((column for column in ("id", "story") if column in rows), None)
+    return f"{key} {some(rows[key])}" if key else f"row {some(rows.index)}"
+
+
+def require_unique(table: pd.DataFrame, columns: list[str], what: str) -> None:
+    """Raise if two rows have the same key."""
+    repeated = table.duplicated(columns)
+    if repeated.any():
+        keys = table.loc[repeated, columns].astype(str).agg(" / ".join, axis=1).unique()
+        raise InputError(
+            f"In {what}, {' / '.join(columns)} {some(keys)} appears more than once. "
+            "Remove the repeats, or give each row its own id."
+        )
+
+
+def is_blank(column: pd.Series) -> NDArray[np.bool_]:
+    """Which cells are missing, or hold only white space."""
+    codes, values = pd.factorize(column)
+    blank = [isinstance(value, str) and not value.strip() for value in values.tolist()]
+    return np.array([*blank, True])[codes]  # a missing cell has the code -1
+
+
+def require_filled(table: pd.DataFrame, column: str, remedy: str) -> None:
+    """Raise if the column has blank cells."""
+    blank = is_blank(table[column])
+    if blank.any():
+        raise InputError(
+            f'"{column}" is blank in {count(blank.sum(), "row")} ({row_names(table, blank)}). '
+            + remedy
+        )
+
+
+def require_text(table: pd.DataFrame, column: str) -> list[str]:
+    """Return a column of strings. A missing cell is an error, never the word "nan"."""
+    values = table[column].tolist()
+    wrong = np.array([not isinstance(value, str) for value in values], dtype=bool)
+    if wrong.any():
+        raise InputError(
+            f'"{column}" is missing or not text in {count(wrong.sum(), "row")} '
+            f"({row_names(table, wrong)}). To treat missing text as empty, use "
+            f'table.fillna({{"{column}": ""}}).'
+        )
+    return values
+
+
+def require_numbers(table: pd.DataFrame, column: Any) -> NDArray[np.float64]:
+    """Return a column as floats, with NaN where it is missing."""
+    values = pd.to_numeric(table[column], errors="coerce").to_numpy(float, na_value=np.nan)
+    wrong = ~np.isfinite(values) & table[column].notna().to_numpy()
+    if wrong.any():
+        raise InputError(
+            f'"{column}" must hold finite numbers, but has {some(table[column][wrong])} '
+            f"({row_names(table, wrong)}). Correct these cells, or make them NaN."
+        )
+    return values
+
+
+def require_counts(table: pd.DataFrame, column: str) -> NDArray[np.float64]:
+    """Return a column of numbers that are present and not negative."""
+    values = require_numbers(table, column)
+    wrong = ~(values >= 0)
+    if wrong.any():
+        raise InputError(
+            f'"{column}" is missing or negative at {row_names(table, wrong)}. Give 0 or more.'
+        )
+    return values
+
+
+def group_labels(table: pd.DataFrame, by: Sequence[str]) -> pd.Series:
+    """Each row's group: the `by` values joined by " & ", or missing if any of them is blank."""
+    blank = np.logical_or.reduce([is_blank(table[column]) for column in by])
+    labels = table[by[0]]
+    if len(by) > 1:
+        labels = labels.astype(str).str.cat([table[c].astype(str) for c in by[1:]], sep=" & ")
+    return labels.astype(object).mask(blank) if blank.any() else labels
+
+
+def in_order(values: Iterable[Any]) -> list[Any]:
+    """Sort labels, even of mixed types."""
+    values = list(values)
+    try:
+        return sorted(values)
+    except TypeError:
+        return sorted(values, key=str)

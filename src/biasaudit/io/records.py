@@ -1,0 +1,86 @@
+"""Read JSON and JSON Lines."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+from biasaudit.errors import InputError
+from biasaudit.io.decoding import numbered_lines
+
+MAX_NESTING = 64
+
+
+def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    record = dict(pairs)
+    if len(record) < len(pairs):
+        keys = [key for key, _ in pairs]
+        raise ValueError(f'the key "{max(keys, key=keys.count)}" appears twice')
+    return record
+
+
+def _check_nesting(value: Any) -> None:
+    level = [value]
+    for _ in range(MAX_NESTING + 1):
+        containers = [item for item in level if isinstance(item, dict | list)]
+        if not containers:
+            return
+        level = [v for item in containers for v in (item.values() if isinstance(item, dict) else item)]
+    raise RecursionError
+
+
+def parse_json(text: str, path: Path, line: int = 1) -> Any:
+    """Parse one JSON value that starts on `line` of a file."""
+    try:
+        value = json.loads(text, object_pairs_hook=_without_repeats)
+        _check_nesting(value)
+    except RecursionError:
+        raise InputError(
+            f"{path}, line {line}: the JSON is nested more than {MAX_NESTING} deep. Flatten it."
+        ) from None
+    except ValueError as error:
+        if isinstance(error, json.JSONDecodeError):
+            line += error.lineno - 1
+        cause = getattr(error, "msg", error)
+        raise InputError(
+            f"{path}, line {line}: this is not valid JSON ({cause}). Mend or remove the record."
+        ) from None
+    return value
+
+
+def parse_records(text: str, path: Path) -> tuple[list[tuple[int, dict[str, Any]]], str]:
+    """Return numbered records, and whether the numbers count a "line" or a "record"."""
+    lines = numbered_lines(text)
+    if len(lines) > 1 and lines[0][1].startswith("{") and lines[1][1].startswith("{"):
+        unit, values = "line", [(n, parse_json(line, path, n)) for n, line in lines]
+    else:
+        unit, values = "record", list(enumerate(_rows_of(parse_json(text, path)), 1))
+    for number, value in values:
+        if not isinstance(value, dict):
+            raise InputError(
+                f"{path}, {unit} {number}: expected an object such as "
+                f'{{"id": "1", "text": "..."}}, found {type(value).__name__}.'
+            )
+    return values, unit
+
+
+def _rows_of(document: Any) -> list[Any]:
+    """The rows of a JSON document, in the layouts that people and pandas write."""
+    if not isinstance(document, dict):
+        return document if isinstance(document, list) else [document]
+    values = list(document.values())
+    if {"columns", "data"} <= document.keys() <= {"columns", "data", "index"}:
+        return [dict(zip(document["columns"], row, strict=False)) for row in document["data"]]
+    if values and all(isinstance(value, dict) for value in values):
+        if all(key.isdigit() for value in values for key in value):  # column -> row -> cell
+            return [{c: cells.get(row) for c, cells in document.items()} for row in values[0]]
+        return [
+            row if "id" in map(str.casefold, row) else {"id": key, **row}
+            for key, row in document.items()
+        ]
+    lists = [value for value in values if isinstance(value, list)]
+    tables = [rows for rows in lists if rows and all(isinstance(row, dict) for row in rows)]
+    if len(tables) == 1 and not {"id", "text"} & document.keys():  # {"stories": [...]}
+        return tables[0]
+    if lists and len(lists) == len(values) and len(set(map(len, lists))) == 1:  # column -> cells
+        return [dict(zip(document, row, strict=True)) for row in zip(*lists, strict=True)]
+    return [document]

@@ -1,0 +1,63 @@
+"""Write files so that a crash leaves earlier ones whole, and a spreadsheet runs nothing."""
+
+import os
+import re
+import shutil
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from biasaudit.errors import InputError
+
+# Apostrophes count too, so that guarding a cell can always be undone.
+_FORMULA = re.compile(r"'*[=+\-@\t\r]")
+
+
+def guard(cell: Any) -> Any:
+    """Put an apostrophe before text that a spreadsheet would take for a formula.
+
+    >>> guard("=1+1"), unguard(guard("=1+1")), guard(-1)
+    ("'=1+1", '=1+1', -1)
+    """
+    if isinstance(cell, list | tuple | np.ndarray):
+        cell = "; ".join(map(str, cell))
+    return "'" + cell if isinstance(cell, str) and _FORMULA.match(cell) else cell
+
+
+def unguard(cell: str) -> str:
+    """Undo `guard`."""
+    return cell[1:] if cell.startswith("'") and _FORMULA.match(cell) else cell
+
+
+@contextmanager
+def staged(folder: Path) -> Iterator[Path]:
+    """Yield a scratch folder whose files move into `folder` once all of them are written."""
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        scratch = Path(tempfile.mkdtemp(prefix=".writing-", dir=folder))
+    except OSError as error:
+        raise InputError(f"Cannot write to {folder}: {error.strerror}. Name another.") from None
+    try:
+        yield scratch
+        files = sorted(scratch.iterdir())
+        for file in files:
+            with file.open("rb+") as written:
+                os.fsync(written.fileno())
+        for file in files:
+            file.replace(folder / file.name)
+    finally:
+        shutil.rmtree(scratch, ignore_errors=True)
+
+
+def write_csv(table: pd.DataFrame, path: Path) -> None:
+    """Write a table with its text inert, and with the byte order mark that Excel needs."""
+    safe = table.copy()
+    for name in safe.columns:
+        if not pd.api.types.is_numeric_dtype(safe[name]):
+            safe[name] = safe[name].astype(object).map(guard)
+    safe.rename(columns=guard).to_csv(path, index=False, encoding="utf-8-sig")

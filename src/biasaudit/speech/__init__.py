@@ -1,0 +1,1 @@
+"""Corpus and transcript readers, normalisers, word error rates and subset sampling."""

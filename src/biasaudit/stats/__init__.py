@@ -1,0 +1,1 @@
+"""Group gaps and their uncertainty. Knows nothing of text or speech."""

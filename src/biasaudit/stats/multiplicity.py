@@ -1,0 +1,58 @@
+"""Correct p-values for being one of many."""
+
+from typing import Literal
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from biasaudit.errors import InputError, check_choice
+from biasaudit.stats.sandwich import Floats
+
+Correction = Literal["holm", "bonferroni", "benjamini-hochberg", "none"]
+_NAMES = {
+    "holm": "Holm's correction",
+    "bonferroni": "Bonferroni's correction",
+    "benjamini-hochberg": "Benjamini and Hochberg's correction",
+    "none": "no correction",
+}
+
+
+def adjust_p(p: ArrayLike, correction: Correction = "holm") -> Floats:
+    """Adjust a family of p-values. Missing ones stay missing and do not count.
+
+    With the m values in rising order, the i-th becomes, at most 1:
+
+    - ``"bonferroni"``: m p(i).
+    - ``"holm"``: the largest (m - j + 1) p(j) for j <= i. Like Bonferroni's, it bounds the chance
+      of any false alarm under any dependence, and it never finds less (Holm, 1979).
+    - ``"benjamini-hochberg"``: the smallest m p(j) / j for j >= i. It bounds the expected share
+      of false findings where tests are independent or positively dependent (Benjamini and
+      Hochberg, 1995).
+
+    Examples
+    --------
+    >>> adjust_p([0.01, 0.04, 0.03]).round(2).tolist()
+    [0.03, 0.06, 0.06]
+    """
+    check_choice("correction", correction, _NAMES)
+    adjusted = np.array(p, dtype=float)
+    if ((adjusted < 0) | (adjusted > 1)).any():
+        raise InputError("p-values must lie between 0 and 1.")
+    m = int(np.isfinite(adjusted).sum())
+    order = np.argsort(adjusted)[:m]
+    ranked, rank = adjusted[order], np.arange(1, m + 1)
+    if correction == "bonferroni":
+        ranked = ranked * m
+    elif correction == "holm":
+        ranked = np.maximum.accumulate(ranked * (m - rank + 1))
+    elif correction == "benjamini-hochberg":
+        ranked = np.minimum.accumulate((ranked * m / rank)[::-1])[::-1]
+    adjusted[order] = np.minimum(ranked, 1)
+    return adjusted
+
+
+def describe_family(n: int, correction: Correction, what: str) -> str:
+    """Say what the adjusted p-values of a table cover."""
+    if n <= 1:
+        return f"The family is {n} test, so p needs no correction."
+    return f"The adjusted p-values use {_NAMES[correction]} over {n:,} tests: {what}."

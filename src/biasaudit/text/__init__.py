@@ -1,0 +1,1 @@
+"""Stories, characters, gender, matching, topics, lexicons and semantic axes."""
