@@ -24,6 +24,11 @@ _UTF8_LETTER = re.compile(rb"[\xc3-\xc5][\x80-\xbf]|\xe2\x80[\x80-\xbf]")
 _NOT_WESTERN = re.compile(rb"[\xc0-\xff]{4}|(?:[\x81-\xfe][\x80-\xfe]){3}")
 
 
+def is_binary_table(path: Path) -> bool:
+    """Whether the file is named as a table that is not text."""
+    return file_type(path) in {".xlsx", ".xls", ".parquet"}
+
+
 def file_type(path: Path) -> str:
     """The extension in lower case, looking through ".gz"."""
     return Path(path.name.lower().removesuffix(".gz")).suffix

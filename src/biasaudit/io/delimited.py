@@ -13,7 +13,7 @@ Row = tuple[int, list[Any]]  # the line that it starts on, and its cells
 HeaderScore = Callable[[Sequence[Any]], int]  # how many known column names a row has
 
 HEADER_WITHIN = 30  # rows
-_SEPARATORS = "\t,;|"
+SEPARATORS = "\t,;|"
 
 
 def has_content(cells: Sequence[Any]) -> bool:
@@ -50,7 +50,7 @@ def _locate_header(lines: list[str], score: HeaderScore) -> tuple[str, int]:
     """Try each separator on the first lines. Return the best, and the header's line number."""
     top = [(n, line[:10_000]) for n, line in enumerate(lines[:1000], 1) if line.strip()]
     trials = []
-    for separator in _SEPARATORS:
+    for separator in SEPARATORS:
         rows: list[Row] = [
             (n, next(csv.reader([line], delimiter=separator, skipinitialspace=True)))
             for n, line in top[:HEADER_WITHIN]

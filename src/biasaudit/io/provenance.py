@@ -1,6 +1,7 @@
 """Where a table came from and what was guessed on the way, carried in ``DataFrame.attrs``."""
 
 import hashlib
+import inspect
 import platform
 import warnings
 from collections.abc import Iterable
@@ -22,8 +23,12 @@ def checksum(path: Path) -> str:
 
 
 def warn(notes: Iterable[str]) -> None:
+    """Report notes as warnings that point at the caller of the library."""
+    package, level, frame = str(Path(__file__).parents[1]), 1, inspect.currentframe()
+    while frame and frame.f_code.co_filename.startswith(package):
+        level, frame = level + 1, frame.f_back
     for note in notes:
-        warnings.warn(note, InputWarning, stacklevel=3)
+        warnings.warn(note, InputWarning, stacklevel=level)
 
 
 def stamp(

@@ -26,7 +26,7 @@ class Schema:
     synonyms: Mapping[str, Sequence[str]]
     required: Sequence[str] = ()
     numeric: Sequence[str] = ()  # the other known columns stay text
-    last_resort: Sequence[str] = ()  # synonyms that yield to any other
+    last_resort: Sequence[str] = ()  # synonyms that yield to any other, and to earlier ones
 
     def score(self, cells: Sequence[Any], mapping: Mapping[str, str]) -> int:
         """How many known column names are among the cells."""
@@ -50,7 +50,7 @@ class Schema:
         for ours, synonyms in self.synonyms.items():
             if ours in names.values():
                 continue
-            found = [key for key in keys if key in synonyms and key not in names]
+            found = [key for key in synonyms if key in keys and key not in names]
             found = [key for key in found if key not in self.last_resort] or found[:1]
             if len(found) > 1:
                 raise InputError(f"{path}: {some(found)} could each be the {ours}. {remedy(ours)}")

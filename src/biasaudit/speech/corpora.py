@@ -1,0 +1,138 @@
+"""Read transcripts and corpora, telling their format from their content."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Literal
+
+import pandas as pd
+
+from biasaudit.errors import InputError, check_choice
+from biasaudit.io.decoding import PathLike, file_type, is_binary_table, read_text
+from biasaudit.io.schema import remedy
+from biasaudit.io.tables import Table, read_table
+from biasaudit.speech.formats import icefall, kaldi, lhotse, librispeech, sphinx, tabular, trn
+from biasaudit.speech.ids import identify_speakers
+from biasaudit.speech.speakers import tidy_metadata
+
+Side = Literal["hypothesis", "reference"]
+
+
+def read_transcripts(
+    path: PathLike, *, side: Side = "hypothesis", columns: Mapping[str, str] | None = None
+) -> pd.DataFrame:
+    """Read transcripts from Kaldi text, NIST trn, icefall recogs, a table, a manifest or a corpus.
+
+    Parameters
+    ----------
+    side
+        Which text to take from a file that has both, as icefall's and NeMo's do.
+    columns
+        A table's names for the library's, such as ``{"text": "asr_output"}``.
+
+    Returns
+    -------
+    DataFrame
+        id and text, both strings. An empty transcript is an empty string.
+    """
+    check_choice("side", side, ["hypothesis", "reference"])
+    table = _read(Path(path), side, columns or {})
+    return table.finish(table.frame[["id", "text"]])
+
+
+def read_corpus(path: PathLike, *, columns: Mapping[str, str] | None = None) -> pd.DataFrame:
+    """Read reference transcripts with all that their corpus says about them.
+
+    Takes a LibriSpeech, Kaldi or CMU Sphinx folder, a Common Voice table, a Lhotse, NeMo or
+    SpeechBrain manifest, and any file that `read_transcripts` takes.
+
+    Returns
+    -------
+    DataFrame
+        id and reference; and where the corpus has them, speaker, gender, chapter, subset, audio
+        (a path), offset and duration (in seconds), and its other columns.
+    """
+    table = _read(Path(path), "reference", columns or {})
+    table.frame = identify_speakers(table.frame.rename(columns={"text": "reference"}), table.notes)
+    tidy_metadata(table)
+    return table.finish()
+
+
+def read_utterances(path: PathLike, *, columns: Mapping[str, str] | None = None) -> pd.DataFrame:
+    """Read one table that has all that `WERComparator` needs.
+
+    Returns
+    -------
+    DataFrame
+        id, speaker, either reference and hypothesis or errors and words, and the other columns.
+    """
+    table = read_table(path, tabular.UTTERANCES, columns, verbatim=["reference", "hypothesis"])
+    tabular.complete(table)
+    have = set(table.frame.columns)
+    needed = {"id"} if {"errors", "words"} <= have else {"id", "reference", "hypothesis"}
+    for name in sorted(needed - have):
+        raise InputError(f'{path} has no "{name}" column. {remedy(name)}')
+    table.require_key(*table.frame.columns.intersection(["system", "id"]))
+    table.frame = identify_speakers(table.frame, table.notes)
+    if "speaker" in table.frame:
+        table.require_filled("speaker")
+    tidy_metadata(table)
+    return table.finish()
+
+
+def read_chapters(path: PathLike) -> pd.DataFrame:
+    """Read LibriSpeech's CHAPTERS.TXT, given the file or its folder. No audio is needed.
+
+    Returns
+    -------
+    DataFrame
+        chapter, speaker, subset, project, book, title, duration (in seconds), and gender from the
+        SPEAKERS.TXT beside it.
+    """
+    path = Path(path)
+    table = librispeech.read_chapter_list(path / "CHAPTERS.TXT" if path.is_dir() else path)
+    tidy_metadata(table)
+    return table.finish()
+
+
+def _read(path: Path, side: Side, columns: Mapping[str, str]) -> Table:
+    table = _read_folder(path, side) if path.is_dir() else _read_file(path, side, columns)
+    if table.frame.empty:
+        raise InputError(f"{path} has no transcripts.")
+    table.require_key("id")
+    return table
+
+
+def _read_folder(folder: Path, side: Side) -> Table:
+    if (folder / "text").is_file():
+        return kaldi.read_directory(folder)
+    if any(folder.glob("etc/*.transcription")):
+        return sphinx.read_directory(folder)
+    if transcripts := sorted(p for depth in range(4) for p in folder.glob("*/" * depth + "*.trans.txt")):
+        return librispeech.read_directory(folder, transcripts)
+    for pattern in ("*supervisions*.json*", "*cuts*.json*"):
+        if len(manifests := list(folder.glob(pattern))) == 1:
+            return _read_file(manifests[0], side, {})
+    raise InputError(
+        f"{folder} is not a LibriSpeech, Kaldi, CMU Sphinx or Lhotse folder. Name a file in it."
+    )
+
+
+def _read_file(path: Path, side: Side, columns: Mapping[str, str]) -> Table:
+    if is_binary_table(path):
+        return tabular.read(path, side, columns)
+    notes: list[str] = []
+    text = read_text(path, notes)
+    if lhotse.is_manifest(text):
+        table = lhotse.parse(text, path)
+    elif icefall.is_recogs(text):
+        table = icefall.parse(text, path, side)
+    elif file_type(path) == ".trn":
+        table = trn.parse(text, path)
+    elif tabular.is_table(text, path, side, columns):
+        table = tabular.read(path, side, columns)
+    elif trn.is_trn(text):
+        table = trn.parse(text, path)
+    else:
+        table = kaldi.parse_pairs(text, path)
+    table.notes += notes
+    return table

@@ -1,0 +1,71 @@
+"""Lhotse's manifests of supervisions and of cuts."""
+
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from biasaudit.errors import InputError
+from biasaudit.io.decoding import read_text
+from biasaudit.io.records import parse_records
+from biasaudit.io.tables import Table
+
+
+def is_manifest(text: str) -> bool:
+    head = text[:20_000].lstrip()
+    keys = ('"supervisions"', '"recording_id"', '"sources"')
+    return head.startswith(("{", "[")) and '"duration"' in head and any(k in head for k in keys)
+
+
+def parse(text: str, path: Path) -> Table:
+    """A row per supervision. Supervisions find their audio in the recordings file beside them."""
+    records, unit = parse_records(text, path)
+    if "sources" in records[0][1]:
+        return _from_recordings(path)
+    recordings = {}
+    sibling = path.with_name(path.name.replace("supervisions", "recordings"))
+    if sibling != path and sibling.exists():
+        recordings = {r.get("id"): r for _, r in parse_records(read_text(sibling, []), sibling)[0]}
+    rows = []
+    for number, record in records:
+        try:
+            if "tracks" in record:
+                raise InputError(f"{path}, {unit} {number}: a mixed cut. Give its supervisions.")
+            if "supervisions" in record:
+                rows += [_row(s, record.get("recording"), record["start"]) for s in record["supervisions"]]
+            else:
+                rows.append(_row(record, recordings.get(record["recording_id"]), 0))
+        except (KeyError, TypeError, AttributeError) as error:
+            raise InputError(f"{path}, {unit} {number}: not a Lhotse record ({error!r}).") from None
+    if not rows:
+        raise InputError(f"{path}: its cuts have no supervisions, and so no text.")
+    frame = pd.DataFrame(rows, index=range(1, len(rows) + 1)).dropna(axis="columns", how="all")
+    return Table(frame, path, unit="supervision")
+
+
+def _from_recordings(path: Path) -> Table:
+    sibling = path.with_name(path.name.replace("recordings", "supervisions"))
+    if sibling == path or not sibling.exists():
+        raise InputError(f"{path} lists recordings, which have no text. Give the supervisions.")
+    table = parse(read_text(sibling, []), sibling)
+    table.notes.append(f"{path.name} has no text, so {sibling.name} beside it was read.")
+    return table
+
+
+def _row(supervision: dict[str, Any], recording: dict[str, Any] | None, start: float) -> dict[str, Any]:
+    audio = None
+    if recording:
+        source = recording["sources"][0]
+        audio = source["source"] + (" |" if source["type"] == "command" else "")
+    custom = supervision.get("custom") or {}
+    speaker = supervision.get("speaker")
+    return {
+        **{key: value for key, value in custom.items() if isinstance(value, str | int | float)},
+        "id": str(supervision["id"]),
+        "text": supervision.get("text") or "",
+        "speaker": None if speaker is None else str(speaker),
+        "gender": supervision.get("gender"),
+        "audio": audio,
+        "offset": start + supervision["start"],
+        "duration": supervision["duration"],
+    }
