@@ -13,5 +13,9 @@ from .stats.comparison import Comparison as Comparison
 from .stats.groups import compare_groups as compare_groups
 from .stats.multiplicity import adjust_p as adjust_p
 from .stats.published import published_test as published_test
+from .text.vectors import WordVectors as WordVectors
+from .text.vectors import pretrained_vectors as pretrained_vectors
+from .text.vectors import read_vectors as read_vectors
+from .text.vectors import train_vectors as train_vectors
 
 __version__: str

@@ -5,6 +5,9 @@ import gzip
 import os
 import re
 import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from io import BufferedIOBase
 from pathlib import Path
 
 from biasaudit.errors import InputError
@@ -34,25 +37,31 @@ def file_type(path: Path) -> str:
     return Path(path.name.lower().removesuffix(".gz")).suffix
 
 
-def read_bytes(path: Path) -> bytes:
-    """Read a file, unpacking gzip, and stopping early at an endless line."""
-    chunks, line_length = [], 0
+@contextmanager
+def open_bytes(path: Path) -> Iterator[BufferedIOBase]:
+    """Open a file, unpacking gzip. A failure to read it becomes an InputError."""
     try:
         with path.open("rb") as raw:
-            file = gzip.GzipFile(fileobj=raw) if raw.peek(2)[:2] == b"\x1f\x8b" else raw
-            while chunk := file.read(_CHUNK):
-                chunks.append(chunk)
-                last_break = max(chunk.rfind(b"\n"), chunk.rfind(b"\r"))
-                line_length = (line_length if last_break < 0 else -last_break - 1) + len(chunk)
-                if line_length > MAX_RECORD_BYTES:
-                    raise InputError(
-                        f"{path}: a line is longer than {MAX_RECORD_BYTES // 2**20} MB, the limit "
-                        "for one record. Put each record on a line of its own (JSON Lines)."
-                    )
+            yield gzip.GzipFile(fileobj=raw) if raw.peek(2)[:2] == b"\x1f\x8b" else raw
     except (EOFError, zlib.error, gzip.BadGzipFile) as error:
         raise InputError(f"{path}: the gzip data is damaged ({error}). Copy it again.") from None
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}. Check the path.") from None
+
+
+def read_bytes(path: Path) -> bytes:
+    """Read a file, stopping early at an endless line."""
+    chunks, line_length = [], 0
+    with open_bytes(path) as file:
+        while chunk := file.read(_CHUNK):
+            chunks.append(chunk)
+            last_break = max(chunk.rfind(b"\n"), chunk.rfind(b"\r"))
+            line_length = (line_length if last_break < 0 else -last_break - 1) + len(chunk)
+            if line_length > MAX_RECORD_BYTES:
+                raise InputError(
+                    f"{path}: a line is longer than {MAX_RECORD_BYTES // 2**20} MB, the limit "
+                    "for one record. Put each record on a line of its own (JSON Lines)."
+                )
     return b"".join(chunks)
 
 

@@ -1,0 +1,120 @@
+"""Everyone whom a pronoun could stand for: the named characters, and the unnamed people."""
+
+from dataclasses import dataclass, field
+
+from biasaudit.text import wordlists
+from biasaudit.text.characters.aliases import title_gender
+from biasaudit.text.characters.names import Name
+from biasaudit.text.characters.parsing import SUBJECTS, Tokens
+from biasaudit.text.characters.syntax import SPEECH_VERBS, subject_of
+
+_GENDER = {"feminine": 1, "masculine": -1}
+_AGENT_ENDINGS = ("ist", "ian", "man", "keeper", "maker", "worker", "ographer", "smith")
+_COPULAS = frozenset("was is be been became become remained".split())
+
+
+@dataclass
+class Person:
+    """A named character, or an unnamed one with nouns alone."""
+
+    names: list[Name] = field(default_factory=list)
+    nouns: list[int] = field(default_factory=list)  # "the nurse", standing by itself
+    epithets: list[int] = field(default_factory=list)  # "a nurse", beside a name or said of it
+    kind: str = "named"
+
+    def gender(self, tokens: Tokens) -> int:
+        """What titles and nouns convey: 1 feminine, -1 masculine, else 0."""
+        people = wordlists.section_of("words/people")
+        said = sum(title_gender(name.titles or name.words[:1] * (len(name.words) == 1)) for name in self.names)
+        said = said or sum(_GENDER.get(people.get(tokens.lower[i], ""), 0) for i in self.nouns + self.epithets)
+        return (said > 0) - (said < 0)
+
+
+def gather_cast(tokens: Tokens, characters: list[list[Name]]) -> list[Person]:
+    """The named characters, in their order, and then the unnamed."""
+    cast = [Person(names) for names in characters]
+    named = {i: p for p in cast for name in p.names for i in range(name.first, name.last + 1)}
+    known_as: dict[str, Person] = {}  # who last went by each noun
+    for i, word in enumerate(tokens.lower):
+        if i in named or not (kind := _kind(tokens, i)):
+            continue
+        if person := named.get(_name_beside(tokens, i)):
+            person.epithets.append(i)
+            known_as[word] = person
+            continue
+        if tokens.dep[i] in ("compound", "amod") or _is_predicate(tokens, i):
+            continue
+        determiners = {tokens.lower[d] for d in tokens.children(i, "det", "poss")}
+        person = known_as.get(word)
+        anew = determiners & {"a", "an", "another", "every", "each", "any", "no"} or kind == "indefinite"
+        if person and person.names:
+            # "the fox" is Felix the fox; "her friend" is Tom only if Tom was somebody's friend.
+            last = next(e for e in reversed(person.epithets) if tokens.lower[e] == word)
+            owned = bool(tokens.children(i, "poss")) != bool(tokens.children(last, "poss"))
+            anew = anew or owned or i - last > 400 or _is_with(tokens, i, person, named)
+        if person is None or anew:
+            person = Person(kind=kind)
+            cast.append(person)
+            if word not in known_as or not known_as[word].names or tokens.dep[i] in (*SUBJECTS, "dobj", "attr"):
+                known_as[word] = person
+        person.nouns.append(i)
+    return cast
+
+
+def _kind(tokens: Tokens, i: int) -> str:
+    """What a noun stands for: "person", "animal", "indefinite", "guess", or "" for nobody."""
+    word = tokens.lower[i]
+    if tokens.tag[i] not in ("NN", "NNP"):
+        return ""
+    listed = wordlists.section_of("words/people").get(word)
+    if listed:
+        return {"animal": "animal", "indefinite": "indefinite", "collective": ""}.get(listed, "person")
+    speaks = tokens.dep[i] == "nsubj" and tokens.lower[tokens.head[i]] in SPEECH_VERBS
+    acts = tokens.dep[i] == "nsubj" and word.endswith(("er", "or", "ant", "ent")) and len(word) > 6
+    relative = any(tokens.at(i + step) in ("who", "named") for step in (1, 2))
+    return "guess" if speaks or acts or relative or word.endswith(_AGENT_ENDINGS) else ""
+
+
+def _name_beside(tokens: Tokens, i: int) -> int:
+    """The token that a noun describes, as in "a girl named Mara" or "Mara, a girl"; else -1."""
+    dep, head = tokens.dep[i], tokens.head[i]
+    step = i + 1 + (tokens.at(i + 1) == ",")
+    if tokens.at(step) in ("named", "called"):
+        return step + 1
+    if tokens.word[min(i + 1, len(tokens) - 1)][0].isupper() and tokens.sentence[i] == tokens.sentence[min(i + 1, len(tokens) - 1)]:
+        return i + 1
+    for verb in tokens.children(i, "acl"):
+        if tokens.lower[verb] in ("named", "called"):
+            return verb + 1
+    if found := tokens.children(i, "appos"):
+        return found[0]
+    if dep == "appos":
+        return head
+    if dep == "conj" and tokens.dep[head] in ("appos", "attr") and not tokens.children(i, "det", "poss"):
+        return _name_beside(tokens, head)
+    if dep == "attr" and not tokens.children(head, "expl", "neg"):
+        return subject_of(tokens, head)
+    if dep == "pobj" and tokens.lower[head] == "as" and tokens.tag[tokens.head[head]].startswith("VB"):
+        return subject_of(tokens, tokens.head[head]) if head < tokens.head[head] else -1
+    # "There lived a girl. Her name was Mara."
+    if tokens.children(i, "det") and "name" in (ahead := tokens.lower[i + 1 : i + 16]):
+        name = i + 1 + ahead.index("name")
+        between = range(i + 1, name)
+        if tokens.at(name + 1) in ("was", "is", "of") and not any(_kind(tokens, j) for j in between):
+            return name + 2
+    return -1
+
+
+def _is_predicate(tokens: Tokens, i: int) -> bool:
+    """Whether a noun says what somebody is, and so brings in nobody new."""
+    head = tokens.head[i]
+    if tokens.dep[i] == "attr":
+        subjects = {tokens.lower[s] for s in tokens.children(head, "nsubj")}
+        return tokens.lower[head] in _COPULAS and not tokens.children(head, "expl") and "it" not in subjects
+    return tokens.dep[i] == "oprd" or (tokens.dep[i] == "pobj" and tokens.lower[head] in ("as", "like"))
+
+
+def _is_with(tokens: Tokens, i: int, person: Person, named: dict[int, Person]) -> bool:
+    """Whether a noun and a name are two parties to one verb."""
+    parties = tokens.children(tokens.head[i], "nsubj", "dobj", "dative")
+    return i in parties and any(named.get(j) is person for j in parties)

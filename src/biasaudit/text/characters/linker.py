@@ -1,0 +1,79 @@
+"""Link each pronoun to the person that it stands for."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from biasaudit.text.characters import network
+from biasaudit.text.characters.features import Array, Scene, Window
+
+NOBODY = -1
+_STRIDE, _OVERLAP = 160, 30  # pronouns in a window, and on each side of it
+_MAX_ELSEWHERE = 15  # no more links from the rest of a book count than training texts have
+_SURE = 0.5
+_CONTRADICTION = 0.5
+
+
+@dataclass(frozen=True)
+class Links:
+    person: Array  # for each of the scene's pronouns, or NOBODY
+    probability: Array
+    trust_nouns: bool
+
+
+def link(scene: Scene, weights: network.Weights | None = None) -> Links:
+    """Link a text's pronouns, a window at a time.
+
+    Titles and gendered nouns count as evidence, unless the text's pronouns go against them: a
+    story may well call Mr. Hale "she". So a first round links without them, and finds that out.
+    It also tells each window of a long text which pronouns a character has in the others.
+    """
+    weights, n = weights or network.weights("links"), len(scene.pronouns)
+    person, probability = np.full(n, NOBODY), np.zeros(n)
+    if not n or not scene.cast:
+        return Links(person, probability, True)
+    single = n <= _STRIDE + 2 * _OVERLAP
+    spans = [(0, n)] if single else [(i, min(i + _STRIDE, n)) for i in range(0, n, _STRIDE)]
+    only = scene.window(0, n) if single else None
+    support = np.zeros(len(scene.cast))
+
+    def run(trust: int) -> None:
+        before = person.copy()
+        for start, stop in spans:
+            low, high = max(start - _OVERLAP, 0), min(stop + _OVERLAP, n)
+            window = only or scene.window(low, high)
+            outside = np.r_[0:low, high:n]
+            elsewhere = _elsewhere(scene, window, before[outside], scene.sets[outside])
+            agreement = window.agreement * abs(trust)
+            if trust < 0:
+                agreement = np.where((window.sets[window.rows] < 2)[:, None], agreement[:, ::-1], agreement)
+            links = network.link_passes(weights, window, agreement, elsewhere)[-1].mean(axis=0)
+            own = slice(start - low, stop - low)
+            probability[start:stop] = links[own].max(axis=1)
+            best = np.append(window.people, NOBODY)[links[own].argmax(axis=1)]
+            person[start:stop] = np.where(probability[start:stop] > _SURE, best, NOBODY)
+            gendered = (window.sets[window.rows] < 2) & window.agreement.any(axis=1)
+            sign = window.agreement[gendered] @ [1, -1]
+            weight = links[window.rows[gendered], window.columns[gendered]]
+            np.add.at(support, window.people[window.columns[gendered]], sign * weight**4)
+
+    if only and not only.agreement.any():
+        run(1)
+        return Links(person, probability, True)
+    run(0)
+    trust = bool(np.clip(support, -1, 1).sum() > -_CONTRADICTION)
+    run(1 if trust else -1)
+    return Links(person, probability, trust)
+
+
+def _elsewhere(scene: Scene, window: Window, linked: Array, sets: Array) -> Array:
+    """What the links outside a window add to its first two kernels."""
+    extra = np.zeros((*window.kernels.shape[:2], len(window.people) + 1), dtype=np.float32)
+    counts = np.zeros((len(scene.set_names), len(scene.cast)))
+    np.add.at(counts, (sets[linked != NOBODY], linked[linked != NOBODY]), 1)
+    counts = counts[:, window.people]
+    counts *= _MAX_ELSEWHERE / np.maximum(counts.sum(axis=0), _MAX_ELSEWHERE)
+    counts[2] = 0  # most of the "they" that a long text links are errors
+    extra[0, :, :-1] = counts[window.sets]
+    extra[1, :, :-1] = counts.sum(axis=0) - counts[window.sets]
+    return extra

@@ -1,0 +1,73 @@
+"""The two small networks: one judges names, one links pronouns.
+
+Each function runs on NumPy's arrays here, and on torch's in scripts/linker/train.py, so that
+what is trained is exactly what is run.
+"""
+
+from collections.abc import Mapping
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from biasaudit import data
+
+Weights = Mapping[str, Any]  # each has a first axis for the members of an ensemble
+
+PASSES = 4
+FILE = data.FOLDER / "character_weights.npz"
+
+
+@cache
+def weights(model: str) -> Weights:
+    """The shipped weights of "names" or "links"."""
+    with np.load(FILE, allow_pickle=False) as stored:
+        prefix = f"{model}."
+        return {k.removeprefix(prefix): stored[k].astype(np.float32) for k in stored if k.startswith(prefix)}
+
+
+def _layer(w: Weights, name: str, x: Any) -> Any:
+    return x @ w[name] + w[f"{name}_bias"]
+
+
+def _relu(x: Any) -> Any:
+    return x * (x > 0)
+
+
+def name_logits(w: Weights, features: Any) -> Any:
+    """Members x names: the log odds that each is a character's."""
+    return _layer(w, "out", _relu(_layer(w, "hidden", features)))[..., 0]
+
+
+def judge_names(w: Weights, features: Any) -> Any:
+    return name_logits(w, features).mean(axis=0)
+
+
+def link_passes(w: Weights, window: Any, agreement: Any, elsewhere: Any, xp: Any = np) -> list[Any]:
+    """For each pass, members x pronouns x people: the probability of each link.
+
+    The first pass scores each pair by itself. Each later one also sees, through the kernels, how
+    the other pronouns were linked in the pass before; that is how a character comes to keep one
+    set of pronouns. `elsewhere` (kinds x pronouns x people) adds links outside the window.
+    """
+    rows, columns = window.rows, window.columns
+    hidden = _relu(_layer(w, "pair", window.features) + agreement @ w["agreement"])
+    state = _layer(w, "state", hidden)
+    members, kinds, pronouns = len(state), *window.kernels.shape[:2]
+    kernels = window.kernels.reshape(kinds * pronouns, pronouns)
+
+    def choose(scores: Any) -> Any:
+        table = xp.full((members, pronouns, len(window.people) + 1), -1e9, dtype=scores.dtype)
+        table[:, rows, columns] = scores[..., 0]
+        odds = xp.exp(table - xp.amax(table, -1)[..., None])
+        return odds / odds.sum(-1)[..., None]
+
+    passes = [choose(_layer(w, "first", _relu(state)))]
+    for _ in range(PASSES - 1):
+        links = passes[-1]
+        heard = ((kernels @ links).reshape(members, kinds, pronouns, -1) + elsewhere)[:, :, rows, columns]
+        share = (heard[:, :1] - heard[:, 1:2]) / (heard[:, :1] + heard[:, 1:2] + 0.5)
+        signals = xp.concatenate([xp.log1p(heard), share, links[:, rows, columns][:, None]], 1)
+        mixed = _relu(state + signals.swapaxes(1, 2) @ w["signals"])
+        passes.append(choose(_layer(w, "out", _relu(_layer(w, "mix", mixed)))))
+    return passes

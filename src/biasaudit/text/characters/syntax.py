@@ -1,0 +1,62 @@
+"""Questions about a parse: who is the subject here, and who is speaking?"""
+
+from biasaudit.text.characters.parsing import SUBJECTS, Tokens
+
+SPEECH_VERBS = frozenset(
+    """said says say asked asks replied replies answered cried exclaimed whispered shouted muttered
+    murmured added continued called yelled told explained remarked observed declared responded
+    repeated demanded suggested insisted sighed laughed thought wondered returned interrupted
+    inquired announced admitted agreed snapped growled chirped squeaked gasped""".split()
+)
+NOBODY = -1
+
+
+def clause_of(tokens: Tokens, i: int) -> int:
+    """The nearest verb above a token, or the root of its sentence."""
+    while tokens.head[i] != i:
+        i = tokens.head[i]
+        if tokens.tag[i].startswith("VB"):
+            break
+    return i
+
+
+def subject_of(tokens: Tokens, verb: int) -> int:
+    """A verb's subject, written or understood from the verb or noun that it depends on."""
+    while True:
+        if subjects := tokens.children(verb, *SUBJECTS):
+            relative = tokens.dep[verb] == "relcl" and tokens.tag[subjects[0]] in ("WP", "WDT")
+            return tokens.head[verb] if relative else subjects[0]
+        if tokens.dep[verb] in ("acl", "relcl"):
+            return tokens.head[verb]
+        if tokens.head[verb] == verb:
+            return NOBODY
+        above = clause_of(tokens, verb)
+        if tokens.dep[verb] == "xcomp" and (objects := tokens.children(above, "dobj")):
+            return objects[0]
+        verb = above
+
+
+def speakers(tokens: Tokens, mention_at: dict[int, int]) -> dict[int, int]:
+    """For each quotation, the token that says who speaks, where its paragraph has one.
+
+    `mention_at` has the tokens that can: those of names, person nouns and pronouns.
+    """
+    attributions: dict[int, list[int]] = {}
+    for verb, word in enumerate(tokens.lower):
+        if word in SPEECH_VERBS and not tokens.quote[verb]:
+            inverted = tokens.quote[verb - 1] and verb > 0
+            near = (verb + 1, verb + 2, verb + 3) if inverted else (verb - 1, subject_of(tokens, verb))
+            if (who := next((i for i in near if i in mention_at), NOBODY)) != NOBODY:
+                attributions.setdefault(tokens.paragraph[verb], []).append(who)
+    return {
+        quote: min(found, key=lambda who: abs(who - quote))
+        for quote in set(tokens.quote) - {0}
+        if (found := attributions.get(tokens.paragraph[quote - 1]))
+    }
+
+
+def is_vocative(tokens: Tokens, first: int, last: int) -> bool:
+    """Whether a stretch in dialogue is set off by punctuation, as a form of address is."""
+    before, after = tokens.at(first - 1), tokens.at(last + 1)
+    set_off = not before[:1].isalnum() or before in ("dear", "oh", "hi", "hello", "hey")
+    return bool(tokens.quote[last]) and set_off and after in (",", ".", "!", "?", ";")

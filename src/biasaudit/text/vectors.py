@@ -1,0 +1,177 @@
+"""Word vectors: trained on a corpus, pretrained, or read from a file."""
+
+import re
+import zlib
+from collections.abc import Iterable, Iterator, Mapping
+from functools import cache
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Protocol
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from biasaudit.errors import InputError, count
+from biasaudit.io import frames
+from biasaudit.io.decoding import PathLike, file_type, open_bytes
+from biasaudit.io.progress import progress_bar
+from biasaudit.text.pipelines import LARGE, pipeline_folder
+
+if TYPE_CHECKING:
+    from gensim.models import KeyedVectors
+
+_WORD = re.compile(r"[^\W_]+(?:'[^\W_]+)*")
+_LONGEST_SENTENCE = 10_000  # gensim silently cuts longer ones
+
+
+class WordVectors(Protocol):
+    """gensim's KeyedVectors, or any mapping from a word to an array."""
+
+    def __contains__(self, word: str, /) -> bool: ...
+    def __getitem__(self, word: str, /) -> Any: ...
+
+
+def words_of(text: str) -> list[str]:
+    """A text in lower case, without punctuation.
+
+    >>> words_of("Don’t stop, Zoë!")
+    ["don't", 'stop', 'zoë']
+    """
+    return _WORD.findall(text.lower().replace("’", "'"))
+
+
+class _Lines:
+    """A corpus that gensim can pass over several times without its words being kept."""
+
+    def __init__(self, texts: Iterable[str], bar: Any) -> None:
+        self.texts, self.bar = texts, bar
+
+    def __iter__(self) -> Iterator[list[str]]:
+        for text in self.texts:
+            words = words_of(text)
+            for start in range(0, len(words), _LONGEST_SENTENCE):
+                yield words[start : start + _LONGEST_SENTENCE]
+            self.bar.update()
+
+
+def _stable_hash(text: str) -> int:
+    return zlib.crc32(text.encode())
+
+
+def train_vectors(
+    stories: pd.DataFrame, *, dimensions: int = 100, seed: int = 0, progress: bool = False, **settings: Any
+) -> "KeyedVectors":
+    """Train word2vec on the stories' text, in lower case and without punctuation.
+
+    The defaults are gensim's, as in Lucy and Bamman (2021); `settings` go to its Word2Vec.
+    Training uses one thread and the order of the ids, so that a seed repeats. A small corpus
+    gives vectors without meaning: `check_axis` tells.
+    """
+    from gensim.models import Word2Vec
+
+    frames.require_columns(stories, ["id", "text"], "the stories")
+    frames.require_text(stories, "text")
+    # Not by id itself: ids often group a source's stories, and the last stories weigh most.
+    order = np.argsort([_stable_hash(f"{seed}/{name}") for name in stories.id], kind="stable")
+    model = Word2Vec(vector_size=dimensions, seed=seed, **{"workers": 1, **settings})
+    with progress_bar(progress, "Training vectors", len(stories) * (model.epochs + 1)) as bar:
+        corpus = _Lines(stories.text.iloc[order], bar)
+        model.build_vocab(corpus)
+        if not len(model.wv):
+            raise InputError(
+                f"The corpus is too small for vectors: no word occurs {count(model.min_count, 'time')}. "
+                "Use pretrained_vectors()."
+            )
+        model.train(corpus, total_examples=model.corpus_count, epochs=model.epochs)
+    return model.wv
+
+
+class _Rows(Mapping[str, NDArray[np.float32]]):
+    """Words that point at rows of a matrix. Several may share a row."""
+
+    def __init__(self, row_of: dict[str, int], matrix: NDArray[np.float32]) -> None:
+        self._row_of, self._matrix = row_of, matrix
+
+    def __getitem__(self, word: str) -> NDArray[np.float32]:
+        return np.asarray(self._matrix[self._row_of[word]])
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._row_of)
+
+    def __len__(self) -> int:
+        return len(self._row_of)
+
+
+@cache
+def pretrained_vectors() -> Mapping[str, NDArray[np.float32]]:
+    """The 300-dimensional vectors of spaCy's en_core_web_lg, with the commonest words first.
+
+    If the pipeline is not installed, it is fetched once (310 MB).
+    """
+    import srsly  # type: ignore[import-untyped]
+    from spacy.strings import hash_string
+
+    folder = pipeline_folder(LARGE) / "vocab"
+    word_of = {hash_string(word): word for word in srsly.read_json(folder / "strings.json")}
+    rows = srsly.read_msgpack(folder / "key2row")
+    return _Rows(
+        {word_of[key]: row for key, row in rows.items() if key in word_of},
+        np.load(folder / "vectors", mmap_mode="r", allow_pickle=False),
+    )
+
+
+def read_vectors(path: PathLike) -> "KeyedVectors":
+    """Read vectors in word2vec's text or binary format, or GloVe's, gzipped or not.
+
+    gensim's own ``.kv`` and ``.model`` files are pickles, which can run code, and are refused.
+    """
+    path = Path(path)
+    with open_bytes(path) as file:
+        first = file.readline(2**20).removeprefix(b"\xef\xbb\xbf")
+        if first.startswith(b"\x80"):
+            raise InputError(f"{path} is a pickle, which is never loaded. Use save_word2vec_format().")
+        header = re.fullmatch(rb"\s*(\d+)\s+(\d+)\s*", first)
+        sample = file.read(4096)
+    if header and (file_type(path) == ".bin" or re.search(rb"[\x00-\x08\x0e-\x1f]", sample)):
+        return _read_binary(path)
+    vectors = _read_text(path, int(header[2]) if header else len(first.split()) - 1, bool(header))
+    if header and len(vectors) != int(header[1]):
+        raise InputError(f"{path} promises {int(header[1]):,} vectors but has {len(vectors):,}. Copy it again.")
+    return vectors
+
+
+def _read_binary(path: Path) -> "KeyedVectors":
+    from gensim.models import KeyedVectors
+
+    try:
+        return KeyedVectors.load_word2vec_format(str(path.resolve()), binary=True)
+    except (EOFError, ValueError, MemoryError) as error:
+        raise InputError(f"{path} is not in word2vec's binary format ({error}).") from None
+
+
+def _read_text(path: Path, dimensions: int, has_header: bool) -> "KeyedVectors":
+    from gensim.models import KeyedVectors
+
+    # gensim's reader fails on GloVe's words with spaces in them, and does not name the line.
+    rows: dict[str, Any] = {}
+    with open_bytes(path) as file:
+        for number, line in enumerate(file, 1):
+            if not line.strip() or (has_header and number == 1):
+                continue
+            word, *numbers = line.rsplit(None, dimensions)
+            try:
+                vector, key = np.array(numbers, dtype=np.float32), word.decode("utf-8-sig").strip(" \t")
+                extra = re.search(r" -?\d+\.\d+$", key)
+                if len(vector) < max(dimensions, 1) or extra or not np.isfinite(vector).all() or key in rows:
+                    raise ValueError
+            except ValueError:
+                raise InputError(
+                    f"{path}, line {number}: expected a new word in UTF-8 and {count(dimensions, 'number')}, "
+                    "with spaces between them and points for decimals."
+                ) from None
+            rows[key] = vector
+    if not rows:
+        raise InputError(f"{path} has no vectors.")
+    vectors = KeyedVectors(dimensions)
+    vectors.add_vectors(list(rows), np.stack(list(rows.values())))
+    return vectors
