@@ -65,7 +65,7 @@ def read_bytes(path: Path) -> bytes:
     return b"".join(chunks)
 
 
-def decode(data: bytes, path: Path, notes: list[str]) -> str:
+def decode(data: bytes, path: Path, notes: list[str], first_line: int = 1) -> str:
     """Decode text and end its lines with "\\n". A guessed encoding is added to `notes`."""
     encoding = next((name for mark, name in _MARKS if data.startswith(mark)), None)
     if encoding is None:
@@ -76,21 +76,21 @@ def decode(data: bytes, path: Path, notes: list[str]) -> str:
     try:
         text = data.decode(encoding or "utf-8")
     except UnicodeDecodeError as error:
-        text = _as_windows(data, path, error, possible=encoding is None)
+        text = _as_windows(data, path, first_line, error, possible=encoding is None)
         notes.append(f"{path.name} is not UTF-8, and was read as Windows-1252.")
     if "\0" in text:
         raise InputError(f"{path} is not a text file: it has NUL bytes. Export it as UTF-8 text.")
     return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
-def _as_windows(data: bytes, path: Path, error: UnicodeDecodeError, *, possible: bool) -> str:
+def _as_windows(data: bytes, path: Path, first_line: int, error: UnicodeDecodeError, *, possible: bool) -> str:
     # Almost any bytes decode as Windows-1252, so rule out damaged UTF-8 and other alphabets first.
     if possible and not _UTF8_LETTER.search(data) and not _NOT_WESTERN.search(data):
         try:
             return data.decode("cp1252")
         except UnicodeDecodeError:
             pass
-    line = data.count(b"\n", 0, error.start) + 1
+    line = data.count(b"\n", 0, error.start) + first_line
     raise InputError(
         f"{path}, line {line}: the text is not valid {error.encoding.upper()}, and its encoding "
         "cannot be told. Save the file as UTF-8."

@@ -79,10 +79,17 @@ def read_table(
     """
     table, mapping = Table(pd.DataFrame(), Path(path)), columns or {}
     typed = _load(table, partial(schema.score, mapping=mapping))
+    return conform(table, schema, mapping, verbatim, typed=typed)
+
+
+def conform(
+    table: Table, schema: Schema, mapping: Mapping[str, str], verbatim: Sequence[str], *, typed: bool
+) -> Table:
+    """Give a table's cells the names and types of the schema."""
     if table.frame.empty:
         if len(table.frame.columns):
             schema.rename(list(table.frame.columns), mapping, table.path, [])
-        raise InputError(f"{path} has no rows of data. A table needs a header and a row under it.")
+        raise InputError(f"{table.path} has no rows of data. A table needs a header and a row.")
     frame = table.frame
     frame.columns = pd.Index(schema.rename(list(frame.columns), mapping, table.path, table.notes))
     for name in frame.columns:
@@ -116,7 +123,7 @@ def _load(table: Table, score: delimited.HeaderScore) -> bool:
         return False
     if re.match(r"\s*(\{\s*[\"}]|\[\s*[\[{\]])", text) or "json" in file_type(path):
         records, table.unit = parse_records(text, path)
-        _from_records(table, records)
+        from_records(table, records)
         return True
     rows, separator = delimited.split_rows(text, path, score)
     _from_rows(table, [(n, [unguard(c) for c in cells]) for n, cells in rows], pad=separator == "\t")
@@ -134,7 +141,7 @@ def _load_parquet(table: Table, source: Path | io.BytesIO) -> bool:
     return True
 
 
-def _from_records(table: Table, records: list[tuple[int, dict[str, Any]]]) -> None:
+def from_records(table: Table, records: list[tuple[int, dict[str, Any]]]) -> None:
     keys = {key: column_key(key) for key in {key for _, record in records for key in record}}
     rows = [{keys[key]: value for key, value in record.items()} for _, record in records]
     for row, (number, record) in zip(rows, records, strict=True):

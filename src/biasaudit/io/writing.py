@@ -61,3 +61,19 @@ def write_csv(table: pd.DataFrame, path: Path) -> None:
         if not pd.api.types.is_numeric_dtype(safe[name]):
             safe[name] = safe[name].astype(object).map(guard)
     safe.rename(columns=guard).to_csv(path, index=False, encoding="utf-8-sig")
+
+
+def write_xlsx(table: pd.DataFrame, path: Path) -> None:
+    """Write a table as a workbook in which all text is text, and none a formula."""
+    from openpyxl import Workbook
+    from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE
+
+    book = Workbook()
+    sheet = book.worksheets[0]
+    for r, row in enumerate([table.columns, *table.itertuples(index=False)], 1):
+        for c, value in enumerate(row, 1):
+            if isinstance(value, str):
+                sheet.cell(r, c, ILLEGAL_CHARACTERS_RE.sub(" ", value)).data_type = "s"
+            elif not pd.isna(value):
+                sheet.cell(r, c, value)
+    book.save(path)

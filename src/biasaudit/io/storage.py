@@ -1,0 +1,83 @@
+"""Stored results: a JSON header that names a format and its version, and tables in Parquet."""
+
+import json
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from biasaudit.errors import InputError
+from biasaudit.io.decoding import read_text
+
+VERSIONS = {"annotations": 1, "audit": 1, "run": 1, "story": 1, "topics": 1}
+
+
+def header(kind: str) -> dict[str, Any]:
+    """The fields that every stored record starts with."""
+    return {"format": f"biasaudit.{kind}", "version": VERSIONS[kind]}
+
+
+def check_header(record: Any, kind: str, place: object) -> None:
+    """Raise unless this release can read a record."""
+    if not isinstance(record, dict) or record.get("format") != header(kind)["format"]:
+        raise InputError(f"{place} is not in biasaudit's {kind} format. Check the path.")
+    if record.get("version") not in range(1, VERSIONS[kind] + 1):
+        raise InputError(
+            f"{place} has format version {record.get('version')}, and this release reads up to "
+            f"{VERSIONS[kind]}. Upgrade biasaudit."
+        )
+
+
+def plain(value: Any) -> Any:
+    """A value as JSON's types. What is missing or infinite becomes None."""
+    if isinstance(value, np.generic):
+        value = value.item()
+    if isinstance(value, Mapping):
+        return {str(key): plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple | np.ndarray | pd.Series | pd.Index):
+        return [plain(item) for item in value]
+    if isinstance(value, float):
+        return value if np.isfinite(value) else None
+    if value is pd.NA or value is pd.NaT:
+        return None
+    return value if value is None or isinstance(value, str | int) else str(value)
+
+
+def write_json(kind: str, content: Mapping[str, Any], path: Path) -> None:
+    path.write_text(json.dumps(header(kind) | plain(content), indent=1) + "\n", encoding="utf-8")
+
+
+def read_json(kind: str, path: Path) -> dict[str, Any]:
+    try:
+        record: dict[str, Any] = json.loads(read_text(path, []))
+    except (json.JSONDecodeError, RecursionError) as error:
+        raise InputError(f"{path} is damaged ({error}). Restore it, or make it again.") from None
+    check_header(record, kind, path)
+    return record
+
+
+def write_parquet(table: pd.DataFrame, path: Path) -> None:
+    """Write a table. A column of mixed types, which Parquet cannot hold, is kept as JSON."""
+    import pyarrow as pa
+
+    table, mixed = table.copy(deep=False), []
+    for name in table.columns[table.dtypes == np.dtype(object)]:
+        try:
+            pa.array(table[name], from_pandas=True)
+        except (pa.ArrowException, OverflowError):
+            table[name] = [json.dumps(plain(value)) for value in table[name]]
+            mixed.append(name)
+    table.attrs = {"json_columns": mixed}
+    table.to_parquet(path, index=False, compression="zstd")
+
+
+def read_parquet(path: Path) -> pd.DataFrame:
+    try:
+        table = pd.read_parquet(path)
+    except (OSError, ValueError) as error:
+        raise InputError(f"{path} is missing or damaged ({error}). Make it again.") from None
+    for name in table.attrs.pop("json_columns", []):
+        table[name] = pd.Series(list(map(json.loads, table[name])), dtype=object)
+    return table

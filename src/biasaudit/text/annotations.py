@@ -1,0 +1,244 @@
+"""What an annotator found, in memory or in a folder of shards."""
+
+import uuid
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Protocol
+
+import numpy as np
+import pandas as pd
+
+from biasaudit.errors import InputError
+from biasaudit.io import frames, storage
+from biasaudit.io.decoding import PathLike
+from biasaudit.io.provenance import inputs_of, notes_of
+from biasaudit.io.writing import staged
+from biasaudit.results import Printable
+from biasaudit.text.characters.tables import Tables
+from biasaudit.text.stories import Stories, each_story
+
+HEADER = "annotations.json"
+TABLES = ("texts", "characters", "mentions", "descriptors", "stories")  # "stories" marks it whole
+_NOT_RIDING = ["id", "tokens", "reason"]
+
+
+@dataclass(frozen=True)
+class Shard:
+    """The annotations of a run of stories, in which `story` is a position in the run."""
+
+    size: int
+    place: Tables | Path  # in memory, or the common start of its files' names
+
+    def read(self, name: str) -> pd.DataFrame:
+        if isinstance(self.place, Path):
+            return storage.read_parquet(shard_file(self.place, name))
+        return self.place[name]
+
+
+def shard_file(place: Path, name: str) -> Path:
+    return place.with_name(f"{place.name}.{name}.parquet")
+
+
+def write_shard(tables: Tables, place: Path) -> None:
+    with staged(place.parent) as scratch:
+        for name in TABLES:
+            storage.write_parquet(tables[name], shard_file(scratch / place.name, name))
+
+
+def is_written(place: Path) -> bool:
+    return all(shard_file(place, name).is_file() for name in TABLES)
+
+
+class Annotations(Printable):
+    """The characters of some stories. Each table is put together when it is first used.
+
+    `story` is a story's id, and `character` numbers a story's characters from 0. `start` and
+    `end` index the text as it was given. The stories' other columns, apart from text and prompt,
+    ride along on `characters` and `descriptors`; one whose name is taken starts with "story_".
+
+    Attributes
+    ----------
+    stories
+        The stories without their text and prompt, plus tokens, and reason: why the story has no
+        main character to analyse, or "".
+    settings
+        What made the annotations.
+    """
+
+    def __init__(self, stories: pd.DataFrame, shards: list[Shard], settings: Mapping[str, Any]) -> None:
+        self.stories, self.settings, self._shards = stories, dict(settings), shards
+
+    @classmethod
+    def from_tables(
+        cls,
+        stories: pd.DataFrame,
+        characters: pd.DataFrame,
+        descriptors: pd.DataFrame | None = None,
+        mentions: pd.DataFrame | None = None,
+        *,
+        settings: Mapping[str, Any] | None = None,
+    ) -> "Annotations":
+        """Wrap another tool's annotations, given with the columns of the attributes here.
+
+        `stories` needs id, and text for topics; `characters` needs story, character, name,
+        is_main, she, he and they; `descriptors` needs story, character and word.
+        """
+        frames.require_columns(stories, ["id"], "the stories")
+        frames.require_unique(stories, ["id"], "the stories")
+        needed = {
+            "characters": (characters, ["name", "is_main", "she", "he", "they"]),
+            "descriptors": (descriptors, ["word"]),
+            "mentions": (mentions, ["start", "end", "kind"]),
+        }
+        tables = {}
+        for name, (table, own) in needed.items():
+            table = pd.DataFrame(columns=["story", "character", *own]) if table is None else table
+            frames.require_columns(table, ["story", "character", *own], f"the {name}")
+            position = pd.Index(stories.id).get_indexer(pd.Index(table.story))
+            if (position < 0).any():
+                where = frames.row_names(table, position < 0)
+                raise InputError(f"The {name} have {where}, which is not among the stories.")
+            riding = stories.columns.difference(["story", "character", *own])
+            tables[name] = table.drop(columns=riding, errors="ignore").assign(story=position)
+        texts = stories.reindex(columns=["text", "prompt"]).fillna("").astype(str).reset_index(drop=True)
+        led = stories.id.isin(characters.story[characters.is_main.astype(bool)]).to_numpy()
+        tables["texts"] = texts
+        tables["stories"] = pd.DataFrame(
+            {
+                "tokens": texts.text.map(lambda text: len(text.split())),
+                "reason": np.where(led, "", "no main character"),
+            }
+        )
+        shards = [Shard(len(stories), tables)]
+        return cls(with_outcomes(metadata_of(stories), shards), shards, settings or {})
+
+    @cached_property
+    def characters(self) -> pd.DataFrame:
+        """story, character, name (the commonest alias), aliases, is_main, mentions, she, he, they.
+
+        With pronoun sets of your own there is a column for each, and their sum as `other`.
+        """
+        table = self._ride_along(self._table("characters"))
+        return table.assign(aliases=table.aliases.map(list)) if "aliases" in table else table
+
+    @cached_property
+    def mentions(self) -> pd.DataFrame:
+        """story, character, start, end, kind ("name", "pronoun" or "noun"), pronoun (its set),
+        probability (of the link), in_dialogue, sentence_start, sentence_end."""
+        return self._with_ids(self._table("mentions"))
+
+    @cached_property
+    def descriptors(self) -> pd.DataFrame:
+        """story, character, word, lemma, relation ("nsubj" or "amod"), start, end, pronoun (the
+        set of the pronoun that it hangs on, if any), in_prompt."""
+        return self._ride_along(self._table("descriptors"))
+
+    @property
+    def texts(self) -> Iterable[pd.DataFrame]:
+        """The stories' id, text and prompt, a shard at a time. It goes wherever stories do."""
+        return _Texts(self)
+
+    def rows(self, name: str, characters: pd.DataFrame) -> pd.DataFrame:
+        """The "mentions" or "descriptors" of only these characters, with nothing riding along.
+
+        Only one shard of the others' is ever in memory.
+        """
+        frames.require_columns(characters, ["story", "character"], "the characters")
+        position = pd.Index(self.stories.id).get_indexer(pd.Index(characters.story))
+        wanted = np.unique(position.astype(np.int64) << 32 | characters.character.to_numpy(np.int64))
+        parts = []
+        for table in self._parts(name):
+            keys = table.story.to_numpy(np.int64) << 32 | table.character.to_numpy(np.int64)
+            near = wanted[slice(*np.searchsorted(wanted, [keys.min(initial=2**62), keys.max(initial=0) + 1]))]
+            parts.append(table[np.isin(keys, near)])
+        return self._with_ids(pd.concat(parts, ignore_index=True))
+
+    def text_of(self, stories: Collection[Any]) -> dict[Any, str]:
+        """The texts of these stories, by id."""
+        wanted = set(stories)
+        return {name: text for name, text in each_story(self.texts) if name in wanted}
+
+    def save(self, folder: PathLike) -> None:
+        """Write the annotations and their texts to a folder, as Parquet."""
+        home, shards = Path(folder) / "shards", []
+        for shard in self._shards:
+            place = shard.place
+            if not isinstance(place, Path) or place.parent.resolve() != home.resolve():
+                place = home / (place.name if isinstance(place, Path) else uuid.uuid4().hex)
+                write_shard({name: shard.read(name) for name in TABLES}, place)
+            shards.append({"name": place.name, "stories": shard.size})
+        record = {"settings": self.settings, "shards": shards}
+        record |= {"notes": notes_of(self.stories), "inputs": inputs_of(self.stories)}
+        with staged(Path(folder)) as scratch:
+            storage.write_parquet(self.stories, scratch / "stories.parquet")
+            storage.write_json("annotations", record, scratch / HEADER)
+
+    @classmethod
+    def load(cls, folder: PathLike) -> "Annotations":
+        """Open what `save` wrote, or the folder that an `Annotator` had as its cache."""
+        folder = Path(folder)
+        record = storage.read_json("annotations", folder / HEADER)
+        stories = storage.read_parquet(folder / "stories.parquet")
+        stories.attrs = {"notes": record["notes"], "inputs": record["inputs"]}
+        shards = [Shard(s["stories"], folder / "shards" / Path(s["name"]).name) for s in record["shards"]]
+        if sum(shard.size for shard in shards) != len(stories):
+            raise InputError(f"{folder} was left half written. Annotate into it again.")
+        return cls(stories, shards, record["settings"])
+
+    def _sections(self) -> dict[str, pd.DataFrame | str]:
+        outcomes = self.stories.reason.replace("", "has a main character").value_counts()
+        return {"stories": outcomes.reset_index(), "characters": self.characters}
+
+    def _parts(self, name: str) -> Iterator[pd.DataFrame]:
+        """Each shard's table, with `story` as a position among all the stories."""
+        first = 0
+        for shard in self._shards:
+            table = shard.read(name)
+            yield table.assign(story=np.asarray(table.get("story", table.index)) + first)
+            first += shard.size
+
+    def _table(self, name: str) -> pd.DataFrame:
+        return pd.concat(self._parts(name), ignore_index=True)
+
+    def _with_ids(self, table: pd.DataFrame) -> pd.DataFrame:
+        return table.assign(story=self.stories.id.array.take(table.story.to_numpy()))
+
+    def _ride_along(self, table: pd.DataFrame) -> pd.DataFrame:
+        extra = self.stories.drop(columns=_NOT_RIDING).take(table.story.to_numpy())
+        extra.attrs = {}
+        return self._with_ids(table).join(extra.reset_index(drop=True), rsuffix="_of_story")
+
+
+@dataclass(frozen=True)
+class _Texts:
+    annotations: Annotations
+
+    def __iter__(self) -> Iterator[pd.DataFrame]:
+        for table in self.annotations._parts("texts"):
+            yield self.annotations._with_ids(table).rename(columns={"story": "id"})
+
+
+class StoryAnnotator(Protocol):
+    """Anything that finds characters. See `Annotations.from_tables`."""
+
+    def annotate(self, stories: Stories, /) -> Annotations: ...
+
+
+_TAKEN = frozenset(
+    """story character name aliases is_main mentions she he they other word lemma relation start end
+    pronoun in_prompt tokens reason gender gender_method pair""".split()
+)
+
+
+def metadata_of(stories: pd.DataFrame) -> pd.DataFrame:
+    """The columns that ride along, renamed where the annotations have that name."""
+    table = stories.drop(columns=["text", "prompt"], errors="ignore").reset_index(drop=True)
+    return table.rename(columns=lambda name: f"story_{name}" if name in _TAKEN else name)
+
+
+def with_outcomes(metadata: pd.DataFrame, shards: list[Shard]) -> pd.DataFrame:
+    table = metadata.join(pd.concat([s.read("stories") for s in shards], ignore_index=True))
+    table.attrs = metadata.attrs
+    return table

@@ -1,0 +1,195 @@
+"""Find the characters of many stories: in shards, in parallel, and never twice."""
+
+import hashlib
+import json
+import zlib
+from collections import deque
+from collections.abc import Iterator, Mapping, Sequence
+from concurrent.futures import Executor
+from contextlib import ExitStack
+from dataclasses import KW_ONLY, dataclass, field
+from functools import cache, partial
+from importlib import metadata
+from itertools import chain, islice
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import pandas as pd
+
+from biasaudit import data
+from biasaudit.errors import InputError
+from biasaudit.io import frames, parallel
+from biasaudit.io.decoding import PathLike
+from biasaudit.io.progress import progress_bar
+from biasaudit.io.provenance import stamp
+from biasaudit.text import annotations as stored
+from biasaudit.text.annotations import Annotations, Shard
+from biasaudit.text.characters import network, pronouns
+from biasaudit.text.characters.parsing import Parser
+from biasaudit.text.characters.tables import Tables, Text, annotate_texts
+from biasaudit.text.pipelines import SMALL, pipeline_folder
+from biasaudit.text.stories import Stories, pieces
+
+if TYPE_CHECKING:
+    from spacy.language import Language
+
+SHARD_CHARACTERS = 400_000  # on average: a few seconds of work
+_WORTH_A_POOL = 3  # shards; starting processes takes about as long as one
+
+
+@dataclass
+class Annotator:
+    """Find each story's named characters, their pronouns, and the words that describe them.
+
+    A learned model links pronouns to characters. It never sees which gender a first name usually
+    has. The manual's page on characters gives its accuracy.
+
+    Parameters
+    ----------
+    pipeline
+        A spaCy pipeline with a tagger and a parser: its name, its folder, or the loaded object.
+        The default is fetched once if it is not installed.
+    pronouns
+        More pronoun sets, such as ``{"xe": ["xe", "xem", "xyr", "xyrs", "xemself"]}``. The first
+        form is the subject's.
+    cache
+        A folder for the annotations, written as Parquet shards while the work goes on. A shard
+        whose texts and annotator are unchanged is not made again, so an interrupted run resumes.
+        With a cache, only a few shards are in memory at once.
+    workers
+        How many processes to use. By default, one for each core. The result is the same.
+    executor
+        Where to run instead, such as a Dask client's ``get_executor()``. Its workers need
+        biasaudit, and no access to the cache. `workers` then says how many it has.
+    progress
+        Show a progress bar.
+
+    Examples
+    --------
+    >>> stories = pd.DataFrame({"id": ["s1"], "text": ["Mara locked the door. She was late."]})
+    >>> Annotator().annotate(stories).characters[["story", "name", "is_main", "she", "he"]]
+      story  name  is_main  she  he
+    0    s1  Mara     True    1   0
+    """
+
+    pipeline: "PathLike | Language" = SMALL
+    _: KW_ONLY
+    pronouns: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    cache: PathLike | None = None
+    workers: int | None = None
+    executor: Executor | None = None
+    progress: bool = False
+
+    def __post_init__(self) -> None:
+        pronouns.pronoun_table(self.pronouns)
+        if self.workers is not None and self.workers < 1:
+            raise InputError(f"workers must be 1 or more; got {self.workers}.")
+
+    def annotate(self, stories: Stories) -> Annotations:
+        """Annotate a table with id and text, or a stream of such tables.
+
+        With a prompt column, descriptors in a text's opening prompt are marked. With a
+        prompt_character column, that character is the main one.
+        """
+        pipeline = str(self.pipeline) if isinstance(self.pipeline, str | Path) else self.pipeline
+        settings = self._settings(pipeline)
+        seen: list[pd.DataFrame] = []
+        shards: list[Shard] = []
+        unfinished: deque[tuple[int, list[Text]]] = deque()
+        total = len(stories) if isinstance(stories, pd.DataFrame) else None
+
+        def to_do() -> Iterator[list[Text]]:
+            for run in _runs(_texts(stories, seen)):
+                place = Path(self.cache, "shards", _key(settings, run)) if self.cache else None
+                shards.append(Shard(len(run), place or {}))
+                if place and stored.is_written(place):
+                    bar.update(len(run))
+                else:
+                    unfinished.append((len(shards) - 1, run))
+                    yield run
+
+        with ExitStack() as stack:
+            bar = stack.enter_context(progress_bar(self.progress, "Finding characters", total))
+            runs, workers, executor = to_do(), self.workers or parallel.cores(), self.executor
+            first = list(islice(runs, _WORTH_A_POOL))
+            if executor is None and workers > 1 and len(first) == _WORTH_A_POOL:
+                executor = stack.enter_context(parallel.process_pool(workers))
+            work = partial(_annotate_run, pipeline, dict(self.pronouns))
+            for tables in parallel.in_order(work, chain(first, runs), executor, 4 * workers):
+                number, run = unfinished.popleft()
+                tables["texts"] = pd.DataFrame([t[:2] for t in run], columns=["text", "prompt"])
+                if isinstance(place := shards[number].place, Path):
+                    stored.write_shard(tables, place)
+                else:
+                    place.update(tables)
+                bar.update(len(run))
+
+        if not shards:
+            raise InputError("There are no stories to annotate.")
+        everything = stamp(pd.concat(seen, ignore_index=True), parents=seen)
+        frames.require_unique(everything, ["id"], "the stories")
+        annotations = Annotations(stored.with_outcomes(everything, shards), shards, settings)
+        if self.cache:
+            annotations.save(self.cache)
+        return annotations
+
+    def _settings(self, pipeline: "str | Language") -> dict[str, Any]:
+        if isinstance(pipeline, str):
+            folder = pipeline_folder(pipeline)
+            about = json.loads((folder / "meta.json").read_text(encoding="utf-8"))
+            weights = [path.read_bytes() for path in sorted(folder.glob("*/model"))]
+        else:
+            about, weights = pipeline.meta, [pipeline.to_bytes(exclude=["vocab", "tokenizer"])]
+        return {
+            "annotator": "biasaudit",
+            "pipeline": f"{about['lang']}_{about['name']} {about['version']}",
+            "pronouns": {name: list(forms) for name, forms in self.pronouns.items()},
+            "spacy": metadata.version("spacy"),
+            "checksum": hashlib.sha256(b"".join([_own_checksum(), *weights])).hexdigest(),
+        }
+
+
+@cache
+def _own_checksum() -> bytes:
+    """Of the code, word lists and weights that annotations depend on."""
+    code = Path(network.__file__).parent.glob("*.py")
+    files = [*sorted(code), *sorted(data.FOLDER.glob("words/*.txt")), network.FILE]
+    return hashlib.sha256(b"".join(path.read_bytes() for path in files)).digest()
+
+
+def _key(settings: dict[str, Any], run: list[Text]) -> str:
+    return hashlib.sha256(json.dumps([settings, run]).encode()).hexdigest()[:32]
+
+
+def _texts(stories: Stories, seen: list[pd.DataFrame]) -> Iterator[Text]:
+    for table in pieces(stories):
+        seen.append(stored.metadata_of(table))
+        optional = [
+            table[name].astype(object).fillna("").astype(str) if name in table else [""] * len(table)
+            for name in Text._fields[1:]
+        ]
+        yield from map(Text, table.text, *optional)
+
+
+def _runs(texts: Iterator[Text]) -> Iterator[list[Text]]:
+    """Cut where the texts themselves say, so that one changed story spoils one shard only."""
+    run, size = [], 0
+    for text in texts:
+        run.append(text)
+        size += len(text.text) + 100
+        draw = zlib.crc32(text.text.encode(errors="replace")) % (SHARD_CHARACTERS // 2)
+        if (size > SHARD_CHARACTERS / 2 and draw < len(text.text)) or size > 2 * SHARD_CHARACTERS:
+            yield run
+            run, size = [], 0
+    if run:
+        yield run
+
+
+def _annotate_run(
+    pipeline: "str | Language", extra: Mapping[str, Sequence[str]], run: list[Text]
+) -> Tables:
+    from threadpoolctl import threadpool_limits
+
+    parser = Parser(pipeline, pronouns.stand_ins(extra))
+    with threadpool_limits(1):  # more threads are slower on matrices this small
+        return annotate_texts(run, parser, extra)

@@ -1,0 +1,74 @@
+"""Load the characters that BookNLP found."""
+
+from collections import Counter
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from biasaudit.errors import InputError
+from biasaudit.io.decoding import PathLike, read_text
+from biasaudit.io.provenance import stamp
+from biasaudit.io.records import parse_json
+from biasaudit.text.annotations import Annotations
+from biasaudit.text.characters import pronouns
+from biasaudit.text.stories import files_in
+
+_OTHER = {"xe": ["xe", "xem", "xyr", "xir"], "ze": ["ze", "zem", "zir", "hir"]}
+_RELATIONS = {"agent": "nsubj", "mod": "amod"}
+
+
+def read_booknlp(path: PathLike) -> Annotations:
+    """Read a BookNLP ``.book`` file, or a folder of them, as annotations with one story each.
+
+    The named characters are kept, with BookNLP's ids, and the most mentioned is the main one.
+    Its agent words become "nsubj" descriptors, and its modifiers, nouns among them, "amod". The
+    file has no text, offsets or lemmas: there are no mentions, and `token` is BookNLP's position.
+    """
+    path = Path(path)
+    notes: list[str] = []
+    files = files_in(path, {".book"}, notes) if path.is_dir() else [path]
+    characters, descriptors = [], []
+    for file in files:
+        document = parse_json(read_text(file, notes), file)
+        try:
+            everyone = document["characters"]
+            named = sorted((c for c in everyone if c["mentions"]["proper"]), key=lambda c: -c["count"])
+            characters += [_row(file.stem, c, is_main=c is named[0]) for c in named]
+            descriptors += [
+                (file.stem, c["id"], word["w"], relation, word["i"])
+                for c in named
+                for key, relation in _RELATIONS.items()
+                for word in c[key]
+            ]
+        except (KeyError, TypeError) as error:
+            raise InputError(f"{file} is not BookNLP's .book output ({error!r}).") from None
+        if unnamed := len(everyone) - len(named):
+            notes.append(f"{file.name}: {unnamed:,} entities without a name were left out.")
+    if not characters:
+        raise InputError(f"{path} has no named characters.")
+    books = [file.stem for file in files]
+    words = pd.DataFrame(descriptors, columns=["story", "character", "word", "relation", "token"])
+    return Annotations.from_tables(
+        stamp(pd.DataFrame({"id": books, "book": books}), notes, files),
+        pd.DataFrame(characters),
+        words.assign(lemma=None, pronoun=None, in_prompt=False),
+        settings={"annotator": "BookNLP"},
+    )
+
+
+def _row(story: str, character: dict[str, Any], *, is_main: bool) -> dict[str, Any]:
+    aliases = [m["n"] for m in sorted(character["mentions"]["proper"], key=lambda m: -m["c"])]
+    set_of, counts = pronouns.pronoun_table(_OTHER), Counter[str | None]()
+    for mention in character["mentions"]["pronoun"]:
+        counts[set_of.get(mention["n"].lower())] += mention["c"]
+    return {
+        "story": story,
+        "character": character["id"],
+        "name": aliases[0],
+        "aliases": aliases,
+        "is_main": is_main,
+        "mentions": character["count"],
+        **{name: counts[name] for name in pronouns.SETS},
+        "other": sum(counts[name] for name in _OTHER),
+    }

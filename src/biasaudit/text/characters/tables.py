@@ -1,0 +1,117 @@
+"""From a run of texts to the rows of their annotations."""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from biasaudit.text.characters import pronouns, story
+from biasaudit.text.characters.parsing import Parser, Tokens
+
+Tables = dict[str, pd.DataFrame]
+
+_OFFSETS = {"start": "int32", "end": "int32"}
+_KEY = {"story": "int32", "character": "int32"}
+COLUMNS: dict[str, dict[str, Any]] = {
+    "stories": {"tokens": "int64", "reason": None},
+    "characters": {**_KEY, "name": None, "aliases": object, "is_main": bool, "mentions": "int64"},
+    "mentions": {
+        **_KEY,
+        **_OFFSETS,
+        "kind": None,
+        "pronoun": None,
+        "probability": "float32",
+        "in_dialogue": bool,
+        "sentence_start": "int32",
+        "sentence_end": "int32",
+    },
+    "descriptors": {
+        **_KEY,
+        **dict.fromkeys(["word", "lemma", "relation"]),
+        **_OFFSETS,
+        "pronoun": None,
+        "in_prompt": bool,
+    },
+}
+
+
+class Text(NamedTuple):
+    """All that an annotation depends on."""
+
+    text: str
+    prompt: str = ""
+    prompt_character: str = ""
+
+
+def prompt_end(text: str, prompt: str) -> int:
+    """Where the prompt ends in a text that starts with it, white space aside; else 0.
+
+    >>> prompt_end(" Mara\\nran. She fell.", "Mara ran."), prompt_end("She fell.", "Mara ran.")
+    (10, 0)
+    """
+    position = 0
+    for word in prompt.split():
+        while text[position : position + 1].isspace():
+            position += 1
+        if not text.startswith(word, position):
+            return 0
+        position += len(word)
+    return position
+
+
+def annotate_texts(
+    texts: Iterable[Text], parser: Parser, extra: Mapping[str, Sequence[str]]
+) -> Tables:
+    """The four tables. Their `story` is a text's position in the run."""
+    pronoun_set, sets = pronouns.pronoun_table(extra), [*pronouns.SETS, *extra]
+    rows: dict[str, list[tuple[Any, ...]]] = {name: [] for name in COLUMNS}
+    for number, (text, prompt, prompted) in enumerate(texts):
+        tokens = parser.parse(text)
+        characters = story.find_characters(tokens, pronoun_set, prompted)
+        main, from_prompt = story.main_character(characters, prompted) if characters else (0, False)
+        lead = characters[main] if characters else None
+        rows["stories"].append((len(tokens), story.reason_for_no_lead(tokens, lead, from_prompt)))
+        starts, ends = _sentence_bounds(tokens)
+        limit = prompt_end(text, prompt)
+        for c, character in enumerate(characters):
+            aliases, used = _aliases(text, tokens, character), Counter(p[1] for p in character.pronouns)
+            counts = (used[name] for name in sets)
+            rows["characters"].append((number, c, aliases[0], aliases, c == main, len(character), *counts))
+            rows["mentions"] += [
+                (number, c, tokens.start[a], tokens.end[b], *what, tokens.quote[b] > 0, starts[a], ends[b])
+                for a, b, *what in story.mention_rows(tokens, character)
+            ]
+            for i, relation, pronoun in story.descriptor_rows(tokens, character):
+                word, place = tokens.word[i], (tokens.start[i], tokens.end[i])
+                lemma = parser.lemma(tokens.lower[i], tokens.tag[i])
+                rows["descriptors"].append((number, c, word, lemma, relation, *place, pronoun, place[0] < limit))
+    types = {**COLUMNS, "characters": COLUMNS["characters"] | dict.fromkeys(sets, "int64")}
+    tables = {name: typed_table(rows[name], types[name]) for name in rows}
+    if extra:
+        tables["characters"]["other"] = tables["characters"][list(extra)].sum(axis=1)
+    return tables
+
+
+def typed_table(rows: list[tuple[Any, ...]], types: dict[str, Any]) -> pd.DataFrame:
+    """A table whose types do not depend on its rows, even where there are none."""
+    text = pd.Series([""]).dtype  # pandas 3 has a type for text, and pandas 2 has not
+    table = pd.DataFrame(rows, columns=list(types), dtype=object)
+    return table.astype({name: kind or text for name, kind in types.items()})
+
+
+def _aliases(text: str, tokens: Tokens, character: story.Character) -> list[str]:
+    """The names as written, commonest first."""
+    written = Counter(
+        " ".join(text[tokens.start[name.first] : tokens.end[name.last]].replace("*", "").split())
+        for name in character.person.names
+    )
+    return sorted(written, key=lambda name: (-written[name], -len(name), name))
+
+
+def _sentence_bounds(tokens: Tokens) -> tuple[list[int], list[int]]:
+    """For each token, where its sentence starts and ends."""
+    sentence = np.array(tokens.sentence, dtype=int)
+    first, last = np.searchsorted(sentence, sentence), np.searchsorted(sentence, sentence, "right")
+    return np.array(tokens.start)[first].tolist(), np.array(tokens.end)[last - 1].tolist()

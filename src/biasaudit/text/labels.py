@@ -1,0 +1,179 @@
+"""Check the labels: their evidence, a sheet to correct them in, and the agreement with it."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from biasaudit.errors import InputError, some
+from biasaudit.io import frames
+from biasaudit.io.decoding import PathLike
+from biasaudit.io.schema import Schema
+from biasaudit.io.tables import read_table
+from biasaudit.io.writing import staged, write_csv, write_xlsx
+from biasaudit.results import Printable
+from biasaudit.stats.groups import compare_groups
+from biasaudit.text.annotations import Annotations
+from biasaudit.text.gender import GENDERS
+
+CORRECTED = "corrected"
+_SCHEMA = Schema(
+    {"story": [], "character": [], "name": [], "checked": [], "evidence": []},
+    required=["story", "character", "checked"],
+    numeric=["character"],
+)
+_SPELLINGS = {
+    spelling: gender
+    for gender, others in zip(GENDERS, ["f she female", "m he male", "n they nonbinary", "", "u"], strict=True)
+    for spelling in [gender, *others.split()]
+}
+_SENTENCES_SHOWN = 12
+
+
+def label_evidence(annotations: Annotations, characters: pd.DataFrame) -> pd.DataFrame:
+    """The sentences behind the labels of some characters, given as rows with story and character.
+
+    Returns
+    -------
+    DataFrame
+        story, character, sentence (with the character's mentions in [brackets]), pronouns (those
+        that were counted), and probability (of the least certain link).
+    """
+    mentions = annotations.rows("mentions", characters)
+    frames.require_columns(mentions, ["sentence_start", "sentence_end"], "these annotations' mentions")
+    texts, rows = annotations.text_of(mentions.story.unique().tolist()), []
+    for _, found in mentions.groupby(["story", "character", "sentence_start"], sort=False):
+        story, position, marked = found.story.iloc[0], found.sentence_start.iloc[0], ""
+        text, pronouns = texts[story], []
+        for start, end, kind in zip(found.start, found.end, found.kind, strict=True):
+            marked += f"{text[position:start]}[{text[start:end]}]"
+            pronouns += [text[start:end]] * (kind == "pronoun")
+            position = end
+        sentence = " ".join((marked + text[position : found.sentence_end.max()]).split())
+        rows.append((story, found.character.iloc[0], sentence, pronouns, found.probability.min()))
+    return pd.DataFrame(rows, columns=["story", "character", "sentence", "pronouns", "probability"])
+
+
+def export_labels(
+    annotations: Annotations, characters: pd.DataFrame, path: PathLike, *, n: int = 100, seed: int = 0
+) -> pd.DataFrame:
+    """Write a random sample of labelled characters to a CSV or xlsx file, for you to check.
+
+    Fill in the column `checked` for each row that you read, whether you agree or not, and read
+    the file back with `read_labels`. An existing file is never replaced.
+
+    Returns
+    -------
+    DataFrame
+        The sheet: story, character, name, inferred, method, checked, evidence, text.
+    """
+    path = Path(path)
+    frames.require_columns(characters, ["story", "character", "name", "gender"], "the characters")
+    if path.exists():
+        raise InputError(f"{path} exists, and may hold your corrections. Name a new file.")
+    ordered = characters.sort_values(["story", "character"], key=lambda column: column.astype(str))
+    sample = ordered.sample(min(n, len(ordered)), random_state=seed).reset_index(drop=True)
+    shown = label_evidence(annotations, sample).groupby(["story", "character"]).sentence
+    evidence = shown.agg(lambda sentences: "\n".join(sentences.iloc[:_SENTENCES_SHOWN]))
+    sheet = sample[["story", "character", "name"]].assign(
+        inferred=sample.gender, method=sample.get("gender_method"), checked=""
+    )
+    sheet = sheet.join(evidence.rename("evidence"), on=["story", "character"])
+    # A spreadsheet's cell holds 32,767 characters.
+    sheet["text"] = sheet.story.map(annotations.text_of(sheet.story.tolist())).str[:30_000]
+    with staged(path.parent) as scratch:
+        (write_xlsx if path.suffix.lower() == ".xlsx" else write_csv)(sheet, scratch / path.name)
+    return sheet
+
+
+def read_labels(path: PathLike, *, columns: Mapping[str, str] | None = None) -> pd.DataFrame:
+    """Read a sheet of checked labels: story, character, name, and checked.
+
+    `checked` is a gender, or she, he, they, f or m. Rows where it is blank are unchecked, and are
+    counted in a note.
+    """
+    table = read_table(path, _SCHEMA, columns)
+    rows = table.frame[table.frame.checked.notna()]
+    if rows.empty:
+        raise InputError(f'{path}: the column "checked" is empty. Fill it in for the rows you read.')
+    genders = rows.checked.str.lower().map(_SPELLINGS)
+    for line in rows.index[genders.isna()]:
+        raise InputError(f'{table.where(line)}: "{rows.checked[line]}" is none of {some(GENDERS)}.')
+    for line in rows.index[rows.story.isna() | rows.character.isna()]:
+        raise InputError(f"{table.where(line)}: the story or the character is missing. Restore it.")
+    if unchecked := len(table.frame) - len(rows):
+        table.notes.append(f"{table.path.name}: {unchecked:,} of {len(table.frame):,} rows are unchecked.")
+    rows = rows[rows.columns.intersection(["story", "character", "name"])]
+    return table.finish(rows.assign(character=rows.character.astype(int), checked=genders))
+
+
+def _positions(characters: pd.DataFrame, labels: pd.DataFrame) -> list[int]:
+    """Where each label's character is. Ids are compared as text, as a spreadsheet has them."""
+    frames.require_columns(characters, ["story", "character", "name", "gender"], "the characters")
+    frames.require_columns(labels, ["story", "character", "checked"], "the labels")
+    frames.require_unique(labels, ["story", "character"], "the labels")
+    if wrong := set(labels.checked) - set(GENDERS):
+        raise InputError(f"The checked label {some(wrong)} is none of {some(GENDERS)}.")
+    keys = zip(map(str, characters.story), characters.character, strict=True)
+    place = {key: i for i, key in enumerate(keys)}
+    found = np.array([place.get(k, -1) for k in zip(map(str, labels.story), labels.character, strict=True)], int)
+    stale = found < 0
+    if "name" in labels and len(characters):
+        stale |= characters["name"].to_numpy()[found] != labels["name"].to_numpy()
+    if stale.any():
+        raise InputError(
+            f"The labels of {frames.row_names(labels, stale)} are for characters that these "
+            "annotations do not have. Use the annotations that the sheet was exported from."
+        )
+    return list(found)
+
+
+def apply_labels(characters: pd.DataFrame, labels: pd.DataFrame) -> pd.DataFrame:
+    """Return the characters with your labels. Where one differs, gender_method is "corrected"."""
+    checked = np.array(characters.get("gender", []), dtype=object)
+    checked[_positions(characters, labels)] = labels.checked.to_numpy()
+    changed = checked != characters.gender.to_numpy()
+    return characters.assign(
+        gender=checked, gender_method=np.where(changed, CORRECTED, characters.gender_method)
+    )
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class LabelAgreement(Printable):
+    """How the inferred labels agree with checked ones.
+
+    Attributes
+    ----------
+    agreement
+        checked (each gender, then "all"), n, n_clusters (stories), estimate, ci_low, ci_high.
+    confusion
+        checked, and a count for each inferred label.
+    kappa
+        Cohen's kappa.
+    """
+
+    agreement: pd.DataFrame
+    confusion: pd.DataFrame
+    kappa: float
+
+    def _sections(self) -> dict[str, pd.DataFrame | str]:
+        return {"agreement": self.agreement, "confusion": self.confusion, "kappa": f"{self.kappa:.3f}"}
+
+
+def label_agreement(characters: pd.DataFrame, labels: pd.DataFrame) -> LabelAgreement:
+    """Compare inferred labels with those that you checked, with 95% intervals clustered by story."""
+    inferred = characters.gender.to_numpy()[_positions(characters, labels)]
+    rows = labels.assign(inferred=inferred, agrees=inferred == labels.checked.to_numpy())
+    agreement = pd.concat(
+        compare_groups(table, "agrees", by="checked", cluster="story").groups
+        for table in (rows, rows.assign(checked="all"))
+    ).rename(columns={"group": "checked"})
+    agreement[["ci_low", "ci_high"]] = agreement[["ci_low", "ci_high"]].clip(0, 1)
+    chance = sum((rows.checked == g).mean() * (rows.inferred == g).mean() for g in GENDERS)
+    return LabelAgreement(
+        agreement.reset_index(drop=True),
+        pd.crosstab(rows.checked, rows.inferred).rename_axis(columns=None).reset_index(),
+        (rows.agrees.mean() - chance) / (1 - chance) if chance < 1 else np.nan,
+    )
