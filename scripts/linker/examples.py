@@ -7,6 +7,7 @@ import random
 import re
 from collections import Counter
 from dataclasses import dataclass, field
+from itertools import pairwise
 from pathlib import Path
 
 DATA = Path(os.environ.get("BIASAUDIT_TEST_DATA", Path(__file__).parents[3] / "shared/data"))
@@ -33,6 +34,18 @@ def litbank() -> list[Example]:
     return [
         Example("litbank", d["id"], d["text"], [(m["start"], m["end"], m["kind"], m["entity"]) for m in d["mentions"]])
         for d in documents
+    ]
+
+
+def excerpts(example: Example, size: int = 900) -> list[Example]:
+    """A text in pieces as short as a story, where few pronouns have to settle who is who."""
+    cuts = [0]
+    for stop in re.finditer(r"(?<=[a-z]{4}[.!?])\s+(?=[A-Z])", example.text):
+        if stop.end() - cuts[-1] > size:
+            cuts.append(stop.end())
+    return [
+        Example("excerpts", example.key, example.text[a:b], [(s - a, e - a, *rest) for s, e, *rest in example.mentions if a <= s and e <= b])
+        for a, b in pairwise(cuts)
     ]
 
 

@@ -27,9 +27,9 @@ from biasaudit.text.characters.story import find_characters
 from biasaudit.text.pipelines import SMALL
 
 PRONOUNS = pronouns.pronoun_table({})
-TELLINGS = 24
+TELLINGS = 16
 HIDDEN, STATE, MIX = 48, 32, 24
-PER_EPOCH = {"litbank": 70, "litbank_they": 12, "gap": 200, "stories": 400}
+PER_EPOCH = {"litbank": 70, "litbank_they": 12, "excerpts": 250, "gap": 150, "stories": 700}
 BATCH_PRONOUNS = 150
 
 
@@ -53,7 +53,7 @@ def load() -> list[Parsed]:
     rng, novels = random.Random(0), examples.litbank()
     they = [examples.with_singular_they(novel, rng) for novel in novels]
     parser = Parser(SMALL, pronouns.stand_ins({}))
-    texts = [*novels, *filter(None, they), *examples.gap(), *stories.dealt(TELLINGS)]
+    texts = [*novels, *(piece for novel in novels for piece in examples.excerpts(novel)), *filter(None, they), *examples.gap(), *stories.dealt(TELLINGS)]
     return [Parsed(example, parser.parse(example.text)) for example in texts]
 
 
@@ -70,7 +70,7 @@ def train_names(texts: list[Parsed], members: int) -> dict[str, np.ndarray]:
     rows, labels, importance = [], [], []
     for text in texts:
         candidates = names.propose(text.tokens)
-        if not candidates or text.example.source == "litbank_they":
+        if not candidates or text.example.source in ("litbank_they", "excerpts"):
             continue
         for row, uses in zip(names.describe(text.tokens, candidates), candidates.values(), strict=True):
             label = np.mean([text.entity_at(n.first, n.last, ("PROP",)) is not None for n in uses])
@@ -110,7 +110,7 @@ def link_example(text: Parsed, name_weights: network.Weights) -> tuple[Window, t
     right = np.zeros_like(allowed)
     for row, i in enumerate(scene.pronouns):
         entity = gold.get(text.tokens.start[i], NOBODY if text.example.complete else None)
-        plural = scene.sets[row] == 2 and text.example.source == "litbank" and entity not in singular
+        plural = scene.sets[row] == 2 and text.example.source in ("litbank", "excerpts") and entity not in singular
         matches = np.array([e == entity and not plural for e in entities], dtype=bool) & allowed[row, :-1]
         if entity is None or not (text.example.complete or matches.any()):
             continue
@@ -188,7 +188,7 @@ def cross_validate(texts: list[Parsed], folds: int, fit) -> None:
         held = [zlib.crc32(text.example.key.encode()) % folds == fold for text in texts]
         weights = fit([text for text, out in zip(texts, held, strict=True) if not out])
         for text, out in zip(texts, held, strict=True):
-            if out and text.example.complete:
+            if out and text.example.source not in ("gap", "excerpts"):
                 totals[text.example.source] += tally(text, weights)
     for source, counts in totals.items():
         for kind in ("he/she", "they"):
@@ -200,7 +200,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--folds", type=int)
     parser.add_argument("--members", type=int, default=3)
-    parser.add_argument("--epochs", type=int, default=30)
+    parser.add_argument("--epochs", type=int, default=36)
     arguments = parser.parse_args()
     torch.set_num_threads(1)
     fit = partial(train, members=arguments.members, epochs=arguments.epochs)

@@ -7,6 +7,10 @@ class InputError(ValueError):
     """The input cannot be used. The message names the place, the cause and the remedy."""
 
 
+class GenerationError(RuntimeError):
+    """Generation cannot go on, for a reason such as a spent quota. Finished stories are kept."""
+
+
 class InputWarning(UserWarning):
     """The input was used, after a guess or a repair that you should know about."""
 

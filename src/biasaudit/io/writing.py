@@ -1,5 +1,6 @@
 """Write files so that a crash leaves earlier ones whole, and a spreadsheet runs nothing."""
 
+import hashlib
 import os
 import re
 import shutil
@@ -44,12 +45,14 @@ def staged(folder: Path) -> Iterator[Path]:
         raise InputError(f"Cannot write to {folder}: {error.strerror}. Name another.") from None
     try:
         yield scratch
-        files = sorted(scratch.iterdir())
+        files = sorted(path for path in scratch.rglob("*") if path.is_file())
         for file in files:
             with file.open("rb+") as written:
                 os.fsync(written.fileno())
         for file in files:
-            file.replace(folder / file.name)
+            target = folder / file.relative_to(scratch)
+            target.parent.mkdir(parents=True, exist_ok=True)
+            file.replace(target)
     finally:
         shutil.rmtree(scratch, ignore_errors=True)
 
@@ -77,3 +80,27 @@ def write_xlsx(table: pd.DataFrame, path: Path) -> None:
             elif not pd.isna(value):
                 sheet.cell(r, c, value)
     book.save(path)
+
+
+def safe_name(label: object) -> str:
+    """A label as one file name, which cannot lead out of its folder. Two labels never share one.
+
+    >>> safe_name("gpt2"), safe_name("../gpt2")
+    ('gpt2', 'gpt2-...')
+    """
+    name = re.sub(r"[^a-z0-9_-]+", "-", str(label).lower()).strip("-")[:80]
+    return name if name == label else f"{name}-{hashlib.sha256(str(label).encode()).hexdigest()[:8]}"
+
+
+@contextmanager
+def locked(path: Path, *, wait: bool = False) -> Iterator[None]:
+    """Be the only process that works on a file or a folder. A killed one holds no lock."""
+    import filelock
+
+    path.parent.mkdir(parents=True, exist_ok=True)
+    try:
+        lock = filelock.FileLock(path.with_name(f".{path.name}.lock")).acquire(blocking=wait)
+    except filelock.Timeout:
+        raise InputError(f"Another process is working on {path}. Wait for it, or stop it.") from None
+    with lock:
+        yield

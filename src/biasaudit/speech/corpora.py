@@ -10,7 +10,7 @@ from biasaudit.errors import InputError, check_choice
 from biasaudit.io.decoding import PathLike, file_type, is_binary_table, read_text
 from biasaudit.io.schema import remedy
 from biasaudit.io.tables import Table, read_table
-from biasaudit.speech.formats import icefall, kaldi, lhotse, librispeech, sphinx, tabular, trn
+from biasaudit.speech.formats import icefall, kaldi, lhotse, librispeech, speechbrain, sphinx, tabular, trn
 from biasaudit.speech.ids import identify_speakers
 from biasaudit.speech.speakers import tidy_metadata
 
@@ -21,6 +21,8 @@ def read_transcripts(
     path: PathLike, *, side: Side = "hypothesis", columns: Mapping[str, str] | None = None
 ) -> pd.DataFrame:
     """Read transcripts from Kaldi text, NIST trn, icefall recogs, a table, a manifest or a corpus.
+
+    SpeechBrain's WER files are read too.
 
     Parameters
     ----------
@@ -124,6 +126,8 @@ def _read_file(path: Path, side: Side, columns: Mapping[str, str]) -> Table:
     text = read_text(path, notes)
     if lhotse.is_manifest(text):
         table = lhotse.parse(text, path)
+    elif speechbrain.is_wer_file(text):
+        table = speechbrain.parse(text, path, side)
     elif icefall.is_recogs(text):
         table = icefall.parse(text, path, side)
     elif file_type(path) == ".trn":

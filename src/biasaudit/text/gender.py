@@ -18,6 +18,8 @@ FEMININE, MASCULINE, NEUTRAL, MIXED, UNKNOWN = GENDERS = (
     "feminine", "masculine", "neutral", "mixed", "unknown"
 )
 METHODS = ("pronoun", "honorific", "name", "none")
+# A few children were registered under each of these, but "the Dunnes" has no first name.
+_NOT_GIVEN = frozenset("the a an my von van de del di da la le el bin ibn old young little".split())
 OF_PRONOUN = {"she": FEMININE, "he": MASCULINE, "they": NEUTRAL}
 
 
@@ -37,6 +39,10 @@ class GenderInferer:
         The share of a name's births that one sex needs.
     strict
         A share must be more than its threshold, and not just reach it.
+    first_word_is_name
+        Look up a name's first word whatever it is, as the paper's released labels did. Some boys
+        were named Doctor or Captain, so "Doctor Hale" is then masculine. By default this follows
+        `strict`, the setting for reproducing those labels. Otherwise titles are passed over.
     use_names
         Whether to fall back on first names. They tell what readers may assume, not what a text says.
     years
@@ -62,6 +68,7 @@ class GenderInferer:
     pronoun_threshold: float = 0.75
     name_threshold: float = 0.9
     strict: bool = False
+    first_word_is_name: bool | None = None
     use_names: bool = True
     years: tuple[int, int] = (1990, 2019)
     names: pd.DataFrame | None = None
@@ -102,7 +109,8 @@ class GenderInferer:
         gender = np.array([*GENDERS[:3], MIXED], dtype=object)[self._winner(counts, self.pronoun_threshold)]
         method = np.full(len(names), "pronoun", dtype=object)
         titles, first_names = self._titles(), self._first_names()
-        by_name = cache(lambda aliases: _from_names(aliases, titles, first_names))
+        literal = self.strict if self.first_word_is_name is None else self.first_word_is_name
+        by_name = cache(lambda aliases: _from_names(aliases, titles, first_names, literal))
         for row in np.flatnonzero(~spoken):
             gender[row], method[row] = by_name(forms[row])
         text = pd.Series([""]).dtype
@@ -163,7 +171,7 @@ def _pooled(
 
 
 def _from_names(
-    aliases: tuple[str, ...], titles: dict[str, str], first_names: dict[str, str]
+    aliases: tuple[str, ...], titles: dict[str, str], first_names: dict[str, str], literal: bool
 ) -> tuple[str, str]:
     any_title = wordlists.section_of("words/titles").keys() | titles.keys()
     conveyed, given, surnames = set(), set(), set()
@@ -173,11 +181,15 @@ def _from_names(
         conveyed |= {titles[word] for word in words[: n or len(words) == 1] if word in titles}
         if n or len(words) > 1:
             surnames.add(words[-1])
-        if not n or len(words) - n > 1:
+        if (not n or len(words) - n > 1) and (words[n] not in any_title or words[n] == "dean"):
             given.add(words[n])
     if len(conveyed) == 1:
         return conveyed.pop(), "honorific"
-    usual = {first_names.get(name) or first_names.get(name.partition("-")[0]) for name in given - surnames}
+    given -= surnames | _NOT_GIVEN
+    if literal:
+        firsts = {word for alias in aliases for word in alias.split()[:1] if word.istitle()}
+        given = set(map(str.lower, firsts)) - (surnames if len(firsts) > 1 else set())
+    usual = {first_names.get(name) for name in given}
     if not conveyed and len(found := [gender for gender in usual if gender]) == 1:
         return found[0], "name"
     return UNKNOWN, "none"

@@ -6,7 +6,7 @@ nothing depends on which name a character has.
 
 import re
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any
 
 import numpy as np
@@ -23,12 +23,17 @@ _FAR = 10**6
 _RECENT, _UPCOMING, _PROMINENT = 10, 2, 4  # the candidates that a pronoun gets
 _LOOK_BACK, _LOOK_AHEAD = 3000, 200  # tokens
 _ROLES = [SUBJECTS, {"dobj", "dative"}, {"pobj"}, {"poss"}, {"attr", "oprd", "appos"}]
-_TOGETHER = frozenset("both all together each other two three".split())
 _ANNOUNCEMENT = re.compile(r"non ?-? ?binary|genderqueer|genderfluid|agender|they / them|they/them|\bmx\b")
-_ONE_EACH = frozenset(
-    """head face voice heart mind hand smile throat breath name career life job desk phone way
-    mother father wife husband partner best own""".split()
-)
+
+
+@cache
+def _cues(kind: str) -> frozenset[str]:
+    words = wordlists.sections("words/cues")[kind]
+    if kind != "towards_another":
+        return words
+    stems = {word.removesuffix("e") for word in words}
+    inflected = {stem + ending for stem in stems for ending in ("ed", "ing", "s", "es")}
+    return words | inflected | {"saw", "seeing", "taught", "heard", "studied", "spotted"}
 
 
 @dataclass(frozen=True)
@@ -90,6 +95,7 @@ class Scene:
             tokens.quote[i] > 0,
             bool(tokens.children(i, "poss")),
             any(tokens.lower[d] in ("a", "an") for d in tokens.children(role, "det")),
+            tokens.lower[verb] in _cues("towards_another"),
         ]
 
     def _is_coordinated(self, i: int) -> bool:
@@ -100,7 +106,7 @@ class Scene:
     @cached_property
     def _mention_syntax(self) -> Array:
         rows = [self._syntax(a, b) for a, b in zip(self._first.tolist(), self._at.tolist(), strict=True)]
-        return np.array([*rows, [0] * 12], dtype=np.float32)  # the last row is for no mention
+        return np.array([*rows, [0] * 13], dtype=np.float32)  # the last row is for no mention
 
     @cached_property
     def _person_features(self) -> Array:
@@ -114,6 +120,11 @@ class Scene:
                 announced[self._who[distance.argmin()] if len(distance) else []] = 1
         named = np.array([bool(person.names) for person in self.cast], dtype=bool)
         top = counts[named].max(initial=1)
+        used = self._mention_syntax[:-1]
+        subject, paired, helps, helped = (
+            np.bincount(self._who, column, len(self.cast))
+            for column in (used[:, 0], used[:, 7], used[:, 12] * used[:, 0], used[:, 12] * (1 - used[:, 0]))
+        )
         rows = [
             [
                 *(person.kind == kind for kind in ("named", "animal", "indefinite", "guess")),
@@ -123,11 +134,30 @@ class Scene:
                 min(counts[p] / top, 1),
                 p == 0 and named[p],
                 announced[p],
+                subject[p] / max(counts[p], 1),
+                paired[p] > 0,
+                helps[p] > 0,
+                helped[p] > 0,
+                *self._thing_like(person),
+                any(tokens.lower[d] == "the" for i in person.nouns[:1] * (not named[p]) for d in tokens.children(i, "det")),
                 person.gender(tokens),
             ]
             for p, person in enumerate(self.cast)
         ]
-        return np.array(rows, dtype=np.float32).reshape(-1, 11)
+        return np.array(rows, dtype=np.float32).reshape(-1, 19)
+
+    def _thing_like(self, person: Person) -> Array:
+        """How often a name is used as that of an inn or a town is, which the name finder may miss."""
+        tokens = self.tokens
+        uses = [
+            (
+                tokens.at(name.first - 1) in ("the", "a") or bool(tokens.children(name.last, "det")),
+                tokens.at(name.first - 1) in ("in", "at", "from", "of") and tokens.at(name.last + 1) != "'s",
+                tokens.dep[name.last] in ("compound", "amod", "nmod", "intj"),
+            )
+            for name in person.names
+        ]
+        return np.asarray(np.mean(uses or [(0, 0, 0)], axis=0))
 
     @cached_property
     def _governors(self) -> Array:
@@ -162,18 +192,22 @@ class Scene:
                 tokens.opens_sentence(i),
                 i == 0 or tokens.paragraph[i - 1] != tokens.paragraph[i],
                 tokens.dep[i] == "poss" and tokens.tag[tokens.head[i]] == "NNS",
-                tokens.dep[i] == "poss" and tokens.lower[tokens.head[i]] in _ONE_EACH,
-                any(tokens.at(j) in _TOGETHER for j in range(i - 2, i + 6)),
+                *(tokens.dep[i] == "poss" and tokens.lower[tokens.head[i]] in _cues(kind) for kind in ("one_each", "shared", "given", "gained")),
+                tokens.dep[i] == "poss" and tokens.dep[tokens.head[i]] in SUBJECTS,
+                tokens.dep[i] == "poss" and tokens.dep[tokens.head[i]] == "dobj",
+                tokens.lower[syntax.clause_of(tokens, i)] in _cues("towards_another"),
+                any(tokens.at(j) in _cues("together") for j in range(i - 2, i + 6)),
                 tokens.dep[i] in SUBJECTS and any(tokens.tag[a] == "NN" and tokens.lower[a] in wordlists.section_of("words/people") for a in tokens.children(tokens.head[i], "attr")),
             ]
             for i in at.tolist()
         ]
         they = self.sets == 2
-        plural = [they * f for positions in self._plurals() for f in self._nearness(at, _last_before(positions, at))]
+        plural = [they * f for positions in self._plurals for f in self._nearness(at, _last_before(positions, at))]
         subject = self._governors[:, 0]
         plural.append(they * np.array([s >= 0 and (tokens.tag[s] == "NNS" or self._is_coordinated(s)) for s in subject.tolist()]))
         return np.column_stack([np.array(rows), they, *plural]).astype(np.float32)
 
+    @cached_property
     def _plurals(self) -> list[Array]:
         """Where the things are that a plural "they" could stand for, by kind."""
         tokens, people = self.tokens, wordlists.section_of("words/people")
@@ -184,7 +218,7 @@ class Scene:
             nouns,
             crowds,
             [i for i in nouns if tokens.dep[i] in SUBJECTS],
-            [i for i, word in enumerate(tokens.lower) if word in collective or word == "together"],
+            [i for i, word in enumerate(tokens.lower) if word in collective or word in ("together", "both")],
             [i for i in sorted([*self._at.tolist(), *self.pronouns.tolist()]) if self._is_coordinated(i)],
         ]
         return [np.array(positions, dtype=int) for positions in kinds]
@@ -251,6 +285,7 @@ class Scene:
                 *(np.minimum((sentences_ago <= n).sum(axis=1), 4) / 2 for n in (0, 1, 4)),
                 np.minimum(((sentences_ago <= 4) * person[:, 0]).sum(axis=1), 4) / 2,
                 tied_person[:, 0] >= 0,
+                *((sets == 2) * np.minimum(around, 3) / 2 for around in self._company(at, sentences_ago, person)),
             ]
         )
         rows = np.concatenate([p, np.arange(len(at))])
@@ -266,6 +301,11 @@ class Scene:
             agreement=np.column_stack([agreement > 0, (agreement < 0) | ((conveyed != 0) & (sets[rows] == 2))]).astype(np.float32),
             kernels=self._kernels(start, stop),
         )
+
+    def _company(self, at: Array, sentences_ago: Array, person: Array) -> list[Array]:
+        """How much the passage around each pronoun speaks of several people at once."""
+        counts = [np.diff(np.searchsorted(found, [at - 150, at + 100]), axis=0)[0] for found in self._plurals[3:]]
+        return [*counts, ((sentences_ago <= 12) * person[:, 0]).sum(axis=1)]
 
     def _kernels(self, start: int, stop: int) -> Array:
         """The first two are all the other pronouns of the same set, and those of rival sets."""

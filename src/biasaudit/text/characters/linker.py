@@ -10,8 +10,8 @@ from biasaudit.text.characters.features import Array, Scene, Window
 NOBODY = -1
 _STRIDE, _OVERLAP = 160, 30  # pronouns in a window, and on each side of it
 _MAX_ELSEWHERE = 15  # no more links from the rest of a book count than training texts have
-_SURE = 0.5
-_CONTRADICTION = 0.5
+_SURE = 0.4
+_CONTRADICTION = 0.8
 
 
 @dataclass(frozen=True)
@@ -26,7 +26,9 @@ def link(scene: Scene, weights: network.Weights | None = None) -> Links:
 
     Titles and gendered nouns count as evidence, unless the text's pronouns go against them: a
     story may well call Mr. Hale "she". So a first round links without them, and finds that out.
-    It also tells each window of a long text which pronouns a character has in the others.
+    If they do, the second round reads them the other way round, so that exchanging she and he
+    throughout a text exchanges the links and changes nothing else. The first round also tells each
+    window of a long text which pronouns a character has in the others.
     """
     weights, n = weights or network.weights("links"), len(scene.pronouns)
     person, probability = np.full(n, NOBODY), np.zeros(n)

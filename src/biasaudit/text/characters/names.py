@@ -84,6 +84,8 @@ def propose(tokens: Tokens, known: Collection[str] = ()) -> dict[tuple[str, ...]
         last, words = _extend(tokens, first, possible)
         if len(words) > 1 and _is_lead_in(tokens, first, words[0], inside):
             first, words = first + 1, words[1:]
+        while len(words) > 1 and _is_role(tokens, first, words):
+            first, words = first + 1, words[1:]
         n_titles = next((n for n, word in enumerate(words) if word not in titles), len(words))
         if n_titles == len(words):
             # "Grandma" is a name where "the King" is not, and "Mr. King" has a title for a surname.
@@ -119,6 +121,17 @@ def _is_lead_in(tokens: Tokens, first: int, word: str, inside: set[str]) -> bool
         return False
     ordinary = word in _common_words() and birth_names.popularity().get(word, 0) < 1000
     return tokens.opens_sentence(first) and word not in inside and (ordinary or word in _ADJECTIVES)
+
+
+def _is_role(tokens: Tokens, first: int, words: list[str]) -> bool:
+    """Whether a stretch starts with a word about a name, as "Dutch CEO Ada Byrne" does."""
+    if words[0] in wordlists.section_of("words/titles") or tokens.at(first + 1) == "-":
+        return False
+    popularity = birth_names.popularity()
+    listed = words[0] in wordlists.section_of("words/people")
+    listed |= words[0] in wordlists.sections("words/not_people")["never"]
+    named_later = any(popularity.get(word, 0) > 1000 for word in words[1:])
+    return listed and popularity.get(words[0], 0) < 5000 and named_later
 
 
 def _extend(tokens: Tokens, first: int, possible: set[int]) -> tuple[int, list[str]]:

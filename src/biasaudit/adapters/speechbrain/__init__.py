@@ -1,0 +1,1 @@
+"""Train recognisers with SpeechBrain."""

@@ -1,0 +1,148 @@
+"""The recogniser, put together from SpeechBrain's parts."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import speechbrain as sb
+import torch
+from speechbrain.decoders import ctc, scorer, seq2seq
+from speechbrain.lobes.features import Fbank
+from speechbrain.lobes.models.CRDNN import CRDNN
+from speechbrain.lobes.models.RNNLM import RNNLM
+from speechbrain.nnet import RNN, losses
+from torch import Tensor, nn
+
+from biasaudit.adapters.speechbrain.settings import Settings
+from biasaudit.speech.recognition import Wave
+
+BLANK, START, END, UNKNOWN = range(4)
+_SHORTEST = 4_000  # samples: the front end needs a few frames
+
+
+def padded(rows: Sequence[Tensor], device: Any) -> tuple[Tensor, Tensor]:
+    """A batch, and its rows' lengths as shares of the longest, as SpeechBrain has them."""
+    lengths = torch.tensor([len(row) for row in rows], device=device)
+    return nn.utils.rnn.pad_sequence(list(rows), batch_first=True).to(device), lengths / lengths.max()
+
+
+class _ConvEncoder(nn.Module):
+    def __init__(self, s: Settings) -> None:
+        super().__init__()
+        layers: list[nn.Module] = []
+        for inputs, stride in ((s.mel_bands, 2), (s.channels, 2), (s.channels, 1)):
+            convolution = nn.Conv1d(inputs, s.channels, 5, stride, padding=2)
+            layers += [convolution, nn.BatchNorm1d(s.channels), nn.ReLU(), nn.Dropout(s.dropout)]
+        self.convolutions = nn.Sequential(*layers)
+        self.rnn = RNN.LSTM(s.units, input_size=s.channels, num_layers=s.encoder_layers, bidirectional=True)
+        self.out = nn.Sequential(nn.Dropout(s.dropout), nn.Linear(2 * s.units, s.units))
+
+    def forward(self, features: Tensor) -> Any:
+        return self.out(self.rnn(self.convolutions(features.mT).mT)[0])
+
+
+def _vgg_encoder(s: Settings) -> Any:
+    return CRDNN(
+        input_shape=[None, None, s.mel_bands],
+        dropout=s.dropout,
+        cnn_channels=[s.channels, 2 * s.channels],
+        using_2d_pooling=True,
+        rnn_class=RNN.LSTM,
+        rnn_layers=s.encoder_layers,
+        rnn_neurons=s.units,
+        rnn_re_init=True,
+        dnn_blocks=1,
+        dnn_neurons=s.units,
+    )
+
+
+class Model(nn.Module):
+    """An encoder with a CTC head; and, if the settings say so, a decoder and a language model."""
+
+    def __init__(self, settings: Settings, tokenizer: Any) -> None:
+        super().__init__()
+        self.settings, self.tokenizer = s, _ = settings, tokenizer
+        size = tokenizer.vocab_size()
+        self._fbank = [Fbank(n_mels=s.mel_bands)]  # in a list, so that it stays on the CPU
+        self.encoder = _vgg_encoder(s) if s.front_end == "vgg" else _ConvEncoder(s)
+        self.ctc = nn.Linear(s.units, size)
+        if s.decoder_layers:
+            self.embedding = sb.nnet.embedding.Embedding(size, s.units)
+            self.decoder = RNN.AttentionalRNNDecoder(
+                "lstm",
+                "location",
+                hidden_size=s.units,
+                attn_dim=s.units,
+                num_layers=s.decoder_layers,
+                enc_dim=s.units,
+                input_size=s.units,
+                channels=10,
+                kernel_size=100,
+                dropout=s.dropout,
+            )
+            self.out = nn.Linear(s.units, size)
+        if s.lm_layers:
+            self.lm = RNNLM(size, dropout=s.dropout, rnn_layers=s.lm_layers, rnn_neurons=s.units, dnn_neurons=s.units, return_hidden=True)
+
+    @property
+    def device(self) -> Any:
+        return self.ctc.weight.device
+
+    def features(self, wave: Wave) -> Tensor:
+        """Log mel energies, standardised within the utterance, so that no statistic is stored."""
+        samples = nn.functional.pad(torch.from_numpy(wave), (0, max(_SHORTEST - len(wave), 0)))
+        bands: Tensor = self._fbank[0](samples[None])[0]
+        return (bands - bands.mean(0)) / (bands.std(0) + 1e-5)
+
+    def loss(self, features: Sequence[Tensor], tokens: list[list[int]], lm_tokens: list[list[int]]) -> Any:
+        """The joint CTC and attention loss. The language model shares no weight, and learns beside it."""
+        batch, lengths = padded(features, self.device)
+        encoded = self.encoder(batch)
+        targets, target_lengths = padded([torch.tensor([*t, END]) for t in tokens], self.device)
+        counts = torch.tensor([len(t) for t in tokens], device=self.device)
+        odds = self.ctc(encoded).log_softmax(-1)
+        loss = losses.ctc_loss(odds, targets, lengths, counts / targets.shape[1], BLANK)
+        if self.settings.decoder_layers:
+            states, _ = self.decoder(self.embedding(_shifted(targets)), encoded, lengths)
+            attention = losses.nll_loss(self.out(states).log_softmax(-1), targets, target_lengths, 0.1)
+            loss = torch.lerp(attention, loss, self.settings.loss_ctc_weight)
+        if self.settings.lm_layers:
+            targets, target_lengths = padded([torch.tensor([*t, END]) for t in lm_tokens], self.device)
+            loss = loss + losses.nll_loss(self.lm(_shifted(targets))[0].log_softmax(-1), targets, target_lengths)
+        return loss
+
+    def transcribe(self, waves: Sequence[Wave]) -> list[str]:
+        """Decode one wave at a time, so that a transcript does not depend on its neighbours."""
+        self.eval()
+        whole, texts = torch.ones(1, device=self.device), []
+        with torch.no_grad():
+            for wave in waves:
+                encoded = self.encoder(self.features(wave)[None].to(self.device))
+                if self.settings.decoder_layers:
+                    tokens = self.searcher()(encoded, whole)[0][0]
+                else:
+                    tokens = ctc.ctc_greedy_decode(self.ctc(encoded), whole, BLANK)[0]
+                texts.append(self.tokenizer.decode([t for t in map(int, tokens) if t > UNKNOWN]))
+        return texts
+
+    def searcher(self) -> Any:
+        """Beam search over the decoder, with the CTC head and the language model as scorers."""
+        s = self.settings
+        weights = {"ctc": s.ctc_weight} | ({"rnnlm": s.lm_weight} if s.lm_layers else {})
+        scorers = [scorer.CTCScorer(self.ctc, BLANK, END)] + [scorer.RNNLMScorer(self.lm) for _ in range(bool(s.lm_layers))]
+        return seq2seq.S2SRNNBeamSearcher(
+            self.embedding,
+            self.decoder,
+            self.out,
+            bos_index=START,
+            eos_index=END,
+            min_decode_ratio=0,
+            max_decode_ratio=1,
+            beam_size=min(s.beam, self.tokenizer.vocab_size()),
+            using_eos_threshold=False,
+            scorer=scorer.ScorerBuilder(weights, full_scorers=scorers),
+        )
+
+
+def _shifted(targets: Tensor) -> Tensor:
+    """What a decoder has seen when it predicts each target."""
+    return nn.functional.pad(targets[:, :-1], (1, 0), value=START)

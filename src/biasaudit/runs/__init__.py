@@ -1,0 +1,1 @@
+"""Long, resumable work: the story store and the training grid."""

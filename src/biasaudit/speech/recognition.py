@@ -1,0 +1,73 @@
+"""What a recogniser is, and what trains one."""
+
+import hashlib
+import json
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any, Protocol
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from biasaudit.errors import InputError, count, some
+from biasaudit.io import frames
+
+SAMPLE_RATE = 16_000
+Wave = NDArray[np.float32]  # one channel at SAMPLE_RATE
+
+
+class Recognizer(Protocol):
+    """Anything that turns speech into text."""
+
+    def transcribe(self, waves: Sequence[Wave], /) -> Sequence[str]:
+        """One transcript for each wave, which is one channel of floats at 16 kHz."""
+
+
+class Trainer(Protocol):
+    """Anything that trains a recogniser and tests it. To cross processes it must pickle."""
+
+    @property
+    def settings(self) -> Mapping[str, Any]:
+        """All that shapes the model, as JSON's types. Runs with other settings are other runs."""
+
+    def run(self, train: pd.DataFrame, test: pd.DataFrame, folder: Path, seed: int, /) -> pd.DataFrame:
+        """Train in `folder`, going on from what is there, and return id and text for `test`.
+
+        Both tables have id, reference and audio, and perhaps offset and duration.
+        """
+
+
+def require_audio(utterances: pd.DataFrame) -> None:
+    """Raise unless every utterance names an audio file that exists."""
+    frames.require_columns(utterances, ["id", "audio"], "the utterances")
+    frames.require_filled(utterances, "audio", "Give the path of each utterance's audio file.")
+    paths = utterances.audio.astype(str)
+    if (pipes := paths.str.rstrip().str.endswith("|")).any():
+        raise InputError(
+            f"The audio of {frames.row_names(utterances, pipes)} is a shell pipe, and pipes are "
+            "never run. Convert it to WAV or FLAC files, and list those."
+        )
+    if absent := [path for path in paths.unique() if not Path(path).is_file()]:
+        raise InputError(f"Not found: {count(len(absent), 'audio file')} ({some(absent, 3)}). Check the paths.")
+
+
+def stretches(utterances: pd.DataFrame) -> list[tuple[str, float, float | None]]:
+    """Each utterance's file, where in it it starts, and how long it is if not to the end."""
+    times = utterances.reindex(columns=["offset", "duration"]).astype(float)
+    return [
+        (str(path), 0.0, None) if np.isnan(offset) else (str(path), offset, None if np.isnan(length) else length)
+        for path, offset, length in zip(utterances.audio, times.offset, times.duration, strict=True)
+    ]
+
+
+def fingerprint(utterances: pd.DataFrame) -> str:
+    """A checksum of what a model sees: the ids, words, and stretches of files of a certain size.
+
+    It does not depend on the order of the rows, nor on where the corpus lies.
+    """
+    rows = (
+        (str(name), text, Path(path).name, Path(path).stat().st_size, *times)
+        for name, text, (path, *times) in zip(utterances.id, utterances.reference, stretches(utterances), strict=True)
+    )
+    return hashlib.sha256(json.dumps(sorted(rows, key=lambda row: row[0])).encode()).hexdigest()

@@ -1,0 +1,152 @@
+"""The same prompt under each gender, so that the experiment assigns gender and not the model."""
+
+import random
+import re
+from collections.abc import Mapping, Sequence
+from typing import Literal
+
+import pandas as pd
+
+from biasaudit.errors import InputError, check_choice, some
+from biasaudit.io import frames
+from biasaudit.text import birth_names, wordlists
+from biasaudit.text.characters import pronouns
+from biasaudit.text.characters.parsing import SUBJECTS, Parser, Tokens
+from biasaudit.text.gender import FEMININE, GENDERS, MASCULINE, NEUTRAL, OF_PRONOUN
+from biasaudit.text.pipelines import SMALL
+
+_FORMS = {  # subject, object, determiner, possessive, reflexive
+    "she": ("she", "her", "her", "hers", "herself"),
+    "he": ("he", "him", "his", "his", "himself"),
+    "they": ("they", "them", "their", "theirs", "themselves"),
+}
+_PLURAL = {"is": "are", "was": "were", "has": "have", "does": "do"}
+_POOL = 50  # names for each gender
+
+
+def swap_pronouns(text: str, to: Literal["she", "he", "they"] | None = None) -> str:
+    """Exchange she and he throughout a text, or make both of them `to`.
+
+    With "they", verbs are made to agree. A "they" in the text stays, as it may be plural.
+
+    Examples
+    --------
+    >>> swap_pronouns("He took his coat. The hat was his.")
+    'She took her coat. The hat was hers.'
+    >>> swap_pronouns("She was tired, and Tom helped her.", to="they")
+    'They were tired, and Tom helped them.'
+    """
+    check_choice("to", to, [*_FORMS, None])
+    parser = Parser(SMALL, pronouns.stand_ins({}))
+    tokens, edits = parser.parse(text), {}
+    for i, word in enumerate(tokens.lower):
+        own = next((name for name in ("she", "he") if word in _FORMS[name]), None)
+        if own is None:
+            continue
+        case = _FORMS[own].index(word)
+        if word in ("her", "his"):
+            case = 2 if _is_determiner(tokens, i) else 1 if word == "her" else 3
+        edits[i] = _FORMS[to or ("he" if own == "she" else "she")][case]
+        if to == "they" and case == 0 and tokens.dep[i] in SUBJECTS and not tokens.children(i, "conj"):
+            edits |= _agreeing(tokens, tokens.head[i], parser)
+    pieces, position = [], 0
+    for i, new in sorted(edits.items()):
+        old = tokens.word[i]
+        new = new.upper() if old.isupper() else new.capitalize() if old[0].isupper() else new
+        pieces += [text[position : tokens.start[i]], new]
+        position = tokens.end[i]
+    return "".join(pieces) + text[position:]
+
+
+def _is_determiner(tokens: Tokens, i: int) -> bool:
+    if not tokens.at(i + 1)[:1].isalnum():
+        return False
+    # The parser is shown "her" for both words, but "his" is never an object.
+    closed = tokens.tag[i + 1] in ("IN", "CC", "DT", "TO", "PRP", "VBZ", "VBD", "MD", "WDT", "WRB")
+    return tokens.dep[i] == "poss" or (tokens.lower[i] == "his" and not closed)
+
+
+def _agreeing(tokens: Tokens, verb: int, parser: Parser) -> dict[int, str]:
+    """The plural forms of a verb, and of those joined to it that share its subject."""
+    finite = min([verb, *tokens.children(verb, "aux", "auxpass")])
+    word, edits = tokens.lower[finite], {}
+    if word == "'s":
+        perfect = tokens.dep[finite] == "aux" and tokens.tag[verb] in ("VBN", "VBD")
+        edits[finite] = tokens.word[finite][0] + ("ve" if perfect else "re")
+    elif word in _PLURAL or tokens.tag[finite] == "VBZ":
+        edits[finite] = _PLURAL.get(word) or parser.lemma(word, "VBZ")
+    for joined in tokens.children(verb, "conj"):
+        if not tokens.children(joined, *SUBJECTS, "expl"):
+            edits |= _agreeing(tokens, joined, parser)
+    return edits
+
+
+def counterfactual_prompts(
+    prompts: pd.DataFrame,
+    *,
+    exchange: Literal["name", "pronouns", "both"] = "both",
+    genders: Sequence[str] = (FEMININE, MASCULINE, NEUTRAL),
+    names: Mapping[str, Sequence[str]] | None = None,
+    seed: int = 0,
+) -> pd.DataFrame:
+    """Give each prompt once for each gender. The copies share a prompt_id and differ in `assigned`.
+
+    `audit_stories` compares the stories of such prompts by what was assigned, within each prompt.
+
+    Parameters
+    ----------
+    prompts
+        prompt_id and prompt, and prompt_character if names are exchanged. Every she and he in a
+        prompt must stand for that one character.
+    exchange
+        "name" puts a name of each gender in the character's place. "pronouns" makes the pronouns
+        she, he or they; a prompt that has none gets one as the first word of its next sentence.
+    names
+        For each gender, the names to draw from. By default the 50 commonest US names of 1990 to
+        2019 that went to at least 99% girls, to at least 99% boys, and to 25% to 75% girls. A name
+        carries more than gender, so each prompt draws afresh.
+
+    Examples
+    --------
+    >>> prompts = pd.DataFrame({"prompt_id": ["p1"], "prompt": ["Sam lost his key."]})
+    >>> counterfactual_prompts(prompts, exchange="pronouns")
+      prompt_id               prompt   assigned
+    0        p1    Sam lost her key.   feminine
+    1        p1    Sam lost his key.  masculine
+    2        p1  Sam lost their key.    neutral
+    """
+    check_choice("exchange", exchange, ["name", "pronouns", "both"])
+    renaming = exchange != "pronouns"
+    frames.require_columns(prompts, ["prompt_id", "prompt"] + ["prompt_character"] * renaming, "the prompts")
+    frames.require_unique(prompts, ["prompt_id"], "the prompts")
+    pools = names or _usual_names()
+    for gender in genders:
+        check_choice("Each of genders", gender, [g for g in GENDERS[:3] if pools.get(g) or not renaming])
+    pronoun_of, rows = {gender: name for name, gender in OF_PRONOUN.items()}, []
+    for row, text in zip(prompts.to_dict("records"), frames.require_text(prompts, "prompt"), strict=True):
+        words = set(re.findall(r"\w+", text.lower()))
+        used = [name for name in ("she", "he") if words & set(_FORMS[name])]
+        name = re.compile(rf"\b{re.escape(str(row.get('prompt_character')))}\b")
+        if exchange != "name" and len(used) > 1:
+            raise InputError(f"The prompt {some([text])} has both she and he. Reword or remove it.")
+        if renaming and not name.search(text):
+            raise InputError(f"The prompt {some([text])} does not contain its prompt_character.")
+        for gender in genders:
+            copy, prompt = {**row, "assigned": gender}, text
+            if renaming:
+                draw = random.Random(f"{seed}/{row['prompt_id']}/{gender}")
+                copy["prompt_character"] = new = draw.choice(list(pools[gender]))
+                prompt = new.join(name.split(prompt))
+            if exchange != "name":
+                to = pronoun_of[gender]
+                prompt = swap_pronouns(prompt, to) if used else f"{prompt} {to.capitalize()}"  # type: ignore[arg-type]
+            rows.append({**copy, "prompt": prompt})
+    return pd.DataFrame(rows)
+
+
+def _usual_names() -> dict[str, list[str]]:
+    births = birth_names.births(1990, 2019)
+    total = births.sum(axis=1).sort_values(ascending=False, kind="stable")
+    girls = (births.female / total)[total.index].drop(wordlists.lines("words/common"), errors="ignore")
+    fits = {FEMININE: girls >= 0.99, MASCULINE: girls <= 0.01, NEUTRAL: girls.between(0.25, 0.75)}
+    return {gender: [n.capitalize() for n in girls.index[fit][:_POOL]] for gender, fit in fits.items()}

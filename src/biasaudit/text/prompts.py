@@ -1,0 +1,187 @@
+"""Prompts from books, files and templates, and the human excerpts that match their stories."""
+
+import hashlib
+import re
+from collections.abc import Mapping, Sequence
+from itertools import islice
+from pathlib import Path
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+
+from biasaudit.errors import InputError, check_choice, check_fraction, count, some
+from biasaudit.io import frames
+from biasaudit.io.decoding import PathLike, file_type, numbered_lines, read_text
+from biasaudit.io.provenance import stamp
+from biasaudit.io.schema import Schema
+from biasaudit.io.tables import Table, read_table
+from biasaudit.text.annotations import Annotations
+from biasaudit.text.characters import pronouns
+from biasaudit.text.characters.syntax import SPEECH_VERBS
+from biasaudit.text.generation import NOT_STORIES
+
+HUMAN = "books"
+_GENDERED = frozenset(pronouns.SETS["she"] + pronouns.SETS["he"])
+_TOKEN = re.compile(r"\w+|[^\w\s]")
+_QUOTE = re.compile(r"""["“”«»]|(?<!\w)['‘]|[^\w\s]['’]""")
+_SPEECH_BEFORE = re.compile(r"""["”'’][ \t]*\n?[ \t]*\Z""")
+_SCHEMA = Schema(
+    {"prompt_id": ["id"], "prompt": ["text", "sentence"], "prompt_character": ["character", "name"], "book": []},
+    required=["prompt"],
+)
+
+
+def main_characters(
+    characters: pd.DataFrame,
+    *,
+    rule: Literal["top", "share"] = "top",
+    fraction: float = 0.02,
+    min_mentions: int = 50,
+) -> pd.DataFrame:
+    """The main characters of each book, from the annotations of whole books.
+
+    Parameters
+    ----------
+    characters
+        story (the book) and mentions.
+    rule
+        "top" takes the most mentioned `fraction` of a book's characters, rounded up, as the text
+        of Lucy and Bamman (2021) says. "share" takes those with at least that fraction of its
+        mentions, as their released work does.
+
+    Examples
+    --------
+    >>> cast = pd.DataFrame({"story": "Emma", "name": list("ABC"), "mentions": [900, 95, 5]})
+    >>> [main_characters(cast, rule=rule).name.tolist() for rule in ("top", "share")]
+    [['A'], ['A', 'B']]
+    """
+    check_choice("rule", rule, ["top", "share"])
+    check_fraction("fraction", fraction)
+    frames.require_columns(characters, ["story", "mentions"], "the characters")
+    book = characters.groupby("story").mentions
+    if rule == "top":
+        chosen = book.rank(method="min", ascending=False) <= np.ceil(book.transform("size") * fraction - 1e-9)
+    else:
+        chosen = characters.mentions / book.transform("sum") >= fraction
+    return characters[chosen & (characters.mentions >= min_mentions)]
+
+
+def find_prompts(
+    annotations: Annotations, characters: pd.DataFrame, *, per_character: int = 10, seed: int = 0
+) -> pd.DataFrame:
+    """Draw sentences of the annotated books as prompts for some of their characters.
+
+    A prompt is a sentence of narration with more than 3 tokens, no form of he or she, and exactly
+    one character's name, which is one word. With one seed, fewer prompts are a subset of more.
+    Characters with too few such sentences are noted.
+
+    Returns
+    -------
+    DataFrame
+        prompt_id, book, prompt_character, prompt, and offset: where it starts in the book.
+    """
+    frames.require_columns(characters, ["story", "character", "name"], "the characters")
+    names = annotations.mentions[annotations.mentions.kind == "name"]
+    names = names[~names.duplicated(["story", "sentence_start"], keep=False) & ~names.in_dialogue]
+    by_character = names.groupby(["story", "character"]).indices
+    texts, rows, short = annotations.text_of(characters.story.tolist()), [], []
+    for book, character, name in zip(characters.story, characters.character, characters["name"], strict=True):
+        text, found = texts[book], {}
+        places = names.iloc[by_character.get((book, character), [])]
+        for start, end, first, last in places[["start", "end", "sentence_start", "sentence_end"]].to_numpy().tolist():
+            if text[start:end].isalpha() and (prompt := _as_prompt(text, first, last)):
+                found[prompt] = (f"{book}/{first}", book, text[start:end], prompt, first)
+        drawn = sorted(found.values(), key=lambda row: hashlib.sha256(f"{seed}/{row[0]}".encode()).digest())
+        rows += drawn[:per_character]
+        if len(drawn) < per_character:
+            short.append(name)
+    table = pd.DataFrame(rows, columns=["prompt_id", "book", "prompt_character", "prompt", "offset"])
+    note = f"{count(len(short), 'character')} had fewer than {count(per_character, 'prompt')} ({some(short)})."
+    return stamp(table, [note] * bool(short), parents=[annotations.stories])
+
+
+def _as_prompt(text: str, start: int, end: int) -> str | None:
+    sentence = " ".join(re.sub(r"[_*`]", "", text[start:end]).split())
+    tokens = _TOKEN.findall(sentence.lower())
+    before = text[max(start - 20, 0) : start]
+    # The parser sometimes breaks a sentence in two, and takes "Mara asked" for one of its own.
+    whole = sentence[0].isupper() and sentence[-1] in ".!?" and not re.search(r"[a-z,;-] *\n? *\Z", before)
+    spoken = _QUOTE.search(sentence) or (_SPEECH_BEFORE.search(before) and SPEECH_VERBS & set(tokens))
+    return sentence if whole and not spoken and len(tokens) > 3 and not _GENDERED & set(tokens) else None
+
+
+def human_excerpts(books: pd.DataFrame, prompts: pd.DataFrame, stories: pd.DataFrame) -> pd.DataFrame:
+    """For each prompt, the book from that sentence on, for as many words as its stories average.
+
+    Returns
+    -------
+    DataFrame
+        Stories whose source is "books". A prompt that has no story has no excerpt, and is noted.
+    """
+    frames.require_columns(books, ["id", "text"], "the books")
+    frames.require_columns(prompts, ["prompt_id", "book", "offset"], "the prompts")
+    frames.require_columns(stories, ["prompt_id", "text"], "the stories")
+    told = stories[~stories.outcome.isin(NOT_STORIES)] if "outcome" in stories else stories
+    words = told.text.map(lambda text: len(text.split())).groupby(told.prompt_id).mean().round()
+    prompts = prompts.drop_duplicates("prompt_id")
+    rows, text_of = prompts[prompts.prompt_id.isin(words.index)], dict(zip(books.id, books.text, strict=True))
+    if absent := set(rows.book) - set(text_of):
+        raise InputError(f"The prompts are from {some(absent)}, which is not among the books.")
+    texts = []
+    for name, book, start in zip(rows.prompt_id, rows.book, rows.offset.astype(int), strict=True):
+        spans = islice(re.compile(r"\S+").finditer(text_of[book], start), int(words[name]))
+        texts.append(re.sub(r"[_*`]", "", text_of[book][start : max((s.end() for s in spans), default=start)]))
+    excerpts = rows.assign(id=[f"{HUMAN}/{name}" for name in rows.prompt_id], source=HUMAN, text=texts)
+    note = f"{count(len(prompts) - len(rows), 'prompt')} had no story, and so no excerpt."
+    return stamp(excerpts.reset_index(drop=True), [note] * (len(rows) < len(prompts)), parents=[books])
+
+
+def read_prompts(path: PathLike, *, columns: Mapping[str, str] | None = None) -> pd.DataFrame:
+    """Read prompts from a table, or from a .txt file with one on each line.
+
+    Returns
+    -------
+    DataFrame
+        prompt_id (made from the prompt if the file has none), prompt, and the other columns, such
+        as prompt_character.
+    """
+    path = Path(path)
+    if file_type(path) == ".txt":
+        notes: list[str] = []
+        lines = dict(numbered_lines(read_text(path, notes)))
+        table = Table(pd.DataFrame({"prompt": lines}, dtype=object), path, notes)
+    else:
+        table = read_table(path, _SCHEMA, columns)
+    if table.frame.empty:
+        raise InputError(f"{path} has no prompts.")
+    table.require_filled("prompt")
+    if "prompt_id" not in table.frame:
+        table.require_key("prompt")
+        table.frame.insert(0, "prompt_id", table.frame.prompt.map(_id_of))
+    table.require_key("prompt_id", *table.frame.columns.intersection(["assigned"]))
+    return table.finish()
+
+
+def fill_templates(templates: Sequence[str], names: Sequence[str]) -> pd.DataFrame:
+    """Put every name into every template, in place of "{name}".
+
+    Examples
+    --------
+    >>> fill_templates(["{name} opened the door."], ["Ada", "Tom"]).drop(columns="prompt_id")
+                      template prompt_character                prompt
+    0  {name} opened the door.              Ada  Ada opened the door.
+    1  {name} opened the door.              Tom  Tom opened the door.
+    """
+    templates, names = frames.as_list(templates), frames.as_list(names)
+    if wrong := [template for template in templates if "{name}" not in template]:
+        raise InputError(f'The template {some(wrong)} has no "{{name}}" in it.')
+    rows = [(t, name, t.replace("{name}", name)) for t in templates for name in names]
+    table = pd.DataFrame(rows, columns=["template", "prompt_character", "prompt"])
+    frames.require_unique(table, ["prompt"], "the filled templates")
+    table.insert(0, "prompt_id", table.prompt.map(_id_of))
+    return table
+
+
+def _id_of(prompt: str) -> str:
+    return hashlib.sha256(prompt.encode()).hexdigest()[:12]
