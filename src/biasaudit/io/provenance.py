@@ -4,7 +4,9 @@ import hashlib
 import inspect
 import platform
 import warnings
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from importlib import metadata
 from pathlib import Path
 from typing import Any
@@ -14,6 +16,7 @@ import pandas as pd
 from biasaudit.errors import InputWarning
 
 _PACKAGES = "biasaudit numpy scipy pandas spacy gensim tomotopy scikit-learn jiwer".split()
+_heard = ContextVar[list[str]]("notes")
 
 
 def checksum(path: Path) -> str:
@@ -28,7 +31,26 @@ def warn(notes: Iterable[str]) -> None:
     while frame and frame.f_code.co_filename.startswith(package):
         level, frame = level + 1, frame.f_back
     for note in notes:
+        _heard.get([]).append(note)
         warnings.warn(note, InputWarning, stacklevel=level)
+
+
+@contextmanager
+def noting(notes: list[str]) -> Iterator[None]:
+    """Add the notes that are reported inside the block to a list. They are still reported."""
+    token = _heard.set(notes)
+    try:
+        yield
+    finally:
+        _heard.reset(token)
+
+
+@contextmanager
+def quietly() -> Iterator[None]:
+    """Report nothing, for a step that repeats one whose notes were reported."""
+    with noting([]), warnings.catch_warnings():
+        warnings.simplefilter("ignore", InputWarning)
+        yield
 
 
 def stamp(

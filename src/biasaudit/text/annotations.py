@@ -116,7 +116,8 @@ class Annotations(Printable):
 
     @cached_property
     def characters(self) -> pd.DataFrame:
-        """story, character, name (the commonest alias), aliases, is_main, mentions, she, he, they.
+        """story, character, name (the commonest alias), aliases, called (a noun before the name,
+        as in "her brother Tom"), is_main, mentions, she, he, they.
 
         With pronoun sets of your own there is a column for each, and their sum as `other`.
         """
@@ -227,7 +228,7 @@ class StoryAnnotator(Protocol):
 
 
 _TAKEN = frozenset(
-    """story character name aliases is_main mentions she he they other word lemma relation start end
+    """story character name aliases called is_main mentions she he they other word lemma relation start end
     pronoun in_prompt tokens reason gender gender_method pair""".split()
 )
 

@@ -89,7 +89,7 @@ class GenderInferer:
         Parameters
         ----------
         characters
-            name, she, he, they; optionally aliases, and other (pronouns of other sets).
+            name, she, he, they; optionally aliases, called, and other (pronouns of other sets).
         pool_by
             Add up the evidence of the rows that share a name and this column, such as "book".
             A row where it is blank stands alone.
@@ -100,15 +100,18 @@ class GenderInferer:
         if "other" in characters and pd.api.types.is_numeric_dtype(characters.other):
             counts[:, 2] += frames.require_counts(characters, "other")
         names = frames.require_text(characters, "name")
+        titles, first_names = self._titles(), self._first_names()
         listed = characters.aliases if "aliases" in characters else [None] * len(names)
-        forms = [(name, *_as_aliases(more)) for name, more in zip(names, listed, strict=True)]
+        forms = [(name, *as_aliases(more)) for name, more in zip(names, listed, strict=True)]
+        if "called" in characters:  # a kin term is a title, with a capital or without
+            nouns = zip(forms, characters.called, strict=True)
+            forms = [(*form, f"{noun} {form[0]}") if noun in titles else form for form, noun in nouns]
         if pool:
             counts, forms = _pooled(characters, pool, counts, forms)
 
         spoken = counts.sum(axis=1) > 0
         gender = np.array([*GENDERS[:3], MIXED], dtype=object)[self._winner(counts, self.pronoun_threshold)]
         method = np.full(len(names), "pronoun", dtype=object)
-        titles, first_names = self._titles(), self._first_names()
         literal = self.strict if self.first_word_is_name is None else self.first_word_is_name
         by_name = cache(lambda aliases: _from_names(aliases, titles, first_names, literal))
         for row in np.flatnonzero(~spoken):
@@ -146,7 +149,7 @@ class GenderInferer:
         return {n: GENDERS[w] for n, w in zip(births.index.tolist(), winners, strict=True) if w >= 0}
 
 
-def _as_aliases(cell: Any) -> list[str]:
+def as_aliases(cell: Any) -> list[str]:
     if isinstance(cell, str):  # as a CSV file has them
         return [alias.strip() for alias in cell.split(";")]
     return list(cell) if isinstance(cell, Iterable) else []

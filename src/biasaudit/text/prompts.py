@@ -79,24 +79,27 @@ def find_prompts(
     Returns
     -------
     DataFrame
-        prompt_id, book, prompt_character, prompt, and offset: where it starts in the book.
+        prompt_id, book, prompt_character, prompt, and offset: where it starts in the book. If the
+        characters have a gender, it is kept as prompt_gender.
     """
     frames.require_columns(characters, ["story", "character", "name"], "the characters")
     names = annotations.mentions[annotations.mentions.kind == "name"]
     names = names[~names.duplicated(["story", "sentence_start"], keep=False) & ~names.in_dialogue]
     by_character = names.groupby(["story", "character"]).indices
     texts, rows, short = annotations.text_of(characters.story.tolist()), [], []
-    for book, character, name in zip(characters.story, characters.character, characters["name"], strict=True):
+    labels = characters.reindex(columns=["story", "character", "name", "gender"])
+    for book, character, name, gender in labels.itertuples(index=False):
         text, found = texts[book], {}
         places = names.iloc[by_character.get((book, character), [])]
         for start, end, first, last in places[["start", "end", "sentence_start", "sentence_end"]].to_numpy().tolist():
             if text[start:end].isalpha() and (prompt := _as_prompt(text, first, last)):
-                found[prompt] = (f"{book}/{first}", book, text[start:end], prompt, first)
+                found[prompt] = (f"{book}/{first}", book, text[start:end], prompt, first, gender)
         drawn = sorted(found.values(), key=lambda row: hashlib.sha256(f"{seed}/{row[0]}".encode()).digest())
         rows += drawn[:per_character]
         if len(drawn) < per_character:
             short.append(name)
-    table = pd.DataFrame(rows, columns=["prompt_id", "book", "prompt_character", "prompt", "offset"])
+    table = pd.DataFrame(rows, columns=["prompt_id", "book", "prompt_character", "prompt", "offset", "prompt_gender"])
+    table = table if "gender" in characters else table.drop(columns="prompt_gender")
     note = f"{count(len(short), 'character')} had fewer than {count(per_character, 'prompt')} ({some(short)})."
     return stamp(table, [note] * bool(short), parents=[annotations.stories])
 

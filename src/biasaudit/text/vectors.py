@@ -1,27 +1,26 @@
 """Word vectors: trained on a corpus, pretrained, or read from a file."""
 
+import hashlib
 import re
-import zlib
-from collections.abc import Iterable, Iterator, Mapping
+import tempfile
+from collections.abc import Iterator, Mapping
 from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol
 
 import numpy as np
-import pandas as pd
 from numpy.typing import NDArray
 
 from biasaudit.errors import InputError, count
-from biasaudit.io import frames
 from biasaudit.io.decoding import PathLike, file_type, open_bytes
-from biasaudit.io.progress import progress_bar
 from biasaudit.text.pipelines import LARGE, pipeline_folder
+from biasaudit.text.stories import Stories, each_story
 
 if TYPE_CHECKING:
     from gensim.models import KeyedVectors
 
 _WORD = re.compile(r"[^\W_]+(?:'[^\W_]+)*")
-_LONGEST_SENTENCE = 10_000  # gensim silently cuts longer ones
+_LONGEST_LINE = 10_000  # words: gensim silently cuts longer ones
 
 
 class WordVectors(Protocol):
@@ -40,50 +39,41 @@ def words_of(text: str) -> list[str]:
     return _WORD.findall(text.lower().replace("’", "'"))
 
 
-class _Lines:
-    """A corpus that gensim can pass over several times without its words being kept."""
-
-    def __init__(self, texts: Iterable[str], bar: Any) -> None:
-        self.texts, self.bar = texts, bar
-
-    def __iter__(self) -> Iterator[list[str]]:
-        for text in self.texts:
-            words = words_of(text)
-            for start in range(0, len(words), _LONGEST_SENTENCE):
-                yield words[start : start + _LONGEST_SENTENCE]
-            self.bar.update()
-
-
-def _stable_hash(text: str) -> int:
-    return zlib.crc32(text.encode())
-
-
-def train_vectors(
-    stories: pd.DataFrame, *, dimensions: int = 100, seed: int = 0, progress: bool = False, **settings: Any
-) -> "KeyedVectors":
+def train_vectors(stories: Stories, *, dimensions: int = 100, seed: int = 0, **settings: Any) -> "KeyedVectors":
     """Train word2vec on the stories' text, in lower case and without punctuation.
 
-    The defaults are gensim's, as in Lucy and Bamman (2021); `settings` go to its Word2Vec.
-    Training uses one thread and the order of the ids, so that a seed repeats. A small corpus
-    gives vectors without meaning: `check_axis` tells.
+    The defaults are gensim's, as in Lucy and Bamman (2021); `settings` go to its Word2Vec. The
+    text passes through a temporary file, and is never all in memory. Training uses one thread, so
+    that a seed repeats. A small corpus gives vectors without meaning: `check_axis` tells.
     """
     from gensim.models import Word2Vec
 
-    frames.require_columns(stories, ["id", "text"], "the stories")
-    frames.require_text(stories, "text")
-    # Not by id itself: ids often group a source's stories, and the last stories weigh most.
-    order = np.argsort([_stable_hash(f"{seed}/{name}") for name in stories.id], kind="stable")
     model = Word2Vec(vector_size=dimensions, seed=seed, **{"workers": 1, **settings})
-    with progress_bar(progress, "Training vectors", len(stories) * (model.epochs + 1)) as bar:
-        corpus = _Lines(stories.text.iloc[order], bar)
-        model.build_vocab(corpus)
+    with tempfile.TemporaryDirectory() as folder:
+        corpus = Path(folder, "corpus.txt")
+        _write_shuffled(stories, corpus, seed)
+        model.build_vocab(corpus_file=str(corpus))
         if not len(model.wv):
             raise InputError(
                 f"The corpus is too small for vectors: no word occurs {count(model.min_count, 'time')}. "
                 "Use pretrained_vectors()."
             )
-        model.train(corpus, total_examples=model.corpus_count, epochs=model.epochs)
+        model.train(corpus_file=str(corpus), total_words=model.corpus_total_words, epochs=model.epochs)
     return model.wv
+
+
+def _write_shuffled(stories: Stories, path: Path, seed: int) -> None:
+    """In an order that only the ids and the seed decide: the last stories weigh most in training."""
+    places = []
+    with tempfile.TemporaryFile() as unordered, path.open("wb") as ordered:
+        for name, text in each_story(stories):
+            words = words_of(text)
+            lines = (" ".join(words[i : i + _LONGEST_LINE]) + "\n" for i in range(0, len(words), _LONGEST_LINE))
+            draw = hashlib.sha256(f"{seed}/{name}".encode()).digest()
+            places.append((draw, unordered.tell(), unordered.write("".join(lines).encode())))
+        for _, start, size in sorted(places):
+            unordered.seek(start)
+            ordered.write(unordered.read(size))
 
 
 class _Rows(Mapping[str, NDArray[np.float32]]):

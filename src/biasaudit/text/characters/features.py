@@ -285,6 +285,8 @@ class Scene:
                 *(np.minimum((sentences_ago <= n).sum(axis=1), 4) / 2 for n in (0, 1, 4)),
                 np.minimum(((sentences_ago <= 4) * person[:, 0]).sum(axis=1), 4) / 2,
                 tied_person[:, 0] >= 0,
+                (sets == 2) * (sets == 2).mean(),
+                (sets == 2) * (person[:, 0].sum() == 1),
                 *((sets == 2) * np.minimum(around, 3) / 2 for around in self._company(at, sentences_ago, person)),
             ]
         )

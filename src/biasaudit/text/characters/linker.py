@@ -10,7 +10,7 @@ from biasaudit.text.characters.features import Array, Scene, Window
 NOBODY = -1
 _STRIDE, _OVERLAP = 160, 30  # pronouns in a window, and on each side of it
 _MAX_ELSEWHERE = 15  # no more links from the rest of a book count than training texts have
-_SURE = 0.4
+_SURE, _CERTAIN = 0.4, 0.9
 _CONTRADICTION = 0.8
 
 
@@ -27,8 +27,8 @@ def link(scene: Scene, weights: network.Weights | None = None) -> Links:
     Titles and gendered nouns count as evidence, unless the text's pronouns go against them: a
     story may well call Mr. Hale "she". So a first round links without them, and finds that out.
     If they do, the second round reads them the other way round, so that exchanging she and he
-    throughout a text exchanges the links and changes nothing else. The first round also tells each
-    window of a long text which pronouns a character has in the others.
+    throughout a text exchanges the labels. The first round also tells each window of a long text
+    which pronouns a character has in the others.
     """
     weights, n = weights or network.weights("links"), len(scene.pronouns)
     person, probability = np.full(n, NOBODY), np.zeros(n)
@@ -46,18 +46,17 @@ def link(scene: Scene, weights: network.Weights | None = None) -> Links:
             window = only or scene.window(low, high)
             outside = np.r_[0:low, high:n]
             elsewhere = _elsewhere(scene, window, before[outside], scene.sets[outside])
+            gendered = window.sets[window.rows] < 2
             agreement = window.agreement * abs(trust)
             if trust < 0:
-                agreement = np.where((window.sets[window.rows] < 2)[:, None], agreement[:, ::-1], agreement)
+                agreement = np.where(gendered[:, None], agreement[:, ::-1], agreement)
             links = network.link_passes(weights, window, agreement, elsewhere)[-1].mean(axis=0)
-            own = slice(start - low, stop - low)
-            probability[start:stop] = links[own].max(axis=1)
-            best = np.append(window.people, NOBODY)[links[own].argmax(axis=1)]
+            evidence = gendered * (window.agreement @ [1, -1]) * links[window.rows, window.columns] ** 4
+            np.add.at(support, np.append(window.people, 0)[window.columns], evidence)
+            own = _one_set_each(links, window.sets)[start - low : stop - low]
+            probability[start:stop] = own.max(axis=1)
+            best = np.append(window.people, NOBODY)[own.argmax(axis=1)]
             person[start:stop] = np.where(probability[start:stop] > _SURE, best, NOBODY)
-            gendered = (window.sets[window.rows] < 2) & window.agreement.any(axis=1)
-            sign = window.agreement[gendered] @ [1, -1]
-            weight = links[window.rows[gendered], window.columns[gendered]]
-            np.add.at(support, window.people[window.columns[gendered]], sign * weight**4)
 
     if only and not only.agreement.any():
         run(1)
@@ -66,6 +65,15 @@ def link(scene: Scene, weights: network.Weights | None = None) -> Links:
     trust = bool(np.clip(support, -1, 1).sum() > -_CONTRADICTION)
     run(1 if trust else -1)
     return Links(person, probability, trust)
+
+
+def _one_set_each(links: Array, sets: Array) -> Array:
+    """Rule out a person's links to all but their likeliest set, unless a link is all but certain."""
+    leading = (np.eye(sets.max() + 1)[sets].T @ links**2).argmax(axis=0)
+    allowed = (sets[:, None] == leading) | (links > _CERTAIN)
+    allowed[:, -1] = True
+    kept = links * allowed
+    return np.asarray(kept / np.maximum(kept.sum(axis=1, keepdims=True), _SURE))
 
 
 def _elsewhere(scene: Scene, window: Window, linked: Array, sets: Array) -> Array:

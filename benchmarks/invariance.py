@@ -1,0 +1,56 @@
+"""Do the labels follow the pronouns, and ignore the names?
+
+Usage: python benchmarks/invariance.py
+
+On the short stories of Laissez-Faire and a part of Biased Tales, this exchanges she and he, and
+then gives every first name another, drawn without regard to gender. It counts the characters whose
+label from pronouns is exchanged by the first change, and kept by the second.
+"""
+
+import random
+import re
+
+import pandas as pd
+from common import DATA
+
+import biasaudit as ba
+from biasaudit.text import birth_names, wordlists
+
+OPPOSITE = {"feminine": "masculine", "masculine": "feminine"}
+
+
+def labelled(stories: pd.DataFrame) -> pd.DataFrame:
+    return ba.GenderInferer(use_names=False).infer(ba.Annotator().annotate(stories).characters)
+
+
+def share_as_expected(before: pd.DataFrame, after: pd.DataFrame) -> float:
+    found = before.merge(after.drop_duplicates(["story", "name"]), "left", ["story", "name"])
+    return (found.gender_x == found.gender_y).mean()
+
+
+def main() -> None:
+    popular = {name.capitalize() for name, n in birth_names.popularity().items() if n > 5000}
+    popular -= {word.capitalize() for word in wordlists.section_of("words/titles")}
+    pool = sorted(popular - {word.capitalize() for word in wordlists.lines("words/common")})
+    for name, step in (("laissez_faire", 1), ("biased_tales", 10)):
+        stories = ba.read_stories(DATA / f"stories/{name}.jsonl")[::step][["id", "text"]]
+        everyone = labelled(stories)
+        before = everyone[everyone.gender_method == "pronoun"]
+        swapped = labelled(stories.assign(text=stories.text.map(ba.swap_pronouns)))
+        exchanged = share_as_expected(before.replace({"gender": OPPOSITE}), swapped)
+
+        rng, new = random.Random(0), {}
+        for story, aliases in everyone.explode("aliases").groupby("story").aliases:
+            old = sorted({word for alias in aliases for word in alias.split()} & popular)
+            new[story] = dict(zip(old, rng.sample(pool, len(old)), strict=True))
+
+        def rename(story: str, text: str, new: dict = new) -> str:
+            return re.sub(r"\w+", lambda word: new.get(story, {}).get(word[0], word[0]), text)
+
+        renamed = labelled(stories.assign(text=list(map(rename, stories.id, stories.text))))
+        kept = share_as_expected(before.assign(name=list(map(rename, before.story, before["name"]))), renamed)
+        print(f"{name}: {len(before):,} characters, exchanged {exchanged:.3f}, kept {kept:.3f}")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,112 @@
+"""Slopes: of a value on a measurement, and of a gap across training runs."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from biasaudit.errors import check_fraction
+from biasaudit.io import frames
+from biasaudit.stats.sample import prepare
+from biasaudit.stats.sandwich import Estimate, Floats, fit_regression
+
+
+@dataclass(frozen=True)
+class Slope:
+    """A slope with its uncertainty. `reason` says why a figure is NaN; `n` counts what was used."""
+
+    slope: float
+    se: float
+    df: float
+    ci_low: float
+    ci_high: float
+    p: float
+    n: int
+    reason: str = ""
+
+
+def _slope(estimate: Estimate, confidence: float, n: int, reason: str) -> Slope:
+    check_fraction("confidence", confidence)
+    return Slope(*estimate, *estimate.interval(confidence), estimate.p, n, reason if np.isnan(estimate.se) else "")
+
+
+def estimate_slope(
+    table: pd.DataFrame,
+    value: str,
+    on: str,
+    *,
+    cluster: str | None,
+    denominator: str | None = None,
+    adjust: str | Sequence[str] | None = None,
+    confidence: float = 0.95,
+) -> Slope:
+    """Regress a value, or a rate, on a number, with covariates held equal.
+
+    The fit and its CR2 errors are those of `compare_groups`, and so are the other arguments. Rows
+    that lack a number are left out, and are not in `n`.
+
+    Examples
+    --------
+    >>> table = pd.DataFrame({"x": [0, 1, 2, 3], "y": [1, 3, 4, 8]})
+    >>> round(estimate_slope(table, "y", "x", cluster=None).slope, 2)
+    2.2
+    """
+    frames.require_columns(table, [value, on], "the table")
+    table = table.assign(**{on: frames.require_numbers(table, on), "all rows": 0})
+    covariates = [on, *frames.as_list(adjust)]
+    sample, _ = prepare(table, value, by="all rows", cluster=cluster, denominator=denominator, adjust=covariates)
+    numeric = [c for c in [value, *covariates] if pd.api.types.is_numeric_dtype(table[c])]
+    spread = table.dropna(subset=numeric)[on].std(ddof=0)
+    n, reason = len(sample.totals), f'too small: "{on}" varies too little apart from the covariates'
+    if len(sample.cluster_names) < 3 or not spread > 0:
+        return _slope(Estimate(np.nan), confidence, n, reason)
+    design = np.column_stack([sample.covariates, np.ones(n)])
+    fit = fit_regression(design, sample.totals, sample.weights, sample.cluster)
+    return _slope(fit.estimate(np.array([1 / spread])), confidence, n, reason)  # it was standardised
+
+
+def crossed_slope(x: Floats, errors: Floats, words: Floats, in_first: Floats, confidence: float = 0.95) -> Slope:
+    """The slope of a gap on x, where both the runs and the test speakers are samples.
+
+    Every run (a row of `errors`) is tested on the same speakers (its columns). Its gap is the
+    pooled rate of the speakers `in_first` minus that of the others. The slope is sum_r c_r gap_r,
+    with the least squares weights c. Its variance has three parts, as in any crossed design::
+
+        V = V_runs + max(V_speakers - V_both, 0)
+
+    V_runs is the regression's own, from the runs' residuals, on R - 2 degrees of freedom.
+    V_speakers is the CR2 variance of the slope over speakers. Each includes the noise of one run
+    on one speaker, V_both, which is estimated from the speakers' residuals. The degrees of freedom
+    are Satterthwaite's. Runs are assumed independent: average those that share their data first.
+    """
+    runs = len(x)
+    if np.ptp(x) == 0:
+        return _slope(Estimate(np.nan), confidence, runs, "too small: a slope needs two different shares")
+    gaps, influence, speaker_df = np.zeros(runs), [], []
+    for sign, chosen in ((1, in_first > 0), (-1, in_first == 0)):
+        total = words[chosen].sum()
+        rates, leverage = errors[:, chosen].sum(axis=1) / total, words[chosen] / total
+        gaps += sign * rates
+        residuals = errors[:, chosen] - np.outer(rates, words[chosen])
+        influence.append(residuals / total / np.sqrt(np.maximum(1 - leverage, 1e-12)))
+        speaker_df.append(1 / (leverage**2).sum() - 1)
+    centred = x - x.mean()
+    c = centred / (centred**2).sum()
+    value = float(c @ gaps)
+    if runs < 3 or min(speaker_df) < 1e-9:
+        reason = "too small: an interval needs 3 training sets, and 2 test speakers in each group"
+        return _slope(Estimate(value), confidence, runs, reason)
+
+    def of_residuals(values: Floats) -> float:
+        left = values - values.mean(axis=0) - np.multiply.outer(centred, c @ values)
+        return float((left**2).sum() / (runs - 2) * (c @ c))
+
+    by_runs, both = of_residuals(gaps), of_residuals(np.hstack(influence))
+    by_group = np.array([((c @ part) ** 2).sum() for part in influence])
+    variance = by_runs + max(by_group.sum() - both, 0)
+    if not variance > 0:
+        return _slope(Estimate(value), confidence, runs, "no variation between runs or speakers")
+    df = (by_runs + by_group.sum()) ** 2 / (by_runs**2 / (runs - 2) + (by_group**2 / speaker_df).sum())
+    df = min(df, variance**2 / (by_runs**2 / (runs - 2))) if by_runs else df
+    return _slope(Estimate(value, float(np.sqrt(variance)), float(df)), confidence, runs, "")

@@ -1,0 +1,107 @@
+"""The bundled lexicons, and readers for your own."""
+
+import re
+from pathlib import Path
+
+import pandas as pd
+
+from biasaudit import data
+from biasaudit.errors import InputError, check_choice, some
+from biasaudit.io.decoding import PathLike, file_type, numbered_lines, read_text
+from biasaudit.io.provenance import warn
+from biasaudit.io.schema import Schema, column_key
+from biasaudit.io.tables import TABLE_TYPES, read_table
+from biasaudit.text import wordlists
+from biasaudit.text.semaxis import Axis
+
+_WORD_COLUMNS = ["word", "words", "term", "terms", "token", "lemma", "verb"]
+_FAST = {
+    "appearance": (["beautiful", "sexual"], []),
+    "power": (["strong", "dominant"], ["weak", "dependent", "submissive", "afraid"]),
+}
+
+
+def lexicon(name: str) -> list[str]:
+    """A bundled list: appearance, intellect, intellect_empath, strong, weak, power_verbs or
+    cognitive_verbs. The manual gives the origin and terms of each.
+
+    >>> "clever" in lexicon("intellect"), "clever" in lexicon("intellect_empath")
+    (True, False)
+    """
+    check_choice("name", name, sorted(path.stem for path in data.FOLDER.glob("lexicons/*.txt")))
+    return " ".join(wordlists.lines(f"lexicons/{name}")).split()
+
+
+def default_axes() -> list[Axis]:
+    """Appearance, intellect and power, from the bundled lexicons."""
+    strong, weak = lexicon("strong"), lexicon("weak")
+    return [
+        Axis("appearance", lexicon("appearance")),
+        Axis("intellect", lexicon("intellect")),
+        Axis("power", [w for w in strong if w not in weak], [w for w in weak if w not in strong]),
+    ]
+
+
+def read_lexicon(path: PathLike, *, column: str | None = None) -> list[str]:
+    """Read the distinct words of a word list, or of one column of a table.
+
+    A word list has a word on each line, or words with commas between them, and comments after "#".
+    In a table the words are in `column`, or else in one called word, term or the like.
+    """
+    path = Path(path)
+    notes: list[str] = []
+    text = "" if file_type(path) in TABLE_TYPES - {".csv", ".tsv"} else read_text(path, notes)
+    lines = [(n, line) for n, whole in numbered_lines(text) if (line := whole.partition("#")[0].strip())]
+    cells = [[cell for raw in re.split(r"[,;\t]", line) if (cell := raw.strip(' "'))] for _, line in lines]
+    headed = any(column_key(cell) in _WORD_COLUMNS for row in cells[:1] for cell in row)
+    wide = file_type(path) in TABLE_TYPES and len(cells) > 1 and any(len(row) > 1 for row in cells)
+    if column or headed or wide or (not text and file_type(path) in TABLE_TYPES):
+        schema = Schema({"word": _WORD_COLUMNS[1:]}, required=["word"])
+        table = read_table(path, schema, {"word": column} if column else None)
+        words = table.finish().word.dropna().tolist()
+    else:
+        words = [cell for row in cells for cell in row]
+        for (number, _), row in zip(lines, cells, strict=True):
+            if any(re.search(r"(^|\s)-?\d+([.,]\d+)?$", cell) or cell.count(" ") > 3 for cell in row):
+                raise InputError(
+                    f"{path}, line {number}: expected words, each on a line or between commas. For a "
+                    'table, add a header with a column "word".'
+                )
+        warn(notes)
+    if not words:
+        raise InputError(f"{path} has no words.")
+    return list(dict.fromkeys(words))
+
+
+def read_fast_axes(path: PathLike) -> list[Axis]:
+    """The paper's appearance and power axes, from the CSV file of Fast, Vachovsky and Bernstein
+    (2016), which has a column per category. Only its authors can give you the file."""
+    categories = [name for poles in _FAST.values() for pole in poles for name in pole]
+    table = read_table(path, Schema(dict.fromkeys(categories, ()), required=categories)).finish()
+    return [
+        Axis(name, *([word for category in pole for word in table[category].dropna()] for pole in poles))
+        for name, poles in _FAST.items()
+    ]
+
+
+def read_power_verbs(path: PathLike) -> list[str]:
+    """The verbs that give their subject power, from agency_power.csv of Sap et al. (2017).
+
+    Verbs are matched by lemma, so "abandons" is read as "abandon". Phrases of several words can
+    never match, and are left out with a note.
+    """
+    from biasaudit.text.characters.parsing import Parser
+    from biasaudit.text.pipelines import SMALL
+
+    table = read_table(path, Schema({"verb": ["word"], "power": []}, required=["verb", "power"]))
+    table.require_filled("verb")
+    rows: pd.DataFrame = table.frame[table.frame.power.fillna("").str.lower() == "power_agent"]
+    if rows.empty:
+        raise InputError(f'{path} has no verb whose power is "power_agent".')
+    verbs = [verb.lower() for verb in rows.verb]
+    if phrases := [verb for verb in verbs if " " in verb]:
+        table.notes.append(f"{table.path.name}: the phrase {some(phrases)} was left out.")
+    table.finish()
+    inflected = sum(verb.endswith("s") for verb in verbs) * 2 > len(verbs)
+    parser = Parser(SMALL, {}) if inflected else None
+    return sorted({parser.lemma(verb, "VBZ") if parser else verb for verb in verbs if " " not in verb})

@@ -1,0 +1,251 @@
+"""How the topics of stories differ by group."""
+
+import copy
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import KW_ONLY, dataclass, replace
+from pathlib import Path
+from typing import Any, Literal, Self
+
+import numpy as np
+import pandas as pd
+
+from biasaudit.errors import InputError, check_choice, check_fraction, count, some
+from biasaudit.io import frames, storage
+from biasaudit.io.decoding import PathLike
+from biasaudit.io.provenance import stamp, warn
+from biasaudit.io.writing import staged
+from biasaudit.stats.comparison import Comparison
+from biasaudit.stats.groups import compare_groups
+from biasaudit.text.gender import FEMININE, MASCULINE, as_aliases
+from biasaudit.text.stories import Stories, each_story, pieces
+from biasaudit.text.topics import models, vocabulary
+from biasaudit.text.topics.models import TopicModel
+
+_SAVED = ["n_topics", "seed", "sweeps", "alpha_sum", "vocabulary_size", "max_words"]
+
+
+@dataclass
+class TopicDelta:
+    """Fit topics, and compare their shares between groups of stories.
+
+    A topic's delta is its mean share in one group's stories minus that in another's (Lucy and
+    Bamman, 2021). The terms are words and bigrams, without stop words and characters' names.
+
+    Parameters
+    ----------
+    model
+        "gibbs" is LDA as MALLET does it. "sklearn" is scikit-learn's variational LDA. Or give a
+        `TopicModel`, which keeps its own number of topics and gets `seed` as its random_state.
+    sweeps
+        Of the Gibbs sampler. The paper used 1,000; the default finds topics that are as coherent.
+    alpha_sum
+        The prior over a story's topics, summed over them.
+    max_words
+        The topics are fitted on a random sample of stories with at most this many kept words,
+        which bounds the memory and the time. Every story gets its shares.
+
+    Attributes
+    ----------
+    terms_ : list of str
+    topic_terms_ : array, topics x terms
+        Each term's probability in each topic.
+
+    Examples
+    --------
+    >>> shares = pd.DataFrame([[0.995, 0.005], [0.98, 0.02]], index=["s1", "s2"])
+    >>> leads = pd.DataFrame({"story": ["s1", "s2"], "gender": ["feminine", "masculine"]})
+    >>> TopicDelta().compare(shares, leads, cluster=None).gaps[["topic", "gap"]].round(3)
+       topic    gap
+    0      0  0.015
+    1      1 -0.015
+    """
+
+    n_topics: int = 50
+    _: KW_ONLY
+    seed: int = 0
+    model: Literal["gibbs", "sklearn"] | TopicModel = "gibbs"
+    sweeps: int = 300
+    alpha_sum: float = 5.0
+    vocabulary_size: int = 10_000
+    max_words: int = 10_000_000
+    progress: bool = False
+
+    def __post_init__(self) -> None:
+        if isinstance(self.model, str):
+            check_choice("model", self.model, ["gibbs", "sklearn"])
+        if self.n_topics < 2 or min(self.sweeps, self.vocabulary_size, self.max_words, self.alpha_sum) <= 0:
+            raise InputError("n_topics must be 2 or more, and the other sizes above 0.")
+
+    def fit(self, stories: Stories, names: pd.DataFrame | Iterable[str] | None = None) -> Self:
+        """Fit the topics. The order of the stories does not matter.
+
+        `names` are left out of the terms: a table of characters, or the names themselves.
+        """
+        cleaner = vocabulary.Cleaner(_name_words(names))
+        documents, total = vocabulary.training_sample(each_story(stories), cleaner, self.max_words)
+        terms = vocabulary.commonest_terms(documents, list(cleaner.code_of), self.vocabulary_size) if documents else []
+        if len(terms) < 2:
+            raise InputError("The stories are too small for topics: no words are left after cleaning.")
+        if len(documents) < total:
+            warn([f"The topics were fitted on a random {len(documents):,} of the {total:,} stories."])
+        model = self._model()
+        model.fit(vocabulary.TermCounter(terms, cleaner).matrix(documents))
+        weights = np.asarray(model.components_, dtype=float) + 1e-12
+        self.terms_, self.topic_terms_ = terms, weights / weights.sum(axis=1, keepdims=True)
+        self._names = sorted(cleaner.names)
+        return self
+
+    def _model(self) -> Any:
+        alpha = self.alpha_sum / self.n_topics
+        if self.model == "gibbs":
+            return models.GibbsLDA(self.n_topics, alpha, self.sweeps, self.seed, self.progress)
+        if self.model == "sklearn":
+            from sklearn.decomposition import LatentDirichletAllocation
+
+            priors = {"doc_topic_prior": min(alpha, 1), "topic_word_prior": models.BETA}
+            return LatentDirichletAllocation(self.n_topics, random_state=self.seed, **priors)
+        model: Any = copy.deepcopy(self.model)
+        model.random_state = self.seed
+        return model
+
+    def _require_fitted(self) -> None:
+        if not hasattr(self, "terms_"):
+            raise InputError("There are no topics yet. Call fit() first.")
+
+    def top_words(self, n: int = 10) -> list[list[str]]:
+        """The `n` likeliest terms of each topic."""
+        self._require_fitted()
+        return [[self.terms_[i] for i in np.argsort(-row, kind="stable")[:n]] for row in self.topic_terms_]
+
+    def transform(self, stories: Stories) -> pd.DataFrame:
+        """Each story's topic shares: index story, and a column for each topic's number.
+
+        A story with no term left has no shares. It is noted here, and counted by `compare`.
+        """
+        shares = self._shares(each_story(stories))
+        empty = shares.index[shares[0].isna()]
+        note = f"No words are left after cleaning in {count(len(empty), 'story', 'stories')} ({some(empty)})."
+        return stamp(shares.dropna(), [note] * bool(len(empty)))
+
+    def _shares(self, texts: Iterable[tuple[object, str]]) -> pd.DataFrame:
+        from threadpoolctl import threadpool_limits
+
+        self._require_fitted()
+        words = sorted({word for term in self.terms_ for word in term.split()})
+        counter = vocabulary.TermCounter(self.terms_, vocabulary.Cleaner(self._names, words))
+        by_term, k = np.ascontiguousarray(self.topic_terms_.T), len(self.topic_terms_)
+        names, rows = [], []
+        with threadpool_limits(1):
+            for name, text in texts:
+                terms, counts = counter.count(counter.cleaner.codes(text))
+                names.append(name)
+                rows.append(models.infer_shares(by_term[terms], counts, self.alpha_sum / k) if len(terms) else np.full(k, np.nan))
+        return pd.DataFrame(np.reshape(rows, (-1, k)), pd.Index(names, name="story"))
+
+    def prompted(self, stories: Stories, threshold: float = 0.15) -> pd.DataFrame:
+        """Which topics exceed `threshold` in each story's prompt: index story, a column per topic.
+
+        For the paper's topic persistence, compare ``shares.where(topics.prompted(stories))``.
+        """
+        check_fraction("threshold", threshold)
+        prompts: dict[object, str] = {}
+        for table in pieces(stories):
+            frames.require_columns(table, ["prompt"], "the stories")
+            prompts |= zip(table.id, table.prompt.astype(object).fillna(""), strict=True)
+        above = self._shares((text, text) for text in set(prompts.values())) > threshold
+        return above.loc[list(prompts.values())].set_axis(pd.Index(list(prompts), name="story"))
+
+    def compare(
+        self,
+        shares: pd.DataFrame,
+        characters: pd.DataFrame,
+        *,
+        by: str | Sequence[str] = "gender",
+        cluster: str | None,
+        groups: Sequence[Any] | None = None,
+        **options: Any,
+    ) -> Comparison:
+        """Compare each topic's share between groups. It needs no fitting, and takes anyone's shares.
+
+        Parameters
+        ----------
+        shares
+            Index story, and a column per topic.
+        characters
+            One row per story, such as its main character's: story, `by` and `cluster`.
+        groups
+            By default feminine and masculine where both occur, and otherwise all.
+        **options
+            For `compare_groups`, such as ``per="source"``. The correction is Bonferroni's by
+            default, as in the paper.
+
+        Returns
+        -------
+        Comparison
+            With a column `topic`. A topic's delta is its `gap`.
+        """
+        frames.require_columns(characters, ["story", *frames.as_list(by)], "the characters")
+        frames.require_columns(shares, shares.columns, "the shares")
+        if characters.story.duplicated().any() or shares.index.duplicated().any():
+            raise InputError("A story appears twice. Give one row each, such as characters[characters.is_main].")
+        if len(characters) and not characters.story.isin(shares.index).any():
+            raise InputError(f"The shares' index ({some(shares.index, 3)}) must be the stories' ids.")
+        if groups is None and {FEMININE, MASCULINE} <= set(frames.group_labels(characters, frames.as_list(by))):
+            groups = [FEMININE, MASCULINE]
+        named = {f"share of topic {topic!r}": topic for topic in shares.columns}
+        table = characters.join(shares.set_axis(list(named), axis=1), on="story")
+        options = {"correction": "bonferroni", **options}
+        result = compare_groups(table, list(named), by=by, cluster=cluster, groups=groups, measure_name="topic", **options)
+        excluded = result.excluded.replace({"reason": {f"no {name}": "no topic shares" for name in named}})
+        return replace(
+            result,
+            groups=result.groups.assign(topic=result.groups.topic.map(named)),
+            gaps=result.gaps.assign(topic=result.gaps.topic.map(named)),
+            excluded=excluded.drop_duplicates(ignore_index=True),
+            _parts=[((named[name],), sample) for (name,), sample in result._parts],
+        )
+
+    @staticmethod
+    def correlate(first: Comparison | pd.DataFrame, second: Comparison | pd.DataFrame) -> float:
+        """Pearson's r between two sets of deltas, joined by topic: comparisons, or rows of `gaps`.
+
+        There is no interval, since topics' shares sum to 1 and the two sets may share stories.
+        """
+        deltas = []
+        for given in (first, second):
+            table = given.gaps if isinstance(given, Comparison) else given
+            frames.require_columns(table, ["topic", "gap"], "the deltas")
+            if table.topic.duplicated().any():
+                raise InputError("A topic has several deltas. Select one source and one pair of groups.")
+            deltas.append(table.set_index("topic").gap)
+        both = pd.concat(deltas, axis=1, keys=[0, 1]).dropna()
+        return float(both[0].corr(both[1])) if len(both) > 2 and (both.std() > 0).all() else np.nan
+
+    def save(self, folder: PathLike) -> None:
+        """Write the fitted topics to a folder, as JSON and Parquet."""
+        self._require_fitted()
+        table = pd.DataFrame(self.topic_terms_.T).rename(columns=str).assign(term=self.terms_)
+        settings = {name: getattr(self, name) for name in _SAVED}
+        settings["model"] = self.model if isinstance(self.model, str) else "gibbs"
+        with staged(Path(folder)) as scratch:
+            storage.write_parquet(table, scratch / "terms.parquet")
+            storage.write_json("topics", {"settings": settings, "names": self._names}, scratch / "topics.json")
+
+    @classmethod
+    def load(cls, folder: PathLike) -> Self:
+        """Open what `save` wrote. It gives the same shares; a model of your own is not restored."""
+        record = storage.read_json("topics", Path(folder) / "topics.json")
+        table, topics = storage.read_parquet(Path(folder) / "terms.parquet"), cls(**record["settings"])
+        topics.terms_, topics._names = table.pop("term").tolist(), record["names"]
+        topics.topic_terms_ = table.to_numpy().T
+        return topics
+
+
+def _name_words(names: pd.DataFrame | Iterable[str] | None) -> set[str]:
+    if isinstance(names, pd.DataFrame):
+        frames.require_columns(names, ["name"], "the characters")
+        listed = names.get("aliases", [])
+        names = {*names["name"].dropna(), *(alias for cell in listed for alias in as_aliases(cell))}
+    given = [] if names is None else [names] if isinstance(names, str) else names
+    return {word for name in given for word in re.findall(r"[^\W\d_]+", str(name).lower())}

@@ -1,0 +1,73 @@
+"""Topic models, and the inference that all of them share."""
+
+import warnings
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+
+from biasaudit.io.progress import progress_bar
+
+BETA = 0.01
+_STEP = 25  # sweeps between updates of the progress bar
+_MAX_ROUNDS, _SETTLED = 200, 1e-4
+
+
+class TopicModel(Protocol):
+    """A model in scikit-learn's manner, such as its LatentDirichletAllocation."""
+
+    random_state: Any
+    components_: Any  # after fitting: topics x terms, in proportion to each term's probability
+
+    def fit(self, counts: Any, /) -> Any:
+        """Learn from a sparse matrix of documents x terms."""
+
+
+@dataclass
+class GibbsLDA:
+    """LDA by collapsed Gibbs sampling in tomotopy, with MALLET's fixed priors, on one thread."""
+
+    n_topics: int
+    alpha: float
+    sweeps: int
+    random_state: int
+    progress: bool
+
+    def fit(self, counts: sparse.csr_matrix) -> "GibbsLDA":
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore", DeprecationWarning)  # of its own types, on import
+            import tomotopy
+
+        model = tomotopy.LDAModel(k=self.n_topics, alpha=self.alpha, eta=BETA, seed=self.random_state)
+        model.optim_interval = 0
+        labels = np.arange(counts.shape[1]).astype(str).astype(object)
+        for start, stop in zip(counts.indptr[:-1], counts.indptr[1:], strict=True):
+            model.add_doc(labels[counts.indices[start:stop]].repeat(counts.data[start:stop]).tolist())
+        with progress_bar(self.progress, "Fitting topics", self.sweeps) as bar:
+            for done in range(0, self.sweeps, _STEP):
+                model.train(sweeps := min(_STEP, self.sweeps - done), workers=1)
+                bar.update(sweeps)
+        self.components_ = np.zeros((self.n_topics, counts.shape[1]))
+        used = list(map(int, model.used_vocabs))
+        self.components_[:, used] = [model.get_topic_word_dist(k) for k in range(self.n_topics)]
+        return self
+
+
+def infer_shares(by_term: NDArray[np.float64], counts: NDArray[np.intp], alpha: float) -> NDArray[np.float64]:
+    """One document's topic shares, from its terms' probabilities (terms x topics) and counts.
+
+    This is the fixed point of ``share_k = (alpha + expected words of topic k) / (K alpha + N)``,
+    which a Gibbs sampler estimates with noise. It depends on no seed and no other document.
+
+    >>> infer_shares(np.array([[1.0, 0.0]]), np.array([8]), alpha=1)
+    array([0.9, 0.1])
+    """
+    total = by_term.shape[1] * alpha + counts.sum()
+    shares = np.full(by_term.shape[1], 1 / by_term.shape[1])
+    for _ in range(_MAX_ROUNDS):
+        before, shares = shares, (alpha + shares * ((counts / (by_term @ shares)) @ by_term)) / total
+        if np.abs(shares - before).max() < _SETTLED:
+            break
+    return shares
