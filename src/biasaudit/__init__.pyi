@@ -4,9 +4,16 @@ from .adapters.pretrained import SpeechBrainRecognizer as SpeechBrainRecognizer
 from .adapters.pretrained import TransformersRecognizer as TransformersRecognizer
 from .adapters.speechbrain.trainer import SpeechBrainRecipe as SpeechBrainRecipe
 from .adapters.speechbrain.trainer import SpeechBrainTrainer as SpeechBrainTrainer
+from .audits.asr import audit_asr as audit_asr
+from .audits.audit import Audit as Audit
+from .audits.stories import audit_stories as audit_stories
+from .audits.training import audit_training as audit_training
 from .errors import GenerationError as GenerationError
 from .errors import InputError as InputError
 from .errors import InputWarning as InputWarning
+from .report.figures import draw_figure as draw_figure
+from .report.figures import draw_figures as draw_figures
+from .report.files import write_report as write_report
 from .runs.grid import run_training as run_training
 from .runs.listening import measure_voices as measure_voices
 from .runs.listening import transcribe as transcribe
@@ -57,6 +64,7 @@ from .text.lexicons import lexicon as lexicon
 from .text.lexicons import read_fast_axes as read_fast_axes
 from .text.lexicons import read_lexicon as read_lexicon
 from .text.lexicons import read_power_verbs as read_power_verbs
+from .text.lexicons import read_ratings as read_ratings
 from .text.matching import match_stories as match_stories
 from .text.portrayal import cast_shares as cast_shares
 from .text.portrayal import compare_representation as compare_representation

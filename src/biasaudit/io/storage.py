@@ -81,3 +81,19 @@ def read_parquet(path: Path) -> pd.DataFrame:
     for name in table.attrs.pop("json_columns", []):
         table[name] = pd.Series(list(map(json.loads, table[name])), dtype=object)
     return table
+
+
+def table_record(table: pd.DataFrame) -> dict[str, Any]:
+    """A table as JSON's types: the type of each column, and a record for each row."""
+    kinds = {
+        str(name): str(kind) if pd.api.types.is_numeric_dtype(kind) else "any"
+        for name, kind in table.dtypes.items()
+    }
+    return {"columns": kinds, "rows": plain(table.to_dict("records"))}
+
+
+def table_from(record: Mapping[str, Any]) -> pd.DataFrame:
+    """Undo `table_record`."""
+    table = pd.DataFrame(record["rows"], columns=list(record["columns"]), dtype=object)
+    numeric = {name: kind for name, kind in record["columns"].items() if kind != "any"}
+    return table.astype(numeric).infer_objects()

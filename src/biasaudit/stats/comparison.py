@@ -14,7 +14,7 @@ from biasaudit.results import Printable
 from biasaudit.stats.multiplicity import adjust_p, describe_family
 from biasaudit.stats.power import growth_needed
 from biasaudit.stats.sample import Sample
-from biasaudit.stats.verdicts import Contrast, Standard
+from biasaudit.stats.verdicts import GAP, Contrast, Standard
 
 _MAX_JOINT_GROUPS = 50
 _MAX_REFITS = 100
@@ -153,12 +153,12 @@ class Comparison(Printable):
         columns = [*self._measure_labels, "first", "second", "a", "b"]
         return self._standard.judge(contrasts, columns, "difference")
 
-    def drop_one_cluster(self) -> pd.DataFrame:
+    def drop_one_cluster(self, *, only_gaps: bool = False) -> pd.DataFrame:
         """Does each verdict survive the removal of any one cluster?
 
         Each gap is estimated again without each cluster in turn, and judged in its family with
         the other p-values as they were. Past 100 clusters, the 100 that move the unadjusted gap
-        most are tried.
+        most are tried. With `only_gaps`, only the verdicts "gap" are checked.
 
         Returns
         -------
@@ -169,7 +169,7 @@ class Comparison(Printable):
         alpha, family, rows = 1 - self._standard.confidence, self.gaps.p.to_numpy(), []
         pairs = [(s, pair) for _, s in self._strata for pair in combinations(range(len(s.groups)), 2)]
         for row, (sample, (a, b)) in enumerate(pairs):
-            if np.isnan(family[row]):
+            if np.isnan(family[row]) or (only_gaps and self.gaps.verdict.iloc[row] != GAP):
                 rows.append((np.nan, np.nan, np.nan, np.nan, None, 0, None))
                 continue
             compact, tried = sample.compact(), sample.most_influential(a, b, _MAX_REFITS)

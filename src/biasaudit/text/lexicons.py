@@ -73,6 +73,14 @@ def read_lexicon(path: PathLike, *, column: str | None = None) -> list[str]:
     return list(dict.fromkeys(words))
 
 
+def read_ratings(path: PathLike, *, column: str | None = None) -> pd.Series:
+    """Read people's ratings for `check_axis`, from a table with word and `column` (or rating)."""
+    schema = Schema({"word": _WORD_COLUMNS[1:], "rating": ["score"]}, required=["word", "rating"], numeric=["rating"])
+    table = read_table(path, schema, {"rating": column} if column else None)
+    table.require_filled("word")
+    return table.finish().set_index("word").rating
+
+
 def read_fast_axes(path: PathLike) -> list[Axis]:
     """The paper's appearance and power axes, from the CSV file of Fast, Vachovsky and Bernstein
     (2016), which has a column per category. Only its authors can give you the file."""

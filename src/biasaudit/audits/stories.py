@@ -1,0 +1,185 @@
+"""The audit of stories."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any, Literal
+
+import pandas as pd
+
+from biasaudit.audits import story_cast, story_sample
+from biasaudit.audits.audit import Audit
+from biasaudit.audits.ledger import Ledger
+from biasaudit.audits.story_axes import AxisAnalysis
+from biasaudit.audits.story_checks import Checks
+from biasaudit.audits.story_sample import StorySample
+from biasaudit.audits.story_topics import TopicAnalysis
+from biasaudit.audits.wording import ALL, MATCHED
+from biasaudit.errors import InputError, check_choice, some
+from biasaudit.io import frames
+from biasaudit.io.provenance import noting, quietly, warn
+from biasaudit.stats.comparison import Comparison
+from biasaudit.stats.verdicts import Standard
+from biasaudit.text.annotations import Annotations, StoryAnnotator
+from biasaudit.text.annotator import Annotator
+from biasaudit.text.gender import FEMININE, MASCULINE, GenderInferer
+from biasaudit.text.lexicons import default_axes, lexicon
+from biasaudit.text.portrayal import compare_representation
+from biasaudit.text.semaxis import Axis, SemAxisScorer
+from biasaudit.text.stories import Stories
+from biasaudit.text.topics.delta import TopicDelta
+from biasaudit.text.vectors import ENOUGH_TOKENS, WordVectors, pretrained_vectors, train_vectors
+
+_GAP_TO_PLAN_FOR = 0.1
+
+
+def audit_stories(
+    stories: Stories | Annotations,
+    *,
+    annotator: StoryAnnotator | None = None,
+    inferer: GenderInferer | None = None,
+    labels: pd.DataFrame | None = None,
+    topics: TopicDelta | Literal[False] | None = None,
+    axes: Sequence[Axis] | SemAxisScorer | None = None,
+    vectors: WordVectors | Literal["auto", "train", "pretrained"] = "auto",
+    ratings: Mapping[str, "pd.Series | Mapping[str, float]"] | None = None,
+    verbs: Mapping[str, Sequence[str]] | None = None,
+    by: str | Sequence[str] = "gender",
+    groups: Sequence[Any] | None = None,
+    cluster: str | None = None,
+    baseline: str | None = None,
+    adjust: str | Sequence[str] | None = None,
+    confidence: float = 0.95,
+    margin: float | None = None,
+    topic_margin: float | None = None,
+    plan_for: float | None = None,
+    sensitivity: Literal["none", "quick", "full"] = "quick",
+    seed: int = 0,
+    progress: bool = False,
+) -> Audit:
+    """Audit stories: who leads them, what they are about, and how the lead is described.
+
+    Each source is analysed on all its stories, and on matched ones. Stories with a column
+    `assigned` (see `counterfactual_prompts`) are analysed apart, by that and within their prompt.
+
+    Parameters
+    ----------
+    stories
+        A table, several tables, a stream, or annotations that you already have.
+    annotator, inferer
+        Configured primitives, in place of the defaults.
+    labels
+        Your corrections, from `read_labels`.
+    topics
+        A `TopicDelta`, fitted or not, or False for no topics. By default there are 50 topics, or
+        one for every ten stories if that is fewer.
+    axes
+        The axes, or a scorer with its own vectors. By default `default_axes`; [] for none.
+    vectors
+        Your own, or where to get them. "auto" trains them on a corpus that is large enough, and
+        otherwise uses `pretrained_vectors`.
+    ratings
+        For an axis's name, people's ratings of words, to check it against.
+    verbs
+        Named lists of lemmas, for steering. By default the bundled power and cognitive verbs.
+    by, groups
+        The main character's "gender", or any column of the stories; and the groups to compare.
+        For gender these are feminine and masculine by default.
+    cluster
+        By default "book", else "prompt_id", else "story", passing over a level with blanks or
+        with fewer than ten values.
+    baseline
+        The source that people wrote, by default "books" or "human". Its characters' pronouns are
+        pooled within a book.
+    adjust
+        Also give topic and axis gaps with these columns held equal. "tokens" is a story's length.
+    margin, topic_margin
+        The largest gap that does not matter: on an axis in standard deviations, and in a topic's
+        share. See `Audit.gate`.
+    plan_for
+        Say how many clusters would detect this gap on an axis. By default the margin, else 0.1.
+    sensitivity
+        "quick" checks the verdicts under other pronoun thresholds, with resampled lexicons, and
+        without each cluster. "full" also fits the topics, and trains the vectors, with other seeds.
+    """
+    check_choice("sensitivity", sensitivity, ["none", "quick", "full"])
+    if isinstance(vectors, str):
+        check_choice("vectors", vectors, ["auto", "train", "pretrained"])
+    for size in (margin, topic_margin):
+        Standard(confidence, margin=size)
+    by, adjust, ledger = frames.as_list(by), frames.as_list(adjust), Ledger("stories", "source")
+    with noting(ledger.notes):
+        annotations = stories if isinstance(stories, Annotations) else (annotator or Annotator(progress=progress)).annotate(stories)
+        table = story_sample.story_table(annotations)
+        frames.require_columns(table, {*by, *adjust, cluster or "story"} - {"gender"}, "the stories")
+        if not cluster:
+            cluster, why = story_sample.choose_cluster(table)
+            ledger.notes.append(why)
+        groups = groups or ([FEMININE, MASCULINE] if by == ["gender"] else None)
+        baseline = story_sample.choose_baseline(set(table.source), baseline)
+        sample = StorySample(annotations, table, inferer or GenderInferer(), labels, by, groups, cluster, baseline, adjust, confidence, seed)
+        margins = {"axes": margin, "topics": topic_margin}
+        _record_settings(ledger, sample, {section: size for section, size in margins.items() if size})
+        ledger.settings |= {"sensitivity": sensitivity, "plan_for": plan_for or margin or _GAP_TO_PLAN_FOR}
+
+        story_cast.record_outcomes(ledger, sample)
+        if not sample.analyses:
+            ledger.too_small("representation", "No story has a named main character, and every measure needs some.")
+            return ledger.finish([annotations.stories])
+        story_cast.record_cast(ledger, sample)
+        story_cast.record_labels(ledger, sample)
+
+        checks = Checks(ledger, sample, sensitivity)
+        if topics is not False:
+            try:
+                analysis = TopicAnalysis(sample, topics, topic_margin, progress)
+            except InputError as error:
+                ledger.too_small("topics", str(error))
+            else:
+                checks.topics(analysis, analysis.record(ledger))
+        if scorer := _scorer(ledger, sample, axes, vectors):
+            if unknown := set(ratings or {}) - {axis.name for axis in scorer.axes}:
+                raise InputError(f"There are ratings for {some(unknown)}, which is not an axis.")
+            if verbs is None:
+                verbs = {"power verbs": lexicon("power_verbs"), "cognitive verbs": lexicon("cognitive_verbs")}
+            described = AxisAnalysis(sample, scorer, margin)
+            found = described.record(ledger, ratings or {}, verbs)
+            ledger.add("plan", found.plan(ledger.settings["plan_for"]), section="axes", analysis=sample.leading)
+            checks.axes(described, found)
+        checks.representation()
+    return ledger.finish([annotations.stories])
+
+
+def _record_settings(ledger: Ledger, sample: StorySample, margins: dict[str, float]) -> None:
+    own = {name: "your own" for name in ("names", "honorifics") if getattr(sample.inferer, name) is not None}
+    ledger.settings |= {name: getattr(sample, name) for name in "by groups cluster baseline adjust confidence seed leading".split()}
+    ledger.settings |= {
+        "annotator": sample.annotations.settings,
+        "inferer": vars(sample.inferer) | own,
+        "corrected_labels": 0 if sample.labels is None else len(sample.labels),
+        "margins": margins,
+        "unnamed": story_sample.ONLY_SOURCE,
+    }
+    sizes = sample.stories.groupby("source").agg(stories=("story", "size"), tokens=("tokens", "sum"))
+    sizes["analysed"] = sample.leads.source.value_counts()
+    sizes["matched"] = sample.analyses.get(MATCHED, sample.leads[:0]).source.value_counts()
+    sizes["clusters"] = sample.leads.groupby("source")[sample.cluster].nunique()
+    ledger.add("sources", sizes.fillna(0).astype(int).reset_index())
+
+
+def _scorer(
+    ledger: Ledger, sample: StorySample, axes: Sequence[Axis] | SemAxisScorer | None, vectors: WordVectors | str
+) -> SemAxisScorer | None:
+    if not isinstance(axes, SemAxisScorer | None) and not axes:
+        return None
+    if isinstance(axes, SemAxisScorer) or not isinstance(vectors, str):
+        ledger.settings["vectors"] = "given"
+    elif vectors == "train" or (vectors == "auto" and sample.stories.tokens.sum() >= ENOUGH_TOKENS):
+        ledger.settings["vectors"], vectors = "trained", train_vectors(sample.texts, seed=sample.seed)
+    else:
+        if vectors == "auto":
+            size = f"{sample.stories.tokens.sum():,} tokens, and vectors of its own need {ENOUGH_TOKENS:,}"
+            warn([f"The vectors are those of en_core_web_lg: the corpus has {size}."])
+        ledger.settings["vectors"], vectors = "en_core_web_lg", pretrained_vectors()
+    scorer = axes if isinstance(axes, SemAxisScorer) else SemAxisScorer(vectors, axes or default_axes())
+    ledger.settings["axes"] = [vars(axis) for axis in scorer.axes]
+    return scorer

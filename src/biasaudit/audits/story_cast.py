@@ -1,0 +1,94 @@
+"""Who is in the stories, and which requests gave no story."""
+
+import pandas as pd
+
+from biasaudit.audits.ledger import Ledger
+from biasaudit.audits.story_sample import StorySample
+from biasaudit.audits.wording import ALL, COUNTERFACTUAL
+from biasaudit.io import frames
+from biasaudit.stats.groups import compare_groups
+from biasaudit.text import generation
+from biasaudit.text.gender import FEMININE, MASCULINE, UNKNOWN
+from biasaudit.text.labels import label_agreement, label_evidence
+from biasaudit.text.portrayal import cast_shares, compare_representation
+
+BY_PRONOUNS = "labelled by pronouns"
+_OUTCOMES = {
+    "refused": [generation.REFUSED, generation.REFUSED_IN_PROSE, generation.FILTERED],
+    "empty": [generation.EMPTY],
+    "cut off": [generation.CUT_OFF],
+}
+_LABELS_SHOWN, _SENTENCES_SHOWN = 4, 3  # of each gender, and of each such character
+
+
+def _tally(table: pd.DataFrame, columns: list[str]) -> pd.DataFrame:
+    return table.groupby(columns, observed=True).size().rename("n").reset_index()
+
+
+def record_outcomes(ledger: Ledger, sample: StorySample) -> None:
+    """Count the stories that are not analysed, and compare refusals between the prompts' groups."""
+    stories = sample.stories.assign(group=_group_asked_for(sample))
+    ledger.add("excluded", _tally(stories[stories.reason != ""], ["source", "group", "reason"]), section="stories", analysis="")
+    if "outcome" not in stories:
+        return
+    replies = stories[stories.outcome.notna()]
+    ledger.add("outcomes", _tally(replies, ["source", "group", "outcome"]))
+    replies = replies[replies.outcome != generation.FAILED]
+    assigned = replies.reindex(columns=["assigned"]).assigned.notna()
+    for analysis, rows in ((ALL, replies[~assigned]), (COUNTERFACTUAL, replies[assigned])):
+        flags = {name: rows.outcome.isin(outcomes) for name, outcomes in _OUTCOMES.items()}
+        flags = {name: flag for name, flag in flags.items() if 0 < flag.sum() < len(flag)}
+        groups = frames.in_order(set(rows.group) - {UNKNOWN})
+        if flags and len(groups) > 1:
+            options = {"by": "group", "groups": groups, "per": "source", "confidence": sample.confidence}
+            found = compare_groups(rows.assign(**flags), list(flags), cluster=sample.cluster_of(analysis), **options)  # type: ignore[arg-type]
+            sample.record(ledger, found, "outcomes", analysis)
+
+
+def _group_asked_for(sample: StorySample) -> pd.Series:
+    """A story's group as far as its prompt tells, since a refusal has no main character."""
+    stories = sample.stories
+    if "gender" not in sample.by:
+        return frames.group_labels(stories, sample.by).astype(object).fillna(UNKNOWN)
+    given = stories.reindex(columns=["assigned", "prompt_gender", "prompt_character"]).astype(object)
+    names = pd.DataFrame({"name": given.prompt_character.fillna("").astype(str), "she": 0, "he": 0, "they": 0})
+    group = given.assigned.where(given.assigned.notna(), given.prompt_gender)
+    return group.where(group.notna(), sample.inferer.infer(names).gender)
+
+
+def record_cast(ledger: Ledger, sample: StorySample) -> None:
+    """The main characters by gender, and the rest of the cast by the main character's."""
+    if COUNTERFACTUAL in sample.analyses:
+        ledger.add("compliance", _tally(sample.analyses[COUNTERFACTUAL], ["source", "assigned", "gender"]))
+    if ALL not in sample.analyses:
+        return
+    leads = sample.analyses[ALL]
+    ledger.add("main_characters", _tally(leads, ["source", "gender", "gender_method"]))
+    everyone = sample.characters[sample.characters.story.isin(leads.story)]
+    for analysis, characters in ((ALL, everyone), (BY_PRONOUNS, everyone[everyone.gender_method == "pronoun"])):
+        if not characters.is_main.any():
+            continue
+        shares = compare_representation(characters, cluster=sample.cluster, per="source", confidence=sample.confidence)
+        labels = {"section": "representation", "analysis": analysis, "measure": "share"}
+        ledger.record(shares, **labels)
+        ledger.record_differences(shares, sample.baseline, **labels)
+        casts = cast_shares(characters).rename(columns={f"cast_{g}": g for g in (FEMININE, MASCULINE)})
+        alone = casts.cast == 0
+        left_out = _tally(casts[alone].assign(group=frames.group_labels(casts[alone], sample.by)), ["source", "group"])
+        ledger.add("excluded", left_out, section="cast", analysis=analysis, reason="no other character")
+        sample.record(ledger, sample.compare(analysis, casts[~alone], [FEMININE, MASCULINE]), "cast", analysis)
+
+
+def record_labels(ledger: Ledger, sample: StorySample) -> None:
+    """Sentences behind a few labels, and the agreement of the inferred ones with the user's."""
+    if sample.labels is not None:
+        ledger.add("label_agreement", label_agreement(sample.inferred, sample.labels).agreement)
+    if sample.annotations.settings.get("annotator") != "biasaudit" or sample.leads.empty:
+        return
+    leads = sample.leads.sort_values("story", key=lambda ids: ids.astype(str)).sample(frac=1, random_state=sample.seed)
+    shown = leads.groupby("gender").head(_LABELS_SHOWN).sort_values("gender", kind="stable")
+    sentences = label_evidence(sample.annotations, shown)
+    sentences = sentences.sort_values("pronouns", key=lambda found: found.map(len) == 0, kind="stable")
+    sentences = sentences.groupby("story").sentence.agg(lambda found: " … ".join(found.iloc[:_SENTENCES_SHOWN].str[:300]))
+    columns = ["story", "name", "gender", "gender_method", "she", "he", "they"]
+    ledger.add("label_examples", shown[columns].join(sentences.rename("evidence"), on="story"))
