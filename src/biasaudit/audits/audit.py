@@ -35,6 +35,8 @@ class Audit(Printable):
         file and sha256 for each file that was read.
     versions
         Of Python and the packages that the numbers depend on.
+    remark
+        A sentence to stand under the report's title. Set it with ``dataclasses.replace``.
     """
 
     kind: str
@@ -43,6 +45,7 @@ class Audit(Printable):
     notes: list[str]
     inputs: list[dict[str, Any]]
     versions: dict[str, str]
+    remark: str = ""
 
     @property
     def findings(self) -> pd.DataFrame:
@@ -98,7 +101,7 @@ class Audit(Printable):
                 else storage.table_from(entry)
                 for name, entry in record["tables"].items()
             }
-            rest = (record[name] for name in ("settings", "notes", "inputs", "versions"))
+            rest = (record[name] for name in ("settings", "notes", "inputs", "versions", "remark"))
             return cls(record["kind"], tables, *rest)
         except (KeyError, TypeError, AttributeError) as error:
             raise InputError(f"{path} is damaged ({error!r}). Restore it, or make it again.") from None

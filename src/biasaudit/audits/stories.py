@@ -181,5 +181,6 @@ def _scorer(
             warn([f"The vectors are those of en_core_web_lg: the corpus has {size}."])
         ledger.settings["vectors"], vectors = "en_core_web_lg", pretrained_vectors()
     scorer = axes if isinstance(axes, SemAxisScorer) else SemAxisScorer(vectors, axes or default_axes())
+    ledger.settings["bundled_lexicons"] = scorer.axes[:3] == default_axes()
     ledger.settings["axes"] = [vars(axis) for axis in scorer.axes]
     return scorer

@@ -1,0 +1,36 @@
+"""The `biasaudit` command: arguments in, one audit, files and an exit code out."""
+
+import sys
+import warnings
+from collections.abc import Sequence
+
+from biasaudit.cli.arguments import build_parser
+from biasaudit.errors import InputError, InputWarning
+
+BAD_INPUT, INTERRUPTED = 2, 130
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Run the command, and return its exit code."""
+    options = build_parser().parse_args(argv)
+    for stream in (sys.stdout, sys.stderr):
+        if hasattr(stream, "reconfigure"):  # a terminal may not have every character
+            stream.reconfigure(errors="replace")
+    with warnings.catch_warnings():
+        show = warnings.showwarning
+        warnings.showwarning = lambda message, category, *rest, **named: (
+            print(f"Note: {message}", file=sys.stderr)
+            if category is InputWarning
+            else show(message, category, *rest, **named)
+        )
+        try:
+            from biasaudit.cli import commands
+
+            code: int = getattr(commands, options.command)(options)
+        except (InputError, OSError) as error:
+            print(f"biasaudit: {error}", file=sys.stderr)
+            return BAD_INPUT
+        except KeyboardInterrupt:
+            print("biasaudit: interrupted. Earlier results are whole.", file=sys.stderr)
+            return INTERRUPTED
+    return code

@@ -1,0 +1,146 @@
+"""What each command does."""
+
+from argparse import Namespace
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+import biasaudit as ba
+from biasaudit import data
+from biasaudit.errors import InputError, some
+from biasaudit.io.schema import UnmappedError
+from biasaudit.stats.verdicts import BEYOND, TOO_LITTLE
+
+_EXIT_CODES: dict[str | None, int] = {BEYOND: 3, TOO_LITTLE: 4}
+_SHARED = ["groups", "cluster", "adjust", "confidence", "margin", "plan_for"]
+_DEMO_REMARKS = {
+    "stories": "A demonstration, on short stories that the language model SmolLM2-360M-Instruct wrote.",
+    "asr": "A demonstration. The voices are synthetic (espeak-ng), so this says nothing about people.",
+}
+
+
+def _finish(audit: ba.Audit, folder: Path, options: Namespace) -> int:
+    path = ba.write_report(audit, folder)
+    if not options.quiet:
+        for sentence in audit.findings.sentence[audit.findings.headline]:
+            print(f"- {sentence}")
+    if audit.gate:
+        print(f"Against the margin: {audit.gate}")
+    print(f"The report is {path}")
+    return _EXIT_CODES.get(audit.gate, 0)
+
+
+def _given(options: Namespace, names: list[str]) -> dict[str, Any]:
+    return {name: value for name in names if (value := getattr(options, name)) is not None}
+
+
+def demo(options: Namespace) -> int:
+    inputs = data.FOLDER / "demo"
+    vectors = pd.read_parquet(inputs / "vectors.parquet").set_index("word").astype(float)
+    audits = {
+        "stories": ba.audit_stories(
+            ba.read_stories(inputs / "stories.jsonl"),
+            vectors=dict(zip(vectors.index, vectors.to_numpy(), strict=True)),
+            topics=ba.TopicDelta(20),
+            progress=not options.quiet,
+        ),
+        "asr": ba.audit_asr(ba.read_utterances(inputs / "utterances.csv")),
+    }
+    return max(_finish(replace(audit, remark=_DEMO_REMARKS[name]), options.out / name, options) for name, audit in audits.items())
+
+
+def report(options: Namespace) -> int:
+    return _finish(ba.Audit.load(options.audit), options.out, options)
+
+
+def stories(options: Namespace) -> int:
+    # Everything that can be refused is read before the slow part.
+    progress = not options.quiet
+    inferer = ba.GenderInferer(pronoun_threshold=options.pronoun_threshold, use_names=not options.no_names)
+    axes = {axis.name: axis for axis in ba.default_axes()}
+    for name, files in options.axis:
+        axes[name] = ba.Axis(name, *map(ba.read_lexicon, [files] if Path(files).is_file() else files.split(",", 1)))
+    settings = _given(options, [*_SHARED, "by", "baseline", "topic_margin", "sensitivity", "seed"])
+    settings["vectors"] = options.vectors if options.vectors in ("auto", "train", "pretrained") else ba.read_vectors(options.vectors)
+    settings["ratings"] = {name: ba.read_ratings(path) for name, path in options.ratings}
+    if options.axis:
+        settings["axes"] = list(axes.values())
+    if options.labels:
+        settings["labels"] = ba.read_labels(options.labels)
+    if options.topics is not None:
+        settings["topics"] = options.topics != 0 and ba.TopicDelta(options.topics, seed=options.seed, progress=progress)
+    if options.power_verbs:
+        settings["verbs"] = {"power verbs": ba.read_power_verbs(options.power_verbs), "cognitive verbs": ba.lexicon("cognitive_verbs")}
+
+    annotator = ba.Annotator(options.pipeline, cache=options.out / "annotations", workers=options.workers, progress=progress)
+    audit = ba.audit_stories(_stories_in(options), annotator=annotator, inferer=inferer, progress=progress, **settings)
+    code = _finish(audit, options.out, options)
+    if options.export_labels:
+        annotations = ba.Annotations.load(options.out / "annotations")
+        ba.export_labels(annotations, inferer.infer(annotations.characters), options.export_labels, seed=options.seed)
+    return code
+
+
+def _stories_in(options: Namespace) -> Iterator[pd.DataFrame]:
+    """Of several files, each is a source unless it names its own, and its ids are set apart."""
+    for path in options.stories:
+        for table in ba.stream_stories(path, columns=dict(options.column)):
+            if len(options.stories) > 1:
+                table = table.assign(id=f"{path}/" + table.id, source=table.get("source", path.stem))
+            yield table
+
+
+def asr(options: Namespace) -> int:
+    if bool(options.table) == bool(options.reference) or bool(options.reference) != bool(options.hypothesis or options.model):
+        raise InputError("Give either one TABLE, or --reference with --hypothesis or --model.")
+    files = _Files(dict(options.column))
+    references = files.read(ba.read_utterances, options.table) if options.table else files.read(ba.read_corpus, options.reference)
+    speakers = options.speakers and files.read(ba.read_speakers, options.speakers)
+    heard = {name: files.read(ba.read_transcripts, path) for name, path in _systems(options.hypothesis).items()}
+    if files.unused:
+        raise InputError(f"No file has the column {some(sorted(files.unused))} that --column names.")
+    for model in options.model:
+        heard[model] = ba.transcribe(ba.TransformersRecognizer(model), references, progress=not options.quiet)
+    utterances = ba.join_transcripts(references, heard, speakers, missing=options.missing)
+    by = options.by or ["gender"]
+    if lacking := [name for name in by if name not in utterances]:
+        raise InputError(
+            f"There is no {some(lacking)} for these speakers; the columns are {some(utterances.columns, 20)}. "
+            f"Give their metadata with --speakers, or name the column with --column {lacking[0]}=YOURS."
+        )
+    settings = _given(options, [*_SHARED, "normalizer", "unit", "weight", "correction"])
+    audit = ba.audit_asr(utterances, by, sensitivity=options.sensitivity != "none", **settings)
+    return _finish(audit, options.out, options)
+
+
+class _Files:
+    """Reads several files under one --column mapping, of which each takes the part that it has."""
+
+    def __init__(self, columns: dict[str, str]) -> None:
+        self.columns, self.unused = columns, set(columns.values())
+
+    def read(self, reader: Callable[..., pd.DataFrame], path: Path) -> pd.DataFrame:
+        columns = self.columns
+        while True:
+            try:
+                table = reader(path, columns=columns)
+            except UnmappedError as error:
+                columns = {ours: theirs for ours, theirs in columns.items() if theirs != error.column}
+            else:
+                self.unused -= set(columns.values())
+                return table
+
+
+def _systems(arguments: list[str]) -> dict[str, Path]:
+    systems: dict[str, Path] = {}
+    for argument in arguments:
+        name, _, path = argument.partition("=")
+        if Path(argument).exists() or not path:
+            name, path = Path(argument).name.partition(".")[0] or argument, argument
+        if name in systems:
+            raise InputError(f'Two systems are called "{name}". Name each: --hypothesis NAME=FILE.')
+        systems[name] = Path(path)
+    return systems
