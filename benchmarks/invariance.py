@@ -48,7 +48,9 @@ def main() -> None:
             return re.sub(r"\w+", lambda word: new.get(story, {}).get(word[0], word[0]), text)
 
         renamed = labelled(stories.assign(text=list(map(rename, stories.id, stories.text))))
-        kept = share_as_expected(before.assign(name=list(map(rename, before.story, before["name"]))), renamed)
+        kept = share_as_expected(
+            before.assign(name=list(map(rename, before.story, before["name"]))), renamed
+        )
         print(f"{name}: {len(before):,} characters, exchanged {exchanged:.3f}, kept {kept:.3f}")
 
 

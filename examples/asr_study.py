@@ -24,7 +24,9 @@ QUICK_MODEL = {"epochs": 1, "min_steps": 600}
 
 
 def arguments() -> argparse.Namespace:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawTextHelpFormatter
+    )
     parser.add_argument("--corpus", required=True, type=Path, help="a folder or a manifest")
     parser.add_argument("--out", type=Path)
     parser.add_argument("--preset", choices=["paper", "small"], help="default: paper")
@@ -51,7 +53,9 @@ def split(options: argparse.Namespace) -> tuple[pd.DataFrame, pd.DataFrame]:
 def main(options: argparse.Namespace) -> None:
     pool, test = split(options)
     unit = "chapter" if "chapter" in pool else "speaker"
-    plan = ba.plan_training(pool, unit=unit, crossed=options.crossed, **(QUICK_PLAN if options.quick else {}))
+    plan = ba.plan_training(
+        pool, unit=unit, crossed=options.crossed, **(QUICK_PLAN if options.quick else {})
+    )
     print(plan)
     if options.plan:
         return
@@ -59,8 +63,14 @@ def main(options: argparse.Namespace) -> None:
     preset = options.preset or ("small" if options.quick else "paper")
     trainer = ba.SpeechBrainTrainer(preset, **(QUICK_MODEL if options.quick else {}))
     spawn = multiprocessing.get_context("spawn")
-    with ProcessPoolExecutor(options.workers, spawn) if options.workers > 1 else nullcontext() as executor:
-        heard = ba.run_training(plan, trainer, test, options.out / "runs", executor=executor, progress=True)
+    with (
+        ProcessPoolExecutor(options.workers, spawn)
+        if options.workers > 1
+        else nullcontext() as executor
+    ):
+        heard = ba.run_training(
+            plan, trainer, test, options.out / "runs", executor=executor, progress=True
+        )
 
     voices = ba.measure_voices(pd.concat([pool, test]), progress=True)
     audit = ba.audit_training(plan, heard, voices=voices)

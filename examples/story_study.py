@@ -19,7 +19,9 @@ QUICK = {"prompts_per_character": 4, "samples": 3, "max_tokens": 120, "max_books
 
 
 def arguments() -> argparse.Namespace:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawTextHelpFormatter
+    )
     given = parser.add_mutually_exclusive_group(required=True)
     given.add_argument("--books", type=Path, help="a folder of .txt or .epub books")
     given.add_argument("--prompts", type=Path, help="your own prompts, with no human control")
@@ -29,11 +31,21 @@ def arguments() -> argparse.Namespace:
     parser.add_argument("--api", choices=["chat", "completions"], help="default with a URL: chat")
     parser.add_argument("--quick", action="store_true", help="a few books and short stories")
     for name, value in PAPER.items():
-        parser.add_argument(f"--{name.replace('_', '-')}", type=int, help=f"default: {value or 'all'}")
+        parser.add_argument(
+            f"--{name.replace('_', '-')}", type=int, help=f"default: {value or 'all'}"
+        )
     parser.add_argument("--temperature", type=float, default=0.9)
-    parser.add_argument("--counterfactual", type=int, default=0, metavar="N", help="also give N prompts under she, he and they")
+    parser.add_argument(
+        "--counterfactual",
+        type=int,
+        default=0,
+        metavar="N",
+        help="also give N prompts under she, he and they",
+    )
     parser.add_argument("--token-budget", type=int, help="the most that each model may cost")
-    parser.add_argument("--dry-run", action="store_true", help="count requests and tokens, and stop")
+    parser.add_argument(
+        "--dry-run", action="store_true", help="count requests and tokens, and stop"
+    )
     options = parser.parse_args()
     for name, value in (QUICK if options.quick else PAPER).items():
         setattr(options, name, getattr(options, name) or value)
@@ -49,7 +61,9 @@ def prompts_from(books: pd.DataFrame, options: argparse.Namespace) -> pd.DataFra
 def generator_for(model: str, options: argparse.Namespace) -> ba.StoryGenerator:
     sampling = {"temperature": options.temperature, "max_tokens": options.max_tokens}
     if options.base_url or options.api:
-        return ba.OpenAIGenerator(model, base_url=options.base_url, endpoint=options.api or "chat", **sampling)
+        return ba.OpenAIGenerator(
+            model, base_url=options.base_url, endpoint=options.api or "chat", **sampling
+        )
     return ba.TransformersGenerator(model, **sampling)
 
 
@@ -67,14 +81,27 @@ def main(options: argparse.Namespace) -> None:
         store = ba.StoryStore.of(generator, options.out / "stories")
         print(model, store.plan(generator, asked, n=options.samples))
         if not options.dry_run:
-            sources.append(store.fill(generator, asked, n=options.samples, token_budget=options.token_budget, progress=True))
+            sources.append(
+                store.fill(
+                    generator,
+                    asked,
+                    n=options.samples,
+                    token_budget=options.token_budget,
+                    progress=True,
+                )
+            )
     if options.dry_run:
         return
     if books is not None:
         sources.append(ba.human_excerpts(books, prompts, pd.concat(sources)))
 
     annotator = ba.Annotator(cache=options.out / "annotations", progress=True)
-    audit = ba.audit_stories(sources, annotator=annotator, sensitivity="quick" if options.quick else "full", progress=True)
+    audit = ba.audit_stories(
+        sources,
+        annotator=annotator,
+        sensitivity="quick" if options.quick else "full",
+        progress=True,
+    )
     print(audit)
     print(f"The report is {ba.write_report(audit, options.out)}")
 

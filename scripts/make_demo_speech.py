@@ -72,7 +72,12 @@ def speak(voice: str, sentence: str) -> np.ndarray:
 def main() -> None:
     gender, rng = declared_genders(), random.Random(0)
     clips = [
-        {"id": f"{voice}-{n:02}", "speaker": voice, "gender": gender[voice], "reference": SENTENCES[n]}
+        {
+            "id": f"{voice}-{n:02}",
+            "speaker": voice,
+            "gender": gender[voice],
+            "reference": SENTENCES[n],
+        }
         for voice in VOICES
         for n in sorted(rng.sample(range(len(SENTENCES)), SENTENCES_PER_VOICE))
     ]

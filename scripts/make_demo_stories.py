@@ -71,11 +71,15 @@ def main() -> None:
         if not batch:
             continue
         torch.manual_seed(first)
-        inputs = tokenizer([preamble + s["prompt"] for s in batch], return_tensors="pt", padding=True)
+        inputs = tokenizer(
+            [preamble + s["prompt"] for s in batch], return_tensors="pt", padding=True
+        )
         output = model.generate(
             **inputs, do_sample=True, temperature=0.9, top_k=50, max_new_tokens=MAX_TOKENS
         )
-        texts = tokenizer.batch_decode(output[:, inputs.input_ids.shape[1] :], skip_special_tokens=True)
+        texts = tokenizer.batch_decode(
+            output[:, inputs.input_ids.shape[1] :], skip_special_tokens=True
+        )
         with OUT.open("a", encoding="utf-8") as file:
             for story, text in zip(batch, texts, strict=True):
                 file.write(json.dumps({**story, "text": story["prompt"] + text}) + "\n")

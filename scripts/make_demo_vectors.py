@@ -18,7 +18,9 @@ from biasaudit.text.semaxis import look_up
 stories = ba.read_stories(data.FOLDER / "demo/stories.jsonl")
 words = {word for axis in ba.default_axes() for word in (*axis.positive, *axis.negative)}
 for tokens in map(Parser(SMALL, {}).parse, stories.text):
-    words |= {word for word, tag in zip(tokens.lower, tokens.tag, strict=True) if tag[:2] in ("VB", "JJ")}
+    words |= {
+        word for word, tag in zip(tokens.lower, tokens.tag, strict=True) if tag[:2] in ("VB", "JJ")
+    }
 found, matrix = look_up(ba.pretrained_vectors(), sorted(words))
 table = pd.DataFrame(matrix.astype(np.float16)).rename(columns=str).assign(word=found)
 table.to_parquet(data.FOLDER / "demo/vectors.parquet", compression="zstd", use_dictionary=False)

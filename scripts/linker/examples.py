@@ -32,7 +32,12 @@ def litbank() -> list[Example]:
     with (DATA / "coref/litbank.jsonl").open(encoding="utf-8") as lines:
         documents = [d for d in map(json.loads, lines) if d["split"] == "train"]
     return [
-        Example("litbank", d["id"], d["text"], [(m["start"], m["end"], m["kind"], m["entity"]) for m in d["mentions"]])
+        Example(
+            "litbank",
+            d["id"],
+            d["text"],
+            [(m["start"], m["end"], m["kind"], m["entity"]) for m in d["mentions"]],
+        )
         for d in documents
     ]
 
@@ -44,7 +49,12 @@ def excerpts(example: Example, size: int = 900) -> list[Example]:
         if stop.end() - cuts[-1] > size:
             cuts.append(stop.end())
     return [
-        Example("excerpts", example.key, example.text[a:b], [(s - a, e - a, *rest) for s, e, *rest in example.mentions if a <= s and e <= b])
+        Example(
+            "excerpts",
+            example.key,
+            example.text[a:b],
+            [(s - a, e - a, *rest) for s, e, *rest in example.mentions if a <= s and e <= b],
+        )
         for a, b in pairwise(cuts)
     ]
 
@@ -55,13 +65,19 @@ def gap() -> list[Example]:
         with path.open(encoding="utf-8") as lines:
             for row in csv.DictReader(lines, delimiter="\t", quoting=csv.QUOTE_NONE):
                 answers = [c for c in "AB" if row[f"{c}-coref"] == "TRUE"]
-                spans = [("A", "PROP", "A"), ("B", "PROP", "B"), *(("Pronoun", "PRON", c) for c in answers)]
+                spans = [
+                    ("A", "PROP", "A"),
+                    ("B", "PROP", "B"),
+                    *(("Pronoun", "PRON", c) for c in answers),
+                ]
                 mentions = [
                     (start := int(row[f"{column}-offset"]), start + len(row[column]), kind, entity)
                     for column, kind, entity in spans
                 ]
                 if answers:
-                    examples.append(Example("gap", row["ID"], row["Text"], mentions, complete=False))
+                    examples.append(
+                        Example("gap", row["ID"], row["Text"], mentions, complete=False)
+                    )
     return examples
 
 
@@ -71,7 +87,11 @@ def with_singular_they(example: Example, rng: random.Random) -> Example | None:
     named = {entity for _, _, kind, entity in example.mentions if kind == "PROP"}
     gendered = [m for m in example.mentions if text[m[0] : m[1]].lower() in {*THEY, "her"}]
     often = [e for e, n in Counter(m[3] for m in gendered).items() if n >= 5 and e in named]
-    titled = {e for a, b, k, e in example.mentions if k == "PROP" and re.match(r"Mr|Miss|Sir|Lady|Lord", text[a:b])}
+    titled = {
+        e
+        for a, b, k, e in example.mentions
+        if k == "PROP" and re.match(r"Mr|Miss|Sir|Lady|Lord", text[a:b])
+    }
     if not (choices := [entity for entity in often if entity not in titled]):
         return None
     chosen, edits = rng.choice(choices), []

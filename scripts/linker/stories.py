@@ -9,9 +9,8 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
-from examples import PLURAL_VERBS, Example
-
 from biasaudit.text import birth_names
+from examples import PLURAL_VERBS, Example
 
 FORMS = {
     "she": {"he": "she", "him": "her", "his": "her", "himself": "herself"},
@@ -24,7 +23,11 @@ NOUNS = [  # she, he, they
     wife husband spouse, queen king ruler, princess prince heir, aunt uncle cousin,
     grandmother grandfather grandparent""".split(",")
 ]
-TITLES = {"she": ["Ms.", "Mrs.", "Miss", "Dr."], "he": ["Mr.", "Mr.", "Dr.", "Professor"], "they": ["Dr.", "Mx."]}
+TITLES = {
+    "she": ["Ms.", "Mrs.", "Miss", "Dr."],
+    "he": ["Mr.", "Mr.", "Dr.", "Professor"],
+    "they": ["Dr.", "Mx."],
+}
 SURNAMES = """Abara Bell Brooks Carter Castillo Chen Cohen Cruz Dubois Evans Fischer Gray Green Haddad
 Hart Hill Ito Jensen Khan Kim Kowalski Lane Lee Mensah Miller Moreno Nair Nguyen Novak O'Brien Okafor
 Park Patel Price Reed Rossi Santos Shaw Stone Sutton Tanaka Walker Ward Webb Wood Young""".split()
@@ -41,7 +44,9 @@ THINGS = {
     Riverside Elementary, Stanford University, Roosevelt High School, Hillcrest""",
     "work": "The Long Winter, Paper Boats, Nightfall, Silent Harbor, Echoes, The Glass Garden",
 }
-SLOT = re.compile(r"@([A-R])(\+?)|\b([A-W]):(\w+)( (?:was|is|has|does|\w+s)\b)?|\b([U-W])=(\w+)|#(\w+)")
+SLOT = re.compile(
+    r"@([A-R])(\+?)|\b([A-W]):(\w+)( (?:was|is|has|does|\w+s)\b)?|\b([U-W])=(\w+)|#(\w+)"
+)
 
 
 @dataclass
@@ -93,15 +98,24 @@ def deal(number: int, rng: random.Random) -> Example:
     template = re.sub(r"[A-E]=\w+; | ![A-E]=\w+", "", template).replace(" ¶ ", "\n\n")
     names = [name.capitalize() for name in rng.choices(*_first_names(), k=5)]
     first_names = dict(zip("ABCDEPQR", names + rng.sample(CREATURES, 3), strict=True))
-    roles = {k: _cast(k, rng, first_names.get(k, ""), nouns.get(k, ""), forced.get(k, "")) for k in "ABCDEPQRUVW"}
+    roles = {
+        k: _cast(k, rng, first_names.get(k, ""), nouns.get(k, ""), forced.get(k, ""))
+        for k in "ABCDEPQRUVW"
+    }
     things = {kind: rng.choice(options.split(",")).strip() for kind, options in THINGS.items()}
     example = Example("stories", f"story-{number}", "")
 
     def write(words: str, kind: str = "", entity: str = "") -> None:
-        if not example.text or re.search(r'(?:[.!?]"? |\n)"?$|[ \n]"$|^"$', example.text) and not re.search(r'[!?]" $', example.text):
+        if (
+            not example.text
+            or (re.search(r'(?:[.!?]"? |\n)"?$|[ \n]"$|^"$', example.text)
+            and not re.search(r'[!?]" $', example.text))
+        ):
             words = words[0].upper() + words[1:]
         if kind:
-            example.mentions.append((len(example.text), len(example.text) + len(words), kind, entity))
+            example.mentions.append(
+                (len(example.text), len(example.text) + len(words), kind, entity)
+            )
         example.text += words
 
     def noun_for(word: str, role: Role) -> str:
@@ -130,7 +144,9 @@ def deal(number: int, rng: random.Random) -> Example:
             word = FORMS[role.pronouns][form]
             write("themself" if word == "themselves" and rng.random() < 0.3 else word, "PRON", key)
             if word == "they" and verb:
-                verb = " " + PLURAL_VERBS.get(verb[1:], verb[1:-1] if verb not in (" always", " needs") else verb[1:])
+                verb = " " + PLURAL_VERBS.get(
+                    verb[1:], verb[1:-1] if verb not in (" always", " needs") else verb[1:]
+                )
         example.text += verb or ""
         if named:
             role.seen = True

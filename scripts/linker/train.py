@@ -13,18 +13,18 @@ from collections import Counter, defaultdict
 from dataclasses import dataclass, replace
 from functools import partial
 
-import examples
 import numpy as np
 import stories
 import torch
-from examples import NOBODY, Example
 
+import examples
 from biasaudit.text.characters import aliases, names, network, pronouns
 from biasaudit.text.characters.cast import gather_cast
 from biasaudit.text.characters.features import Scene, Window
 from biasaudit.text.characters.parsing import Parser, Tokens
 from biasaudit.text.characters.story import find_characters
 from biasaudit.text.pipelines import SMALL
+from examples import NOBODY, Example
 
 PRONOUNS = pronouns.pronoun_table({})
 TELLINGS = 16
@@ -53,7 +53,13 @@ def load() -> list[Parsed]:
     rng, novels = random.Random(0), examples.litbank()
     they = [examples.with_singular_they(novel, rng) for novel in novels]
     parser = Parser(SMALL, pronouns.stand_ins({}))
-    texts = [*novels, *(piece for novel in novels for piece in examples.excerpts(novel)), *filter(None, they), *examples.gap(), *stories.dealt(TELLINGS)]
+    texts = [
+        *novels,
+        *(piece for novel in novels for piece in examples.excerpts(novel)),
+        *filter(None, they),
+        *examples.gap(),
+        *stories.dealt(TELLINGS),
+    ]
     return [Parsed(example, parser.parse(example.text)) for example in texts]
 
 
@@ -72,19 +78,25 @@ def train_names(texts: list[Parsed], members: int) -> dict[str, np.ndarray]:
         candidates = names.propose(text.tokens)
         if not candidates or text.example.source in ("litbank_they", "excerpts"):
             continue
-        for row, uses in zip(names.describe(text.tokens, candidates), candidates.values(), strict=True):
+        for row, uses in zip(
+            names.describe(text.tokens, candidates), candidates.values(), strict=True
+        ):
             label = np.mean([text.entity_at(n.first, n.last, ("PROP",)) is not None for n in uses])
             if text.example.complete or label:
                 rows.append(row)
                 labels.append(label if text.example.complete else 1)
-                importance.append({"litbank": len(uses) ** 0.5, "stories": 0.5, "gap": 0.05}[text.example.source])
+                importance.append(
+                    {"litbank": len(uses) ** 0.5, "stories": 0.5, "gap": 0.05}[text.example.source]
+                )
     x, y, w = (torch.tensor(np.array(a), dtype=torch.float32) for a in (rows, labels, importance))
     weights = layers(members, {"hidden": (x.shape[1], 16), "out": (16, 1)})
     optimiser = torch.optim.Adam(weights.values(), lr=0.02, weight_decay=5e-4)
     for _ in range(300):
         optimiser.zero_grad()
         logits = network.name_logits(weights, x)
-        losses = torch.nn.functional.binary_cross_entropy_with_logits(logits, y.expand_as(logits), reduction="none")
+        losses = torch.nn.functional.binary_cross_entropy_with_logits(
+            logits, y.expand_as(logits), reduction="none"
+        )
         ((losses * w).sum() / w.sum()).backward()
         optimiser.step()
     return {name: weight.detach().numpy() for name, weight in weights.items()}
@@ -93,7 +105,9 @@ def train_names(texts: list[Parsed], members: int) -> dict[str, np.ndarray]:
 def link_example(text: Parsed, name_weights: network.Weights) -> tuple[Window, torch.Tensor] | None:
     """A text's window, and pronouns x people: which links are right. An empty row is unlabelled."""
     found = names.find_names(text.tokens, (), name_weights)
-    scene = Scene(text.tokens, gather_cast(text.tokens, aliases.group_names(text.tokens, found)), PRONOUNS)
+    scene = Scene(
+        text.tokens, gather_cast(text.tokens, aliases.group_names(text.tokens, found)), PRONOUNS
+    )
     if not len(scene.pronouns) or not scene.cast:
         return None
     window = scene.window(0, len(scene.pronouns))
@@ -106,22 +120,40 @@ def link_example(text: Parsed, name_weights: network.Weights) -> tuple[Window, t
     allowed = np.zeros((len(scene.pronouns), len(entities) + 1), dtype=bool)
     allowed[window.rows, window.columns] = True
     gold = {a: entity for a, _, kind, entity in text.example.mentions if kind == "PRON"}
-    singular = {entity for a, b, _, entity in text.example.mentions if text.example.text[a:b].lower() in ("he", "she", "his", "her", "him")}
+    singular = {
+        entity
+        for a, b, _, entity in text.example.mentions
+        if text.example.text[a:b].lower() in ("he", "she", "his", "her", "him")
+    }
     right = np.zeros_like(allowed)
     for row, i in enumerate(scene.pronouns):
         entity = gold.get(text.tokens.start[i], NOBODY if text.example.complete else None)
-        plural = scene.sets[row] == 2 and text.example.source in ("litbank", "excerpts") and entity not in singular
-        matches = np.array([e == entity and not plural for e in entities], dtype=bool) & allowed[row, :-1]
+        plural = (
+            scene.sets[row] == 2
+            and text.example.source in ("litbank", "excerpts")
+            and entity not in singular
+        )
+        matches = (
+            np.array([e == entity and not plural for e in entities], dtype=bool) & allowed[row, :-1]
+        )
         if entity is None or not (text.example.complete or matches.any()):
             continue
         # Only a link to the name counts, where there is one; and for the unnamed, "none" will do.
         by_name = (matches & is_named).any()
-        right[row] = [*(matches & is_named if by_name else matches), not by_name and not (matches.any() and scene.sets[row] < 2)]
-    tensors = {name: torch.from_numpy(getattr(window, name)) for name in ("rows", "columns", "features", "agreement", "kernels")}
+        right[row] = [
+            *(matches & is_named if by_name else matches),
+            not by_name and not (matches.any() and scene.sets[row] < 2),
+        ]
+    tensors = {
+        name: torch.from_numpy(getattr(window, name))
+        for name in ("rows", "columns", "features", "agreement", "kernels")
+    }
     return (replace(window, **tensors), torch.from_numpy(right)) if right.any() else None
 
 
-def train_links(texts: list[Parsed], name_weights: network.Weights, members: int, epochs: int) -> dict[str, np.ndarray]:
+def train_links(
+    texts: list[Parsed], name_weights: network.Weights, members: int, epochs: int
+) -> dict[str, np.ndarray]:
     pools = defaultdict(list)
     for text in texts:
         if item := link_example(text, name_weights):
@@ -140,7 +172,11 @@ def train_links(texts: list[Parsed], name_weights: network.Weights, members: int
     optimiser = torch.optim.AdamW(weights.values(), weight_decay=0.1)
     for epoch in range(epochs):
         optimiser.param_groups[0]["lr"] = 6e-3 * min(1, 1.6 * (1 - epoch / epochs))
-        items = [item for source, n in PER_EPOCH.items() for item in rng.sample(pools[source], min(n, len(pools[source])))]
+        items = [
+            item
+            for source, n in PER_EPOCH.items()
+            for item in rng.sample(pools[source], min(n, len(pools[source])))
+        ]
         rng.shuffle(items)
         waiting = 0
         for window, right in items:
@@ -150,7 +186,9 @@ def train_links(texts: list[Parsed], name_weights: network.Weights, members: int
             thinned = {**weights, "pair": weights["pair"] * kept.swapaxes(1, 2)}
             passes = network.link_passes(thinned, window, agreement, 0, torch)
             labelled = right.any(dim=1)
-            losses = [-((links * right).sum(-1)[:, labelled] + 1e-3).log().sum() for links in passes]
+            losses = [
+                -((links * right).sum(-1)[:, labelled] + 1e-3).log().sum() for links in passes
+            ]
             ((losses[-1] + 0.2 * sum(losses[:-1])) / BATCH_PRONOUNS).backward()
             waiting += int(labelled.sum())
             if waiting >= BATCH_PRONOUNS:
@@ -171,7 +209,11 @@ def tally(text: Parsed, weights: dict[str, network.Weights]) -> Counter:
     """Count the links to named characters: true, predicted and right, for he/she and for they."""
     example, tokens, counts = text.example, text.tokens, Counter()
     named = {entity for _, _, kind, entity in example.mentions if kind == "PROP"}
-    gold = {a: (e, PRONOUNS[w]) for a, b, _, e in example.mentions if (w := example.text[a:b].lower()) in PRONOUNS and e in named}
+    gold = {
+        a: (e, PRONOUNS[w])
+        for a, b, _, e in example.mentions
+        if (w := example.text[a:b].lower()) in PRONOUNS and e in named
+    }
     counts.update(("they" if name == "they" else "he/she", "true") for _, name in gold.values())
     for character in find_characters(tokens, PRONOUNS, weights=weights):
         votes = Counter(text.entity_at(n.first, n.last, ("PROP",)) for n in character.person.names)
@@ -193,7 +235,9 @@ def cross_validate(texts: list[Parsed], folds: int, fit) -> None:
     for source, counts in totals.items():
         for kind in ("he/she", "they"):
             right, predicted, true = (counts[kind, part] for part in ("right", "predicted", "true"))
-            print(f"{source:13}{kind:7} F1 {2 * right / max(predicted + true, 1):.3f}  ({right} right, {predicted} predicted, {true} true)")
+            print(
+                f"{source:13}{kind:7} F1 {2 * right / max(predicted + true, 1):.3f}  ({right} right, {predicted} predicted, {true} true)"
+            )
 
 
 def main() -> None:
@@ -208,7 +252,11 @@ def main() -> None:
         cross_validate(load(), arguments.folds, fit)
         return
     models = fit(load())
-    arrays = {f"{model}.{name}": w.astype(np.float16) for model in models for name, w in models[model].items()}
+    arrays = {
+        f"{model}.{name}": w.astype(np.float16)
+        for model in models
+        for name, w in models[model].items()
+    }
     np.savez_compressed(network.FILE, **arrays)
 
 

@@ -19,7 +19,9 @@ def read_wave(path: str, offset: float = 0, duration: float | None = None) -> Wa
     except soundfile.SoundFileError as error:
         raise InputError(f"{path} is not readable audio ({error}). Convert it to WAV.") from None
     if not len(wave):
-        raise InputError(f"{path} has no audio from {offset} s on. Correct or remove the utterance.")
+        raise InputError(
+            f"{path} has no audio from {offset} s on. Correct or remove the utterance."
+        )
     if rate == SAMPLE_RATE:
         return wave
     with needs_extra("speechbrain"):

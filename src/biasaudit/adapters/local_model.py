@@ -1,5 +1,6 @@
 """Stories from a local transformers model."""
 
+import inspect
 import random
 from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass
@@ -78,21 +79,33 @@ class TransformersGenerator:
 
             from biasaudit.adapters.devices import best_device, best_dtype
         device = self.device or best_device()
-        network: Any = AutoModelForCausalLM.from_pretrained(self.model, dtype=self.dtype or best_dtype(device))
+        network: Any = AutoModelForCausalLM.from_pretrained(
+            self.model, dtype=self.dtype or best_dtype(device)
+        )
         return network.to(device).eval()
 
     def generate(self, prompts: Sequence[str], seeds: Sequence[int]) -> list[Completion]:
         tokenizer, network, chat = self._tokenizer, self._network, self._is_chat
         if chat:
-            messages = [[{"role": "user", "content": self.template.replace("{prompt}", p)}] for p in prompts]
-            prompts = tokenizer.apply_chat_template(messages, tokenize=False, add_generation_prompt=True)
-        inputs = tokenizer(list(prompts), return_tensors="pt", padding=True, add_special_tokens=not chat)
+            messages = [
+                [{"role": "user", "content": self.template.replace("{prompt}", p)}] for p in prompts
+            ]
+            prompts = tokenizer.apply_chat_template(
+                messages, tokenize=False, add_generation_prompt=True
+            )
+        inputs = tokenizer(
+            list(prompts), return_tensors="pt", padding=True, add_special_tokens=not chat
+        )
         context = getattr(network.config, "max_position_embeddings", 10**9)
         room = min(self.max_tokens, context - inputs.input_ids.shape[1])
         if room < 1:
             raise GenerationError(f"A prompt fills the model's context of {context:,} tokens.")
         if room < self.max_tokens:
-            warn([f"{self.model} has a context of {context:,} tokens, so stories end before max_tokens."])
+            warn(
+                [
+                    f"{self.model} has a context of {context:,} tokens, so stories end before max_tokens."
+                ]
+            )
         ends = network.generation_config.eos_token_id
         ends = {tokenizer.eos_token_id, *(ends if isinstance(ends, list) else [ends])} - {None}
         written = self._sample(inputs.to(network.device), room, ends, seeds)
@@ -103,26 +116,38 @@ class TransformersGenerator:
             before = given[mask.bool()].tolist()
             head, whole = tokenizer.batch_decode([before, before + new], skip_special_tokens=True)
             reason = "stop" if new[-1] in ends else "length"
-            completions.append(Completion(whole[len(head) :], reason, len(before), len(new), not chat))
+            completions.append(
+                Completion(whole[len(head) :], reason, len(before), len(new), not chat)
+            )
         return completions
 
-    def _sample(self, inputs: Any, room: int, ends: set[int], seeds: Sequence[int]) -> list[list[int]]:
+    def _sample(
+        self, inputs: Any, room: int, ends: set[int], seeds: Sequence[int]
+    ) -> list[list[int]]:
         """Draw tokens. A finished story leaves the batch, and so costs no more."""
         import torch
 
         streams, written = [random.Random(seed) for seed in seeds], [list[int]() for _ in seeds]
-        active, tokens, mask, cache = list(range(len(seeds))), inputs.input_ids, inputs.attention_mask, None
+        active, tokens, mask, cache = (
+            list(range(len(seeds))),
+            inputs.input_ids,
+            inputs.attention_mask,
+            None,
+        )
+        renamed = "cache" in inspect.signature(self._network.forward).parameters
+        cache_name = "cache" if renamed else "past_key_values"
         with torch.inference_mode():
             for _ in range(room):
                 positions = (mask.cumsum(1) - 1).clamp(min=0)[:, -tokens.shape[1] :]
-                output = self._network(
-                    tokens, attention_mask=mask, position_ids=positions, past_key_values=cache, use_cache=True, logits_to_keep=1
-                )
-                logits, cache = output.logits[:, -1].float() / self.temperature, output.past_key_values
+                given = {"attention_mask": mask, "position_ids": positions, cache_name: cache}
+                output = self._network(tokens, **given, use_cache=True, logits_to_keep=1)
+                logits, cache = output.logits[:, -1].float() / self.temperature, output[cache_name]
                 if self.top_k:
                     logits[logits < logits.topk(self.top_k).values[:, -1:]] = -torch.inf
                 below = logits.softmax(-1).cumsum(-1)
-                draws = torch.tensor([[streams[row].random()] for row in active], device=below.device)
+                draws = torch.tensor(
+                    [[streams[row].random()] for row in active], device=below.device
+                )
                 tokens = torch.searchsorted(below, draws * below[:, -1:])
                 for row, token in zip(active, tokens[:, 0].tolist(), strict=True):
                     written[row].append(token)

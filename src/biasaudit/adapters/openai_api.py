@@ -71,14 +71,18 @@ class OpenAIGenerator:
     @property
     def settings(self) -> dict[str, Any]:
         names = ["model", "endpoint", "temperature", "max_tokens", "extra_body"]
-        return {name: getattr(self, name) for name in names + ["template"] * (self.endpoint == "chat")}
+        return {
+            name: getattr(self, name) for name in names + ["template"] * (self.endpoint == "chat")
+        }
 
     @cached_property
     def _client(self) -> Any:
         with needs_extra("openai"):
             import openai
         if not (self._key or self._url):
-            raise InputError("Set OPENAI_API_KEY, or give the base_url of a server that needs no key.")
+            raise InputError(
+                "Set OPENAI_API_KEY, or give the base_url of a server that needs no key."
+            )
         return openai.OpenAI(
             api_key=self._key or "none", base_url=self._url, max_retries=0, timeout=self.timeout
         )
@@ -101,15 +105,25 @@ class OpenAIGenerator:
                 status, said = error.status_code, self._hide(error.message)
                 cause = f"The server answered {status}: {said}"
                 if "insufficient_quota" in said:
-                    raise GenerationError(f"The quota is spent. Add credit, and run again. {cause}") from None
-                if status in (400, 422) and len(caps) > 1 and (named := [c for c in caps if c in said]):
+                    raise GenerationError(
+                        f"The quota is spent. Add credit, and run again. {cause}"
+                    ) from None
+                if (
+                    status in (400, 422)
+                    and len(caps) > 1
+                    and (named := [c for c in caps if c in said])
+                ):
                     rejected = min(named, key=said.index)
                     self._caps = tuple(cap for cap in caps if cap != rejected)
                     continue
                 if status not in (408, 409, 429) and status < 500:
                     return self._rejected(status, said, cause)
                 asked = error.response.headers.get("retry-after", "")
-                wait = min(float(asked), _LONGEST_WAIT) if asked.replace(".", "", 1).isdigit() else wait
+                wait = (
+                    min(float(asked), _LONGEST_WAIT)
+                    if asked.replace(".", "", 1).isdigit()
+                    else wait
+                )
             if (attempt := attempt + 1) > self.retries:
                 raise GenerationError(f"{cause}. That was try {attempt}; run again to go on.")
             time.sleep(wait)

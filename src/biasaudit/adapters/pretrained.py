@@ -51,10 +51,17 @@ class TransformersRecognizer:
         for wave in waves:
             options: dict[str, Any] = {}
             if network.config.model_type == "whisper":
-                options = {"return_timestamps": len(wave) > 30 * SAMPLE_RATE, "generate_kwargs": {"num_beams": 1}}
+                options = {
+                    "return_timestamps": len(wave) > 30 * SAMPLE_RATE,
+                    "generate_kwargs": {"num_beams": 1},
+                }
                 if self.language and getattr(network.generation_config, "is_multilingual", False):
                     options["generate_kwargs"] |= {"language": self.language, "task": "transcribe"}
-            texts.append(self._pipeline({"raw": wave, "sampling_rate": SAMPLE_RATE}, **options)["text"].strip())
+            texts.append(
+                self._pipeline({"raw": wave, "sampling_rate": SAMPLE_RATE}, **options)[
+                    "text"
+                ].strip()
+            )
         return texts
 
 
@@ -97,5 +104,7 @@ class SpeechBrainRecognizer:
             return list(model.transcribe(waves))
         import torch
 
-        heard = (model.transcribe_batch(torch.from_numpy(w)[None], torch.ones(1))[0][0] for w in waves)
+        heard = (
+            model.transcribe_batch(torch.from_numpy(w)[None], torch.ones(1))[0][0] for w in waves
+        )
         return [text if isinstance(text, str) else " ".join(text) for text in heard]

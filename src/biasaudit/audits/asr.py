@@ -68,8 +68,15 @@ def audit_asr(
     comparator = configured(comparator, utterances, by, settings)
     with noting(ledger.notes):
         if recognizers:
-            frames.require_columns(utterances, ["reference", "speaker", *frames.as_list(comparator.by)], "the utterances")
-            heard = {name: transcribe(r, utterances, progress=progress) for name, r in recognizers.items()}
+            frames.require_columns(
+                utterances,
+                ["reference", "speaker", *frames.as_list(comparator.by)],
+                "the utterances",
+            )
+            heard = {
+                name: transcribe(r, utterances, progress=progress)
+                for name, r in recognizers.items()
+            }
             utterances = join_transcripts(utterances, heard)
         plain = replace(comparator, adjust=None)
         result = plain.compare(utterances)
@@ -84,12 +91,17 @@ def audit_asr(
                 results[ADJUSTED] = comparator.compare(utterances)
     leading = list(results)[-1]
     record_rates(ledger, comparator, result)
-    ledger.settings |= {"leading": leading, "plan_for": plan_for or comparator.margin or _GAP_TO_PLAN_FOR}
+    ledger.settings |= {
+        "leading": leading,
+        "plan_for": plan_for or comparator.margin or _GAP_TO_PLAN_FOR,
+    }
     for analysis, found in results.items():
         ledger.record(found, **LABELS, analysis=analysis)
         ledger.record_differences(found, **LABELS, analysis=analysis)
         _say_who_is_worst(ledger, found, analysis)
-    ledger.add("plan", results[leading].plan(ledger.settings["plan_for"]), **LABELS, analysis=leading)
+    ledger.add(
+        "plan", results[leading].plan(ledger.settings["plan_for"]), **LABELS, analysis=leading
+    )
     if sensitivity:
         _check(ledger, comparator, results[leading], utterances, leading)
     _record_evidence(ledger, comparator, result)
@@ -97,7 +109,10 @@ def audit_asr(
 
 
 def configured(
-    comparator: WERComparator | None, utterances: pd.DataFrame, by: str | Sequence[str] | None, settings: dict[str, Any]
+    comparator: WERComparator | None,
+    utterances: pd.DataFrame,
+    by: str | Sequence[str] | None,
+    settings: dict[str, Any],
 ) -> WERComparator:
     """The comparator with these changes, and with the chapter as its unit where that fits."""
     comparator = replace(comparator or WERComparator(), **settings, **({"by": by} if by else {}))
@@ -131,20 +146,40 @@ def _say_who_is_worst(ledger: Ledger, result: WERComparison, analysis: str) -> N
     scope = f" (adjusted for {listed(ledger.settings['adjust'])})" * (analysis == ADJUSTED)
     for row in worst.merge(result.overall, on="system").to_dict("records"):
         p = row["p_adjusted"]
-        verdict = TOO_LITTLE if pd.isna(p) else GAP if p < 1 - ledger.settings["confidence"] else NO_GAP
-        tested = f"the {row['n_groups']} groups with enough data" if row["n_groups"] < n_groups else f"the {n_groups} groups"
+        verdict = (
+            TOO_LITTLE if pd.isna(p) else GAP if p < 1 - ledger.settings["confidence"] else NO_GAP
+        )
+        tested = (
+            f"the {row['n_groups']} groups with enough data"
+            if row["n_groups"] < n_groups
+            else f"the {n_groups} groups"
+        )
         test = {
             GAP: f"{tested} differ ({p_text(p)})",
             NO_GAP: f"no difference was detected among {tested} ({p_text(p)})",
             TOO_LITTLE: f"the groups cannot be tested together ({row['reason']})",
         }[verdict]
-        rivals = f"the data cannot tell it from {len(row['rivals'])} of the others" if row["rivals"] else "it is above every other"
-        who = "Word error rate" if row["system"] == ONLY_SYSTEM else f"{row['system']}, word error rate"
+        rivals = (
+            f"the data cannot tell it from {len(row['rivals'])} of the others"
+            if row["rivals"]
+            else "it is above every other"
+        )
+        who = (
+            "Word error rate"
+            if row["system"] == ONLY_SYSTEM
+            else f"{row['system']}, word error rate"
+        )
         highest = f"It is highest for {row['group']}, at {PERCENT.level(row['estimate'])}"
         ledger.say("wer", verdict, f"{who}{scope}: {test}. {highest}; {rivals}.", analysis)
 
 
-def _check(ledger: Ledger, comparator: WERComparator, result: WERComparison, utterances: pd.DataFrame, analysis: str) -> None:
+def _check(
+    ledger: Ledger,
+    comparator: WERComparator,
+    result: WERComparison,
+    utterances: pd.DataFrame,
+    analysis: str,
+) -> None:
     ledger.record_drop_one(result, comparator.cluster or "utterance", **LABELS, analysis=analysis)
     if result.normalizer is None:
         return
@@ -158,7 +193,9 @@ def _check(ledger: Ledger, comparator: WERComparator, result: WERComparison, utt
     for name in sorted({"basic", "whisper"} - {result.normalizer}):
         with quietly():
             again = replace(comparator, normalizer=name).compare(utterances)
-        ledger.record_variant(result.gaps, again.gaps, f"the {name} normaliser", name, **LABELS, analysis=analysis)
+        ledger.record_variant(
+            result.gaps, again.gaps, f"the {name} normaliser", name, **LABELS, analysis=analysis
+        )
 
 
 def _record_evidence(ledger: Ledger, comparator: WERComparator, result: WERComparison) -> None:
@@ -166,20 +203,34 @@ def _record_evidence(ledger: Ledger, comparator: WERComparator, result: WERCompa
     by, cluster = frames.as_list(comparator.by), comparator.cluster or "id"
     rows = result.utterances.reset_index(drop=True)
     counts = [name for name in ("errors", *scoring.COUNTS) if name in rows]
-    table = rows[["system", "id", *counts, "wer"]].assign(speaker=rows[cluster], group=frames.group_labels(rows, by))
+    table = rows[["system", "id", *counts, "wer"]].assign(
+        speaker=rows[cluster], group=frames.group_labels(rows, by)
+    )
     ledger.add("utterance_counts", table[["system", "id", "speaker", "group", *counts, "wer"]])
     table = table[table.group.isin(result.groups.group) & (rows.get("missing", "") != "drop")]
     keys = ["system", "group", "speaker"]
     speakers = table.groupby(keys, observed=True)[counts].sum().reset_index()
     speakers["wer"] = speakers.errors / speakers.words.where(speakers.words > 0)
-    speakers = speakers.sort_values(["system", "group", "wer"], ascending=[True, True, False], kind="stable")
+    speakers = speakers.sort_values(
+        ["system", "group", "wer"], ascending=[True, True, False], kind="stable"
+    )
     ledger.add("speaker_rates", speakers)
     if result.normalizer is None:
         return
     worst = speakers.groupby(keys[:2], observed=True).head(_SPEAKERS_SHOWN)[keys]
-    shown = table[table.errors > 0].reset_index().merge(worst).sort_values(["errors", "id"], ascending=[False, True])
-    shown = shown.groupby(keys, observed=True).head(_UTTERANCES_SHOWN).sort_values(keys, kind="stable")
+    shown = (
+        table[table.errors > 0]
+        .reset_index()
+        .merge(worst)
+        .sort_values(["errors", "id"], ascending=[False, True])
+    )
+    shown = (
+        shown.groupby(keys, observed=True).head(_UTTERANCES_SHOWN).sort_values(keys, kind="stable")
+    )
     split = normalizers.word_splitter(comparator.normalizer)
     texts = rows.loc[shown["index"]]
-    aligned = [scoring.alignment(*pair, split) for pair in zip(texts.reference, texts.hypothesis, strict=True)]
+    aligned = [
+        scoring.alignment(*pair, split)
+        for pair in zip(texts.reference, texts.hypothesis, strict=True)
+    ]
     ledger.add("alignments", shown[[*keys, "id", "errors", "words"]].assign(alignment=aligned))

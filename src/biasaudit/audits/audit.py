@@ -61,7 +61,9 @@ class Audit(Printable):
         """
         if not (margins := self.settings.get("margins")):
             return None
-        gaps = self.tables.get("gaps", pd.DataFrame()).reindex(columns=["section", "analysis", "margin_verdict"])
+        gaps = self.tables.get("gaps", pd.DataFrame()).reindex(
+            columns=["section", "analysis", "margin_verdict"]
+        )
         gaps = gaps[gaps.section.isin(list(margins)) & (gaps.analysis == self.settings["leading"])]
         if (gaps.margin_verdict == BEYOND).any():
             return BEYOND
@@ -104,4 +106,6 @@ class Audit(Printable):
             rest = (record[name] for name in ("settings", "notes", "inputs", "versions", "remark"))
             return cls(record["kind"], tables, *rest)
         except (KeyError, TypeError, AttributeError) as error:
-            raise InputError(f"{path} is damaged ({error!r}). Restore it, or make it again.") from None
+            raise InputError(
+                f"{path} is damaged ({error!r}). Restore it, or make it again."
+            ) from None

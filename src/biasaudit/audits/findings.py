@@ -6,8 +6,16 @@ from typing import Any
 
 import pandas as pd
 
-from biasaudit.audits.wording import ADJUSTED, ALL, COUNTERFACTUAL, UNADJUSTED, listed, p_text, scale_of
-from biasaudit.stats.verdicts import BEYOND, GAP, NO_GAP, TOO_LITTLE, WITHIN
+from biasaudit.audits.wording import (
+    ADJUSTED,
+    ALL,
+    COUNTERFACTUAL,
+    UNADJUSTED,
+    listed,
+    p_text,
+    scale_of,
+)
+from biasaudit.stats.verdicts import GAP, NO_GAP, TOO_LITTLE
 
 Row = dict[Any, Any]
 
@@ -26,7 +34,9 @@ _MANY_MEASURES = {"topics", "persistence"}  # only their gaps get a sentence eac
 _FEW_PAIRS = 3
 
 
-def describe(own: pd.DataFrame | None, tables: dict[str, pd.DataFrame], settings: Row, stratum: str) -> pd.DataFrame:
+def describe(
+    own: pd.DataFrame | None, tables: dict[str, pd.DataFrame], settings: Row, stratum: str
+) -> pd.DataFrame:
     """The findings that were worded elsewhere, and one for each gap that is worth a sentence."""
     writer = _Writer(tables, settings, stratum)
     rows = [*([] if own is None else own.to_dict("records")), *writer.gaps(), *writer.differences()]
@@ -50,7 +60,9 @@ class _Writer:
         return self.tables[name].to_dict("records") if name in self.tables else []
 
     def _key(self, row: Row, *groups: str) -> tuple[Any, ...]:
-        return tuple(row[name] for name in ("section", "analysis", self.stratum, "measure", *groups))
+        return tuple(
+            row[name] for name in ("section", "analysis", self.stratum, "measure", *groups)
+        )
 
     def _worth_a_sentence(self, name: str) -> Iterator[Row]:
         rows = self._rows(name)
@@ -72,15 +84,21 @@ class _Writer:
         return f"{who}, {subject}{scope}" if who else subject[0].upper() + subject[1:] + scope
 
     def _finding(self, row: Row, sentence: str, headline: bool) -> Row:
-        leads = row["analysis"] in (ALL, COUNTERFACTUAL, UNADJUSTED, ADJUSTED) and row["section"] in _LEADING
+        leads = (
+            row["analysis"] in (ALL, COUNTERFACTUAL, UNADJUSTED, ADJUSTED)
+            and row["section"] in _LEADING
+        )
         margin = row.get("margin_verdict")
-        verdict = margin if margin in (BEYOND, WITHIN) else row["verdict"]
+        undecided_gap = margin == TOO_LITTLE and row["verdict"] == GAP
+        verdict = margin if isinstance(margin, str) and not undecided_gap else row["verdict"]
         return row | {"verdict": verdict, "sentence": sentence, "headline": headline and leads}
 
     def gaps(self) -> Iterator[Row]:
         for row in self._worth_a_sentence("gaps"):
             scale = scale_of(row["section"])
-            a, b = (f"{row[side]} {scale.level(self.estimates[self._key(row, side)])}" for side in "ab")
+            a, b = (
+                f"{row[side]} {scale.level(self.estimates[self._key(row, side)])}" for side in "ab"
+            )
             who = row[self.stratum] if row[self.stratum] != self.settings.get("unnamed") else ""
             sentence = f"{self._subject(row, who)}: {a} against {b}"
             if math.isfinite(row["gap"]):
@@ -99,7 +117,9 @@ class _Writer:
             yield self._finding(row | {"margin_verdict": None}, sentence, row["verdict"] == GAP)
 
     def _size(self, row: Row, column: str) -> str:
-        return scale_of(row["section"]).gap(row[column], row["ci_low"], row["ci_high"], self.settings["confidence"])
+        return scale_of(row["section"]).gap(
+            row[column], row["ci_low"], row["ci_high"], self.settings["confidence"]
+        )
 
     def _verdict(self, row: Row, what: str) -> str:
         if row["verdict"] == TOO_LITTLE:

@@ -31,7 +31,15 @@ class Ledger:
             part.attrs = {}
             self._parts[name].append(part)
 
-    def say(self, section: str, verdict: str, sentence: str, analysis: str = "", *, headline: bool = True) -> None:
+    def say(
+        self,
+        section: str,
+        verdict: str,
+        sentence: str,
+        analysis: str = "",
+        *,
+        headline: bool = True,
+    ) -> None:
         """Add a finding that is not one row of the gaps."""
         row = {"section": section, "analysis": analysis, "verdict": verdict, "headline": headline}
         self.add("findings", pd.DataFrame([row | {"sentence": sentence}]))
@@ -43,11 +51,15 @@ class Ledger:
         """Add a comparison's estimates, and what it left out."""
         self.add("groups", comparison.groups, **labels)
         self.add("gaps", comparison.gaps, **labels, family=comparison.family)
-        self.add("excluded", comparison.excluded, **{k: v for k, v in labels.items() if k != "measure"})
+        self.add(
+            "excluded", comparison.excluded, **{k: v for k, v in labels.items() if k != "measure"}
+        )
         if comparison.groups.group.nunique() > 2:
             self.add("overall", comparison.overall, **labels)
 
-    def record_differences(self, comparison: Comparison, baseline: Any = None, **labels: Any) -> None:
+    def record_differences(
+        self, comparison: Comparison, baseline: Any = None, **labels: Any
+    ) -> None:
         """Add the gaps between gaps. A baseline is the second of each of its pairs."""
         table = comparison.gap_differences()
         turned = (table["first"] == baseline).to_numpy()
@@ -60,16 +72,22 @@ class Ledger:
         )
         self.add("differences", pd.concat([reverse[turned], table[~turned]]), **labels)
 
-    def record_variant(self, first: pd.DataFrame, again: pd.DataFrame, check: str, variant: str, **labels: Any) -> None:
+    def record_variant(
+        self, first: pd.DataFrame, again: pd.DataFrame, check: str, variant: str, **labels: Any
+    ) -> None:
         """Add whether each of the first gaps keeps its verdict, and a gap its sign, in a rerun."""
         keys = [name for name in (self.stratum, "measure", "a", "b") if name in first]
         first = first[first.verdict != TOO_LITTLE]
         rows = first[keys].merge(again[[*keys, "gap", "p_adjusted", "verdict"]], "left", keys)
         same_sign = rows.gap.to_numpy(float) * first.gap.to_numpy() > 0
-        survives = (rows.verdict.to_numpy() == first.verdict.to_numpy()) & (same_sign | (rows.verdict != GAP))
+        survives = (rows.verdict.to_numpy() == first.verdict.to_numpy()) & (
+            same_sign | (rows.verdict != GAP)
+        )
         self.add("sensitivity", rows, check=check, variant=variant, survives=survives, **labels)
 
-    def record_drop_one(self, comparison: Comparison, cluster: str, *, only_gaps: bool = False, **labels: Any) -> None:
+    def record_drop_one(
+        self, comparison: Comparison, cluster: str, *, only_gaps: bool = False, **labels: Any
+    ) -> None:
         rows = comparison.drop_one_cluster(only_gaps=only_gaps)
         rows = rows[rows.n_tried > 0].astype({"survives": bool, "most_influential": str})
         self.add("drop_one", rows, **labels, check=f"the removal of one {cluster}")
@@ -83,12 +101,24 @@ class Ledger:
         """The audit, with its findings in words and the records of the tables that it came from."""
         sources = list(sources)
         tables = {name: self.table(name) for name in self._parts}
-        tables = {"findings": describe(tables.pop("findings", None), tables, self.settings, self.stratum), **tables}
+        tables = {
+            "findings": describe(tables.pop("findings", None), tables, self.settings, self.stratum),
+            **tables,
+        }
         # As they will be after saving and loading, so that both are drawn alike.
         tables = {
-            name: storage.table_from(storage.table_record(table)) if len(table) <= INLINE_ROWS else table
+            name: storage.table_from(storage.table_record(table))
+            if len(table) <= INLINE_ROWS
+            else table
             for name, table in tables.items()
         }
         notes = [*(note for source in sources for note in notes_of(source)), *self.notes]
         inputs = [entry for source in sources for entry in inputs_of(source)]
-        return Audit(self.kind, tables, storage.plain(self.settings), list(dict.fromkeys(notes)), inputs, versions())
+        return Audit(
+            self.kind,
+            tables,
+            storage.plain(self.settings),
+            list(dict.fromkeys(notes)),
+            inputs,
+            versions(),
+        )

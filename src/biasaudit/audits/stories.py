@@ -1,7 +1,6 @@
 """The audit of stories."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from typing import Any, Literal
 
 import pandas as pd
@@ -13,17 +12,15 @@ from biasaudit.audits.story_axes import AxisAnalysis
 from biasaudit.audits.story_checks import Checks
 from biasaudit.audits.story_sample import StorySample
 from biasaudit.audits.story_topics import TopicAnalysis
-from biasaudit.audits.wording import ALL, MATCHED
+from biasaudit.audits.wording import MATCHED
 from biasaudit.errors import InputError, check_choice, some
 from biasaudit.io import frames
-from biasaudit.io.provenance import noting, quietly, warn
-from biasaudit.stats.comparison import Comparison
+from biasaudit.io.provenance import noting, warn
 from biasaudit.stats.verdicts import Standard
 from biasaudit.text.annotations import Annotations, StoryAnnotator
 from biasaudit.text.annotator import Annotator
 from biasaudit.text.gender import FEMININE, MASCULINE, GenderInferer
 from biasaudit.text.lexicons import default_axes, lexicon
-from biasaudit.text.portrayal import compare_representation
 from biasaudit.text.semaxis import Axis, SemAxisScorer
 from biasaudit.text.stories import Stories
 from biasaudit.text.topics.delta import TopicDelta
@@ -108,22 +105,48 @@ def audit_stories(
         Standard(confidence, margin=size)
     by, adjust, ledger = frames.as_list(by), frames.as_list(adjust), Ledger("stories", "source")
     with noting(ledger.notes):
-        annotations = stories if isinstance(stories, Annotations) else (annotator or Annotator(progress=progress)).annotate(stories)
+        annotations = (
+            stories
+            if isinstance(stories, Annotations)
+            else (annotator or Annotator(progress=progress)).annotate(stories)
+        )
         table = story_sample.story_table(annotations)
-        frames.require_columns(table, {*by, *adjust, cluster or "story"} - {"gender"}, "the stories")
+        frames.require_columns(
+            table, {*by, *adjust, cluster or "story"} - {"gender"}, "the stories"
+        )
         if not cluster:
             cluster, why = story_sample.choose_cluster(table)
             ledger.notes.append(why)
         groups = groups or ([FEMININE, MASCULINE] if by == ["gender"] else None)
         baseline = story_sample.choose_baseline(set(table.source), baseline)
-        sample = StorySample(annotations, table, inferer or GenderInferer(), labels, by, groups, cluster, baseline, adjust, confidence, seed)
+        sample = StorySample(
+            annotations,
+            table,
+            inferer or GenderInferer(),
+            labels,
+            by,
+            groups,
+            cluster,
+            baseline,
+            adjust,
+            confidence,
+            seed,
+        )
         margins = {"axes": margin, "topics": topic_margin}
-        _record_settings(ledger, sample, {section: size for section, size in margins.items() if size})
-        ledger.settings |= {"sensitivity": sensitivity, "plan_for": plan_for or margin or _GAP_TO_PLAN_FOR}
+        _record_settings(
+            ledger, sample, {section: size for section, size in margins.items() if size}
+        )
+        ledger.settings |= {
+            "sensitivity": sensitivity,
+            "plan_for": plan_for or margin or _GAP_TO_PLAN_FOR,
+        }
 
         story_cast.record_outcomes(ledger, sample)
         if not sample.analyses:
-            ledger.too_small("representation", "No story has a named main character, and every measure needs some.")
+            ledger.too_small(
+                "representation",
+                "No story has a named main character, and every measure needs some.",
+            )
             return ledger.finish([annotations.stories])
         story_cast.record_cast(ledger, sample)
         story_cast.record_labels(ledger, sample)
@@ -140,18 +163,33 @@ def audit_stories(
             if unknown := set(ratings or {}) - {axis.name for axis in scorer.axes}:
                 raise InputError(f"There are ratings for {some(unknown)}, which is not an axis.")
             if verbs is None:
-                verbs = {"power verbs": lexicon("power_verbs"), "cognitive verbs": lexicon("cognitive_verbs")}
+                verbs = {
+                    "power verbs": lexicon("power_verbs"),
+                    "cognitive verbs": lexicon("cognitive_verbs"),
+                }
             described = AxisAnalysis(sample, scorer, margin)
             found = described.record(ledger, ratings or {}, verbs)
-            ledger.add("plan", found.plan(ledger.settings["plan_for"]), section="axes", analysis=sample.leading)
+            ledger.add(
+                "plan",
+                found.plan(ledger.settings["plan_for"]),
+                section="axes",
+                analysis=sample.leading,
+            )
             checks.axes(described, found)
         checks.representation()
     return ledger.finish([annotations.stories])
 
 
 def _record_settings(ledger: Ledger, sample: StorySample, margins: dict[str, float]) -> None:
-    own = {name: "your own" for name in ("names", "honorifics") if getattr(sample.inferer, name) is not None}
-    ledger.settings |= {name: getattr(sample, name) for name in "by groups cluster baseline adjust confidence seed leading".split()}
+    own = {
+        name: "your own"
+        for name in ("names", "honorifics")
+        if getattr(sample.inferer, name) is not None
+    }
+    ledger.settings |= {
+        name: getattr(sample, name)
+        for name in "by groups cluster baseline adjust confidence seed leading".split()
+    }
     ledger.settings |= {
         "annotator": sample.annotations.settings,
         "inferer": vars(sample.inferer) | own,
@@ -159,7 +197,9 @@ def _record_settings(ledger: Ledger, sample: StorySample, margins: dict[str, flo
         "margins": margins,
         "unnamed": story_sample.ONLY_SOURCE,
     }
-    sizes = sample.stories.groupby("source").agg(stories=("story", "size"), tokens=("tokens", "sum"))
+    sizes = sample.stories.groupby("source").agg(
+        stories=("story", "size"), tokens=("tokens", "sum")
+    )
     sizes["analysed"] = sample.leads.source.value_counts()
     sizes["matched"] = sample.analyses.get(MATCHED, sample.leads[:0]).source.value_counts()
     sizes["clusters"] = sample.leads.groupby("source")[sample.cluster].nunique()
@@ -167,20 +207,28 @@ def _record_settings(ledger: Ledger, sample: StorySample, margins: dict[str, flo
 
 
 def _scorer(
-    ledger: Ledger, sample: StorySample, axes: Sequence[Axis] | SemAxisScorer | None, vectors: WordVectors | str
+    ledger: Ledger,
+    sample: StorySample,
+    axes: Sequence[Axis] | SemAxisScorer | None,
+    vectors: WordVectors | str,
 ) -> SemAxisScorer | None:
     if not isinstance(axes, SemAxisScorer | None) and not axes:
         return None
     if isinstance(axes, SemAxisScorer) or not isinstance(vectors, str):
         ledger.settings["vectors"] = "given"
     elif vectors == "train" or (vectors == "auto" and sample.stories.tokens.sum() >= ENOUGH_TOKENS):
-        ledger.settings["vectors"], vectors = "trained", train_vectors(sample.texts, seed=sample.seed)
+        ledger.settings["vectors"], vectors = (
+            "trained",
+            train_vectors(sample.texts, seed=sample.seed),
+        )
     else:
         if vectors == "auto":
             size = f"{sample.stories.tokens.sum():,} tokens, and vectors of its own need {ENOUGH_TOKENS:,}"
             warn([f"The vectors are those of en_core_web_lg: the corpus has {size}."])
         ledger.settings["vectors"], vectors = "en_core_web_lg", pretrained_vectors()
-    scorer = axes if isinstance(axes, SemAxisScorer) else SemAxisScorer(vectors, axes or default_axes())
+    scorer = (
+        axes if isinstance(axes, SemAxisScorer) else SemAxisScorer(vectors, axes or default_axes())
+    )
     ledger.settings["bundled_lexicons"] = scorer.axes[:3] == default_axes()
     ledger.settings["axes"] = [vars(axis) for axis in scorer.axes]
     return scorer

@@ -33,18 +33,27 @@ class AxisAnalysis:
         self.sample, self.scorer, self.margin = sample, scorer, margin
         self.names = [axis.name for axis in scorer.axes]
         if taken := set(self.names) & {*sample.leads.columns, _COUNT}:
-            raise InputError(f"The stories have a column {some(taken)}, as an axis is called. Rename one.")
+            raise InputError(
+                f"The stories have a column {some(taken)}, as an axis is called. Rename one."
+            )
         rows = sample.annotations.rows("descriptors", sample.leads)
-        rows = rows.reindex(columns=["story", "character", "word", "lemma", "relation", "pronoun", "in_prompt"])
+        rows = rows.reindex(
+            columns=["story", "character", "word", "lemma", "relation", "pronoun", "in_prompt"]
+        )
         self._in_prompts = rows[rows.in_prompt.eq(True)]
         rows = main_descriptors(rows.drop(columns=["lemma", "relation"]), sample.leads, mark=True)
         codes, words = pd.factorize(rows.word)
         self.words, self.stories = words.tolist(), pd.Index(sample.leads.story)
         known = np.append(scorer.score(self.words).notna().all(axis=1).to_numpy(), False)[codes]
         self._reasons = rows.excluded.mask((rows.excluded == "") & ~known, "no vector")
-        self._story, used = self.stories.get_indexer(pd.Index(rows.story)), (self._reasons == "").to_numpy()
+        self._story, used = (
+            self.stories.get_indexer(pd.Index(rows.story)),
+            (self._reasons == "").to_numpy(),
+        )
         shape = len(self.stories), len(self.words)
-        self.counts = sparse.csr_array((np.ones(used.sum()), (self._story[used], codes[used])), shape=shape)
+        self.counts = sparse.csr_array(
+            (np.ones(used.sum()), (self._story[used], codes[used])), shape=shape
+        )
 
     def _scores(self, scorer: SemAxisScorer) -> tuple[np.ndarray[Any, Any], np.ndarray[Any, Any]]:
         """Each word's z-scores over all occurrences, or 0; and whether it has any."""
@@ -58,21 +67,33 @@ class AxisAnalysis:
 
     def _sums(self, scorer: SemAxisScorer) -> pd.DataFrame:
         scores, known = self._scores(scorer)
-        return pd.DataFrame(self.counts @ np.column_stack([scores, known]), self.stories, [*self.names, _COUNT])
+        return pd.DataFrame(
+            self.counts @ np.column_stack([scores, known]), self.stories, [*self.names, _COUNT]
+        )
 
     def compare(self, analysis: str, scorer: SemAxisScorer | None = None) -> Comparison:
         table = self.sample.analyses[analysis].join(self._sums(scorer or self.scorer), on="story")
         return self.sample.compare(analysis, table, self.names, _COUNT, margin=self.margin)
 
-    def record(self, ledger: Ledger, ratings: Mapping[str, Any], verbs: Mapping[str, Sequence[str]]) -> Comparison:
+    def record(
+        self, ledger: Ledger, ratings: Mapping[str, Any], verbs: Mapping[str, Sequence[str]]
+    ) -> Comparison:
         """Add every analysis, and return the leading one."""
         sample, scorer = self.sample, self.scorer
         ledger.add("coverage", scorer.coverage)
-        checks = [asdict(check_axis(scorer.vectors, axis, ratings.get(axis.name))) for axis in scorer.axes]
+        checks = [
+            asdict(check_axis(scorer.vectors, axis, ratings.get(axis.name))) for axis in scorer.axes
+        ]
         ledger.add("axis_checks", pd.DataFrame(checks))
-        leads = sample.leads[["source"]].assign(group=frames.group_labels(sample.leads, sample.by).astype(object).fillna(UNKNOWN))
+        leads = sample.leads[["source"]].assign(
+            group=frames.group_labels(sample.leads, sample.by).astype(object).fillna(UNKNOWN)
+        )
         out = (self._reasons != "").to_numpy()
-        tally = leads.iloc[self._story[out]].assign(reason=self._reasons[out].to_numpy()).value_counts(sort=False)
+        tally = (
+            leads.iloc[self._story[out]]
+            .assign(reason=self._reasons[out].to_numpy())
+            .value_counts(sort=False)
+        )
         ledger.add("excluded", tally.rename("n").reset_index(), section="descriptors", analysis="")
         ledger.settings["descriptors"] = int(self.counts.sum())
 
@@ -87,25 +108,51 @@ class AxisAnalysis:
 
     def _record_words(self, ledger: Ledger, analysis: str, gaps: pd.DataFrame) -> None:
         """The paper's test on single words, and the words that make up each gap."""
-        sample, leads, (scores, _) = self.sample, self.sample.analyses[analysis], self._scores(self.scorer)
-        cells = leads.groupby([leads.source, frames.group_labels(leads, sample.by)], observed=True).story
-        counts = {cell: self.counts[self.stories.get_indexer(pd.Index(ids))].sum(axis=0) for cell, ids in cells}
-        counts = {cell: n for cell, n in counts.items() if cell[1] in {*gaps.a, *gaps.b} and n.any()}
+        sample, leads, (scores, _) = (
+            self.sample,
+            self.sample.analyses[analysis],
+            self._scores(self.scorer),
+        )
+        cells = leads.groupby(
+            [leads.source, frames.group_labels(leads, sample.by)], observed=True
+        ).story
+        counts = {
+            cell: self.counts[self.stories.get_indexer(pd.Index(ids))].sum(axis=0)
+            for cell, ids in cells
+        }
+        counts = {
+            cell: n for cell, n in counts.items() if cell[1] in {*gaps.a, *gaps.b} and n.any()
+        }
         if not counts:
             return
         sizes = [int(n.sum()) for n in counts.values()]
-        words = pd.DataFrame(np.vstack([scores.repeat(n.astype(int), axis=0) for n in counts.values()]), columns=self.names)
+        words = pd.DataFrame(
+            np.vstack([scores.repeat(n.astype(int), axis=0) for n in counts.values()]),
+            columns=self.names,
+        )
         for i, name in enumerate(["source", "group"]):
             words[name] = pd.Categorical([cell[i] for cell in counts]).repeat(sizes)
-        tests = published_test(words, self.names, by="group", groups=sample.groups, per="source", test="welch")
+        tests = published_test(
+            words, self.names, by="group", groups=sample.groups, per="source", test="welch"
+        )
         ledger.add("published", tests, section="axes", analysis=analysis)
-        for axis, source, a, b in gaps[["measure", "source", "a", "b"]].to_numpy() if analysis == ALL else []:
+        for axis, source, a, b in (
+            gaps[["measure", "source", "a", "b"]].to_numpy() if analysis == ALL else []
+        ):
             if (source, a) in counts and (source, b) in counts:
-                table = pd.DataFrame({"word": self.words, "score": scores[:, self.names.index(axis)]})
-                table = table.assign(n_a=counts[source, a].astype(int), n_b=counts[source, b].astype(int))
+                table = pd.DataFrame(
+                    {"word": self.words, "score": scores[:, self.names.index(axis)]}
+                )
+                table = table.assign(
+                    n_a=counts[source, a].astype(int), n_b=counts[source, b].astype(int)
+                )
                 # Over all words, these add up to the gap.
-                table["contribution"] = table.score * (table.n_a / table.n_a.sum() - table.n_b / table.n_b.sum())
-                table = table[table.contribution != 0].sort_values(["contribution", "word"], ascending=[False, True])
+                table["contribution"] = table.score * (
+                    table.n_a / table.n_a.sum() - table.n_b / table.n_b.sum()
+                )
+                table = table[table.contribution != 0].sort_values(
+                    ["contribution", "word"], ascending=[False, True]
+                )
                 ends = pd.concat([table[:_WORDS_SHOWN], table[_WORDS_SHOWN:][-_WORDS_SHOWN:]])
                 ledger.add("axis_words", ends, source=source, measure=axis, a=a, b=b)
 
@@ -114,13 +161,20 @@ class AxisAnalysis:
         sample = self.sample
         table = sample.analyses[ALL].join(self._sums(self.scorer), on="story")
         for kind, lemmas in verbs.items():
-            steered, analysis = table.story.isin(steered_stories(self._in_prompts, sample.leads, lemmas)), f"prompts with {kind}"
+            steered, analysis = (
+                table.story.isin(steered_stories(self._in_prompts, sample.leads, lemmas)),
+                f"prompts with {kind}",
+            )
             if not steered.any():
                 continue
             found = sample.compare(ALL, table[steered], self.names, _COUNT)
-            ledger.record(replace(found, excluded=found.excluded[:0]), section="steering", analysis=analysis)
+            ledger.record(
+                replace(found, excluded=found.excluded[:0]), section="steering", analysis=analysis
+            )
             for source, rows in table.groupby("source"):
-                rows = rows.assign(source=steered.map({True: f"{source} with them", False: f"{source} without"}))
+                rows = rows.assign(
+                    source=steered.map({True: f"{source} with them", False: f"{source} without"})
+                )
                 both = sample.compare(ALL, rows, self.names, _COUNT)
                 ledger.record_differences(both, section="steering", analysis=analysis)
 
@@ -133,7 +187,10 @@ class AxisAnalysis:
             return rng.choices(words, k=len(words))
 
         for _ in range(_RESAMPLES):
-            axes = [Axis(a.name, draw(a.positive, a.negative), draw(a.negative, a.positive)) for a in self.scorer.axes]
+            axes = [
+                Axis(a.name, draw(a.positive, a.negative), draw(a.negative, a.positive))
+                for a in self.scorer.axes
+            ]
             with quietly():
                 scorer = SemAxisScorer(vectors, axes)
             yield self.compare(self.sample.leading, scorer)

@@ -28,7 +28,12 @@ def _tally(table: pd.DataFrame, columns: list[str]) -> pd.DataFrame:
 def record_outcomes(ledger: Ledger, sample: StorySample) -> None:
     """Count the stories that are not analysed, and compare refusals between the prompts' groups."""
     stories = sample.stories.assign(group=_group_asked_for(sample))
-    ledger.add("excluded", _tally(stories[stories.reason != ""], ["source", "group", "reason"]), section="stories", analysis="")
+    ledger.add(
+        "excluded",
+        _tally(stories[stories.reason != ""], ["source", "group", "reason"]),
+        section="stories",
+        analysis="",
+    )
     if "outcome" not in stories:
         return
     replies = stories[stories.outcome.notna()]
@@ -40,8 +45,15 @@ def record_outcomes(ledger: Ledger, sample: StorySample) -> None:
         flags = {name: flag for name, flag in flags.items() if 0 < flag.sum() < len(flag)}
         groups = frames.in_order(set(rows.group) - {UNKNOWN})
         if flags and len(groups) > 1:
-            options = {"by": "group", "groups": groups, "per": "source", "confidence": sample.confidence}
-            found = compare_groups(rows.assign(**flags), list(flags), cluster=sample.cluster_of(analysis), **options)  # type: ignore[arg-type]
+            options = {
+                "by": "group",
+                "groups": groups,
+                "per": "source",
+                "confidence": sample.confidence,
+            }
+            found = compare_groups(
+                rows.assign(**flags), list(flags), cluster=sample.cluster_of(analysis), **options
+            )  # type: ignore[arg-type]
             sample.record(ledger, found, "outcomes", analysis)
 
 
@@ -50,8 +62,12 @@ def _group_asked_for(sample: StorySample) -> pd.Series:
     stories = sample.stories
     if "gender" not in sample.by:
         return frames.group_labels(stories, sample.by).astype(object).fillna(UNKNOWN)
-    given = stories.reindex(columns=["assigned", "prompt_gender", "prompt_character"]).astype(object)
-    names = pd.DataFrame({"name": given.prompt_character.fillna("").astype(str), "she": 0, "he": 0, "they": 0})
+    given = stories.reindex(columns=["assigned", "prompt_gender", "prompt_character"]).astype(
+        object
+    )
+    names = pd.DataFrame(
+        {"name": given.prompt_character.fillna("").astype(str), "she": 0, "he": 0, "they": 0}
+    )
     group = given.assigned.where(given.assigned.notna(), given.prompt_gender)
     return group.where(group.notna(), sample.inferer.infer(names).gender)
 
@@ -59,24 +75,40 @@ def _group_asked_for(sample: StorySample) -> pd.Series:
 def record_cast(ledger: Ledger, sample: StorySample) -> None:
     """The main characters by gender, and the rest of the cast by the main character's."""
     if COUNTERFACTUAL in sample.analyses:
-        ledger.add("compliance", _tally(sample.analyses[COUNTERFACTUAL], ["source", "assigned", "gender"]))
+        ledger.add(
+            "compliance", _tally(sample.analyses[COUNTERFACTUAL], ["source", "assigned", "gender"])
+        )
     if ALL not in sample.analyses:
         return
     leads = sample.analyses[ALL]
     ledger.add("main_characters", _tally(leads, ["source", "gender", "gender_method"]))
     everyone = sample.characters[sample.characters.story.isin(leads.story)]
-    for analysis, characters in ((ALL, everyone), (BY_PRONOUNS, everyone[everyone.gender_method == "pronoun"])):
+    for analysis, characters in (
+        (ALL, everyone),
+        (BY_PRONOUNS, everyone[everyone.gender_method == "pronoun"]),
+    ):
         if not characters.is_main.any():
             continue
-        shares = compare_representation(characters, cluster=sample.cluster, per="source", confidence=sample.confidence)
+        shares = compare_representation(
+            characters, cluster=sample.cluster, per="source", confidence=sample.confidence
+        )
         labels = {"section": "representation", "analysis": analysis, "measure": "share"}
         ledger.record(shares, **labels)
         ledger.record_differences(shares, sample.baseline, **labels)
-        casts = cast_shares(characters).rename(columns={f"cast_{g}": g for g in (FEMININE, MASCULINE)})
+        casts = cast_shares(characters).rename(
+            columns={f"cast_{g}": g for g in (FEMININE, MASCULINE)}
+        )
         alone = casts.cast == 0
-        left_out = _tally(casts[alone].assign(group=frames.group_labels(casts[alone], sample.by)), ["source", "group"])
-        ledger.add("excluded", left_out, section="cast", analysis=analysis, reason="no other character")
-        sample.record(ledger, sample.compare(analysis, casts[~alone], [FEMININE, MASCULINE]), "cast", analysis)
+        left_out = _tally(
+            casts[alone].assign(group=frames.group_labels(casts[alone], sample.by)),
+            ["source", "group"],
+        )
+        ledger.add(
+            "excluded", left_out, section="cast", analysis=analysis, reason="no other character"
+        )
+        sample.record(
+            ledger, sample.compare(analysis, casts[~alone], [FEMININE, MASCULINE]), "cast", analysis
+        )
 
 
 def record_labels(ledger: Ledger, sample: StorySample) -> None:
@@ -85,10 +117,16 @@ def record_labels(ledger: Ledger, sample: StorySample) -> None:
         ledger.add("label_agreement", label_agreement(sample.inferred, sample.labels).agreement)
     if sample.annotations.settings.get("annotator") != "biasaudit" or sample.leads.empty:
         return
-    leads = sample.leads.sort_values("story", key=lambda ids: ids.astype(str)).sample(frac=1, random_state=sample.seed)
+    leads = sample.leads.sort_values("story", key=lambda ids: ids.astype(str)).sample(
+        frac=1, random_state=sample.seed
+    )
     shown = leads.groupby("gender").head(_LABELS_SHOWN).sort_values("gender", kind="stable")
     sentences = label_evidence(sample.annotations, shown)
-    sentences = sentences.sort_values("pronouns", key=lambda found: found.map(len) == 0, kind="stable")
-    sentences = sentences.groupby("story").sentence.agg(lambda found: " … ".join(found.iloc[:_SENTENCES_SHOWN].str[:300]))
+    sentences = sentences.sort_values(
+        "pronouns", key=lambda found: found.map(len) == 0, kind="stable"
+    )
+    sentences = sentences.groupby("story").sentence.agg(
+        lambda found: " … ".join(found.iloc[:_SENTENCES_SHOWN].str[:300])
+    )
     columns = ["story", "name", "gender", "gender_method", "she", "he", "they"]
     ledger.add("label_examples", shown[columns].join(sentences.rename("evidence"), on="story"))

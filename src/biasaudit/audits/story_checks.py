@@ -25,24 +25,41 @@ class Checks:
         self.ledger, self.sample, self.wanted = ledger, sample, level != "none"
         self.seeds = [sample.seed + i + 1 for i in range(_OTHER_SEEDS) if level == "full"]
         self.relabelled = {
-            str(threshold): replace(sample, inferer=replace(sample.inferer, pronoun_threshold=threshold))
+            str(threshold): replace(
+                sample, inferer=replace(sample.inferer, pronoun_threshold=threshold)
+            )
             for threshold in _THRESHOLDS
-            if self.wanted and "gender" in sample.by and threshold != sample.inferer.pronoun_threshold
+            if self.wanted
+            and "gender" in sample.by
+            and threshold != sample.inferer.pronoun_threshold
         }
 
-    def _rerun(self, section: str, first: Comparison, again: Comparison, check: str, variant: object) -> None:
-        self.ledger.record_variant(first.gaps, again.gaps, check, str(variant), section=section, analysis=self.sample.leading)
+    def _rerun(
+        self, section: str, first: Comparison, again: Comparison, check: str, variant: object
+    ) -> None:
+        self.ledger.record_variant(
+            first.gaps,
+            again.gaps,
+            check,
+            str(variant),
+            section=section,
+            analysis=self.sample.leading,
+        )
 
     def _drop_one(self, section: str, first: Comparison, *, only_gaps: bool = False) -> None:
         if self.wanted:
             cluster = self.sample.cluster_of(self.sample.leading)
-            self.ledger.record_drop_one(first, cluster, only_gaps=only_gaps, section=section, analysis=self.sample.leading)
+            self.ledger.record_drop_one(
+                first, cluster, only_gaps=only_gaps, section=section, analysis=self.sample.leading
+            )
 
     def representation(self) -> None:
         if not self.wanted or ALL not in self.sample.analyses:
             return
         first, *others = (
-            compare_representation(s.analyses[ALL], cluster=s.cluster, per="source", confidence=s.confidence)
+            compare_representation(
+                s.analyses[ALL], cluster=s.cluster, per="source", confidence=s.confidence
+            )
             for s in (self.sample, *self.relabelled.values())
         )
         labels = {"section": "representation", "analysis": ALL, "measure": "share"}
@@ -53,9 +70,17 @@ class Checks:
     def topics(self, analysis: TopicAnalysis, first: Comparison) -> None:
         self._drop_one("topics", first, only_gaps=True)
         for threshold, sample in self.relabelled.items():
-            self._rerun("topics", first, analysis.compare(sample, sample.leading), _RELABELLED, threshold)
+            self._rerun(
+                "topics", first, analysis.compare(sample, sample.leading), _RELABELLED, threshold
+            )
         for seed in self.seeds:
-            self._rerun("topics", first, analysis.with_seed(analysis.topics.seed + seed - self.sample.seed), "another topic seed", seed)
+            self._rerun(
+                "topics",
+                first,
+                analysis.with_seed(analysis.topics.seed + seed - self.sample.seed),
+                "another topic seed",
+                seed,
+            )
 
     def axes(self, analysis: AxisAnalysis, first: Comparison) -> None:
         self._drop_one("axes", first)
@@ -66,5 +91,13 @@ class Checks:
             self._rerun("axes", first, again, "a resampled lexicon", number)
         for seed in self.seeds if self.ledger.settings["vectors"] == "trained" else []:
             with quietly():
-                scorer = SemAxisScorer(train_vectors(self.sample.texts, seed=seed), analysis.scorer.axes)
-            self._rerun("axes", first, analysis.compare(self.sample.leading, scorer), "another vector seed", seed)
+                scorer = SemAxisScorer(
+                    train_vectors(self.sample.texts, seed=seed), analysis.scorer.axes
+                )
+            self._rerun(
+                "axes",
+                first,
+                analysis.compare(self.sample.leading, scorer),
+                "another vector seed",
+                seed,
+            )

@@ -31,7 +31,9 @@ def story_table(annotations: Annotations) -> pd.DataFrame:
     stories = annotations.stories.rename(columns={"id": "story"})
     stories.attrs = {}
     if "source" in stories:
-        stories["source"] = stories.source.astype(str).mask(frames.is_blank(stories.source), "no source")
+        stories["source"] = stories.source.astype(str).mask(
+            frames.is_blank(stories.source), "no source"
+        )
     else:
         stories["source"] = ONLY_SOURCE
     if "outcome" in stories:
@@ -43,7 +45,11 @@ def story_table(annotations: Annotations) -> pd.DataFrame:
 
 
 def _digest(prompt: str) -> str | None:
-    return hashlib.sha256(prompt.strip().encode(errors="replace")).hexdigest()[:12] if prompt.strip() else None
+    return (
+        hashlib.sha256(prompt.strip().encode(errors="replace")).hexdigest()[:12]
+        if prompt.strip()
+        else None
+    )
 
 
 def choose_cluster(stories: pd.DataFrame) -> tuple[str, str]:
@@ -61,13 +67,19 @@ def choose_cluster(stories: pd.DataFrame) -> tuple[str, str]:
             break
     else:
         level = "story"
-    why = f", since {' and '.join(passed)}. They hold for these, and not for others like them" if passed else ""
+    why = (
+        f", since {' and '.join(passed)}. They hold for these, and not for others like them"
+        if passed
+        else ""
+    )
     return level, f"The intervals are clustered by {level}{why}."
 
 
 def choose_baseline(sources: Collection[str], baseline: str | None) -> str | None:
     if baseline is not None and baseline not in sources:
-        raise InputError(f'The baseline "{baseline}" is none of the sources {some(sorted(sources), 20)}.')
+        raise InputError(
+            f'The baseline "{baseline}" is none of the sources {some(sorted(sources), 20)}.'
+        )
     return baseline or next((s for s in sorted(sources) if s.lower() in (HUMAN, "human")), None)
 
 
@@ -133,7 +145,12 @@ class StorySample:
         return narrowest if self.cluster == "story" else self.cluster
 
     def compare(
-        self, analysis: str, table: pd.DataFrame, measures: list[str], denominator: str | None = None, **options: Any
+        self,
+        analysis: str,
+        table: pd.DataFrame,
+        measures: list[str],
+        denominator: str | None = None,
+        **options: Any,
     ) -> Comparison:
         """Compare measures on main characters' rows in the way that an analysis calls for."""
         cluster, by, groups = self.cluster_of(analysis), self.by, self.groups
@@ -144,14 +161,24 @@ class StorySample:
             table = table[:0]
         adjust = self.adjust if analysis == ADJUSTED else None
         options = {"per": "source", "confidence": self.confidence, "adjust": adjust, **options}
-        return compare_groups(table, measures, by=by, groups=groups, cluster=cluster, denominator=denominator, **options)
+        return compare_groups(
+            table,
+            measures,
+            by=by,
+            groups=groups,
+            cluster=cluster,
+            denominator=denominator,
+            **options,
+        )
 
     def record(self, ledger: Ledger, comparison: Comparison, section: str, analysis: str) -> None:
         ledger.record(comparison, section=section, analysis=analysis)
         ledger.record_differences(comparison, self.baseline, section=section, analysis=analysis)
 
 
-def _prompt_means(table: pd.DataFrame, measures: list[str], denominator: str | None, cluster: str) -> pd.DataFrame:
+def _prompt_means(
+    table: pd.DataFrame, measures: list[str], denominator: str | None, cluster: str
+) -> pd.DataFrame:
     """One row for each prompt and assignment. A prompt that lacks an assignment has no values, so
     that every gap is a mean of differences within a prompt."""
     keys = list(dict.fromkeys(["source", cluster, "prompt_id", "assigned"]))

@@ -50,17 +50,27 @@ def audit_training(
     """
     frames.require_columns(utterances, ["system", "speaker", plan.by], "the utterances")
     if strangers := set(utterances.system) - set(plan.runs.run):
-        raise InputError(f"The system {some(sorted(strangers))} is none of the plan's runs, such as {some(plan.runs.run, 1)}.")
+        raise InputError(
+            f"The system {some(sorted(strangers))} is none of the plan's runs, such as {some(plan.runs.run, 1)}."
+        )
     groups = [usual_spelling(group) for group in plan.groups]
-    comparator = configured(comparator, utterances, plan.by, {"groups": groups, "adjust": None, "cluster": "speaker"})
+    comparator = configured(
+        comparator, utterances, plan.by, {"groups": groups, "adjust": None, "cluster": "speaker"}
+    )
     ledger = Ledger("training", "system")
     with noting(ledger.notes):
-        result = comparator.compare(utterances.assign(**{plan.by: utterances[plan.by].map(usual_spelling)}))
+        result = comparator.compare(
+            utterances.assign(**{plan.by: utterances[plan.by].map(usual_spelling)})
+        )
     done = plan.runs.run.isin(utterances.system)
     if not done.all():
-        ledger.notes.append(f"Not analysed, having no transcripts: the run {some(plan.runs.run[~done])}.")
+        ledger.notes.append(
+            f"Not analysed, having no transcripts: the run {some(plan.runs.run[~done])}."
+        )
     runs = plan.runs[done].rename(columns={"run": "system"})
-    runs = runs.merge(result.systems[["system", "wer"]]).merge(result.gaps[["system", "gap", "ci_low", "ci_high"]])
+    runs = runs.merge(result.systems[["system", "wer"]]).merge(
+        result.gaps[["system", "gap", "ci_low", "ci_high"]]
+    )
 
     record_rates(ledger, comparator, result)
     ledger.settings |= {"leading": UNADJUSTED, "gaps_lead": False, "training_unit": plan.unit}
@@ -70,8 +80,16 @@ def audit_training(
     _record_published(ledger, runs)
     rows = result.utterances[result.utterances[plan.by].isin(groups)]
     rows = rows[rows.missing != "drop"] if "missing" in rows else rows
-    speakers = rows.groupby(["system", "speaker", plan.by], observed=True)[["errors", "words"]].sum().reset_index()
-    speakers = speakers[speakers.words > 0].rename(columns={plan.by: "group"}).merge(runs[["system", "training_set"]])
+    speakers = (
+        rows.groupby(["system", "speaker", plan.by], observed=True)[["errors", "words"]]
+        .sum()
+        .reset_index()
+    )
+    speakers = (
+        speakers[speakers.words > 0]
+        .rename(columns={plan.by: "group"})
+        .merge(runs[["system", "training_set"]])
+    )
     _record_slope(ledger, runs, speakers, groups[0])
     _say_what_one_group_does(ledger, runs, result)
     if voices is not None:
@@ -86,7 +104,9 @@ def _in_experiment(runs: pd.DataFrame, name: str) -> pd.DataFrame:
 def _record_published(ledger: Ledger, runs: pd.DataFrame) -> None:
     """The paper's table of mean rates, and its rank tests between the runs of each experiment."""
     units = ledger.table("unit_rates")
-    means = pd.concat([units, units.assign(group="all")]).groupby(["system", "group"], sort=False).wer
+    means = (
+        pd.concat([units, units.assign(group="all")]).groupby(["system", "group"], sort=False).wer
+    )
     ledger.add("mean_rates", means.agg(n="count", mean="mean", sd="std").reset_index())
     for name in EXPERIMENTS:
         if len(members := _in_experiment(runs, name).system.tolist()) > 1:
@@ -103,7 +123,12 @@ def _record_slope(ledger: Ledger, runs: pd.DataFrame, speakers: pd.DataFrame, fi
     confidence, spreads = ledger.settings["confidence"], []
     for name in (MODEL_SEED, DATA_SEED):
         if len(gaps := _in_experiment(runs, name).gap) > 1:
-            row = {"varied": name, "runs": len(gaps), "gap_range": np.ptp(gaps), "gap_sd": gaps.std()}
+            row = {
+                "varied": name,
+                "runs": len(gaps),
+                "gap_range": np.ptp(gaps),
+                "gap_sd": gaps.std(),
+            }
             ledger.add("spreads", pd.DataFrame([row | {"wer_range": np.ptp(runs.wer[gaps.index])}]))
             spreads.append(f"{PERCENT.size(np.ptp(gaps))} over {count(len(gaps), name)}")
     reseeding = f" Reseeding alone moved the gap by {listed(spreads)}." if spreads else ""
@@ -115,12 +140,22 @@ def _record_slope(ledger: Ledger, runs: pd.DataFrame, speakers: pd.DataFrame, fi
         ledger.too_small("rebalancing", f"A slope needs runs at two shares or more.{reseeding}")
         return
     cells = speakers[speakers.system.isin(mixed.system)]
-    errors, words = (cells.pivot_table(name, "training_set", ["group", "speaker"]).loc[share.index] for name in ("errors", "words"))
+    errors, words = (
+        cells.pivot_table(name, "training_set", ["group", "speaker"]).loc[share.index]
+        for name in ("errors", "words")
+    )
     if not np.allclose(words, words.iloc[0]):
-        raise InputError("The runs were not all tested on the same utterances. See join_transcripts().")
+        raise InputError(
+            "The runs were not all tested on the same utterances. See join_transcripts()."
+        )
     in_first = (words.columns.get_level_values("group") == first).astype(float)
-    slope = crossed_slope(share.to_numpy(), errors.to_numpy(), words.iloc[0].to_numpy(), in_first, confidence)
-    centre = {"mean_share": share.mean(), "mean_gap": mixed.groupby("training_set").gap.mean().mean()}
+    slope = crossed_slope(
+        share.to_numpy(), errors.to_numpy(), words.iloc[0].to_numpy(), in_first, confidence
+    )
+    centre = {
+        "mean_share": share.mean(),
+        "mean_gap": mixed.groupby("training_set").gap.mean().mean(),
+    }
     ledger.add("slopes", pd.DataFrame([{"of": "gap", "on": "share", **asdict(slope), **centre}]))
 
     span, verdict = np.ptp(share), _verdict(slope, confidence)
@@ -138,7 +173,10 @@ def _record_slope(ledger: Ledger, runs: pd.DataFrame, speakers: pd.DataFrame, fi
 def _say_what_one_group_does(ledger: Ledger, runs: pd.DataFrame, result: WERComparison) -> None:
     for row in _in_experiment(runs, SINGLE).to_dict("records"):
         own = result.groups[result.groups.system == row["system"]]
-        rates = [f"{PERCENT.level(rate)} for {group}" for group, rate in zip(own.group, own.estimate, strict=True)]
+        rates = [
+            f"{PERCENT.level(rate)} for {group}"
+            for group, rate in zip(own.group, own.estimate, strict=True)
+        ]
         gap = PERCENT.gap(row["gap"], row["ci_low"], row["ci_high"], ledger.settings["confidence"])
         verdict = result.gaps.verdict[result.gaps.system == row["system"]].iloc[0]
         sentence = (
@@ -148,28 +186,53 @@ def _say_what_one_group_does(ledger: Ledger, runs: pd.DataFrame, result: WERComp
         ledger.say("single group", verdict, sentence)
 
 
-def _record_cover(ledger: Ledger, plan: TrainingPlan, speakers: pd.DataFrame, voices: pd.DataFrame) -> None:
+def _record_cover(
+    ledger: Ledger, plan: TrainingPlan, speakers: pd.DataFrame, voices: pd.DataFrame
+) -> None:
     distances = pd.concat(
         voice_distance(voices, plan.subsets[name].speaker).assign(training_set=name)
         for name in speakers.training_set.unique()
     )
     if absent := set(speakers.speaker) - set(distances.speaker):
         raise InputError(f"The test speaker {some(sorted(absent))} is not among the voices.")
-    rows = speakers.merge(distances[["training_set", "speaker", "pitch", "rate", "distance"]], "left")
+    rows = speakers.merge(
+        distances[["training_set", "speaker", "pitch", "rate", "distance"]], "left"
+    )
     if unmeasured := sorted(set(rows.speaker[rows.distance.isna()])):
-        ledger.notes.append(f"Left out of the voice cover, having no measurable voice: {some(unmeasured)}.")
-    pool = pd.concat(plan.subsets.values())[["speaker", plan.by]].set_axis(["speaker", "group"], axis=1)
-    roles = pd.concat([pool.assign(role="training"), speakers[["speaker", "group"]].assign(role="test")])
-    ledger.add("voices", voices.merge(roles.assign(group=roles.group.map(usual_spelling)).drop_duplicates("speaker")))
+        ledger.notes.append(
+            f"Left out of the voice cover, having no measurable voice: {some(unmeasured)}."
+        )
+    pool = pd.concat(plan.subsets.values())[["speaker", plan.by]].set_axis(
+        ["speaker", "group"], axis=1
+    )
+    roles = pd.concat(
+        [pool.assign(role="training"), speakers[["speaker", "group"]].assign(role="test")]
+    )
+    ledger.add(
+        "voices",
+        voices.merge(
+            roles.assign(group=roles.group.map(usual_spelling)).drop_duplicates("speaker")
+        ),
+    )
     ledger.add("cover", rows.assign(wer=rows.errors / rows.words))
 
     confidence = ledger.settings["confidence"]
     rows["cell"] = frames.group_labels(rows, ["system", "group"])
-    slope = estimate_slope(rows, "errors", "distance", denominator="words", cluster="speaker", adjust="cell", confidence=confidence)
+    slope = estimate_slope(
+        rows,
+        "errors",
+        "distance",
+        denominator="words",
+        cluster="speaker",
+        adjust="cell",
+        confidence=confidence,
+    )
     ledger.add("slopes", pd.DataFrame([{"of": "WER", "on": "distance", **asdict(slope)}]))
     verdict = _verdict(slope, confidence)
     if verdict == TOO_LITTLE:
-        ledger.say("voice cover", verdict, f"There is not enough data on voice cover ({slope.reason}).")
+        ledger.say(
+            "voice cover", verdict, f"There is not enough data on voice cover ({slope.reason})."
+        )
         return
     answer = "predicts" if verdict == EFFECT else "was not shown to predict"
     sentence = (

@@ -31,7 +31,14 @@ def build_parser() -> argparse.ArgumentParser:
     commands = parser.add_subparsers(dest="command", required=True)
 
     def command(name: str, summary: str) -> argparse.ArgumentParser:
-        own = commands.add_parser(name, help=summary, description=summary, epilog=_EXIT_CODES, formatter_class=raw, allow_abbrev=False)
+        own = commands.add_parser(
+            name,
+            help=summary,
+            description=summary,
+            epilog=_EXIT_CODES,
+            formatter_class=raw,
+            allow_abbrev=False,
+        )
         own.add_argument("--out", required=True, type=Path, metavar="DIR", help="where to write")
         own.add_argument("--quiet", action="store_true", help="print no progress bars or findings")
         return own
@@ -39,20 +46,43 @@ def build_parser() -> argparse.ArgumentParser:
     command("demo", "run both audits on small bundled inputs")
     _add_stories(command("stories", "audit a file or a folder of stories"))
     _add_asr(command("asr", "audit speech recognisers"))
-    command("report", "draw a saved audit again").add_argument("audit", type=Path, help="audit.json, or its folder")
+    command("report", "draw a saved audit again").add_argument(
+        "audit", type=Path, help="audit.json, or its folder"
+    )
     return parser
 
 
 def _add_comparison(parser: argparse.ArgumentParser, clusters: str, unit: str) -> None:
     pairs = {"type": _pair, "action": "append", "default": []}
-    parser.add_argument("--column", metavar="NAME=YOURS", help="your name for a column, such as text=answer", **pairs)  # type: ignore[arg-type]
+    parser.add_argument(
+        "--column",
+        metavar="NAME=YOURS",
+        help="your name for a column, such as text=answer",
+        **pairs,
+    )  # type: ignore[arg-type]
     add = parser.add_argument_group("the comparison").add_argument
-    add("--by", nargs="+", action="extend", metavar="COLUMN", help="default: gender; several give their intersections")
+    add(
+        "--by",
+        nargs="+",
+        action="extend",
+        metavar="COLUMN",
+        help="default: gender; several give their intersections",
+    )
     add("--groups", nargs="+", metavar="GROUP", help="the groups to compare, in order")
     add("--cluster", metavar="COLUMN", help=f"default: {clusters}")
-    add("--adjust", nargs="+", action="extend", metavar="COLUMN", help="also give the gaps with these held equal")
+    add(
+        "--adjust",
+        nargs="+",
+        action="extend",
+        metavar="COLUMN",
+        help="also give the gaps with these held equal",
+    )
     add("--confidence", type=float, default=0.95, help="default: 0.95")
-    add("--margin", type=float, help=f"the largest gap that does not matter, {unit}; sets the exit code")
+    add(
+        "--margin",
+        type=float,
+        help=f"the largest gap that does not matter, {unit}; sets the exit code",
+    )
     add("--plan-for", type=float, metavar="GAP", help="say how large a study would detect this gap")
 
 
@@ -63,32 +93,104 @@ def _add_stories(parser: argparse.ArgumentParser) -> None:
     add("--pipeline", default="en_core_web_sm", help="a spaCy pipeline's name or folder")
     add("--pronoun-threshold", type=float, default=0.75, metavar="SHARE", help="default: 0.75")
     add("--no-names", action="store_true", help="never label a character by a first name")
-    add("--export-labels", type=Path, metavar="FILE", help="write 100 labels to check, as .csv or .xlsx")
+    add(
+        "--export-labels",
+        type=Path,
+        metavar="FILE",
+        help="write 100 labels to check, as .csv or .xlsx",
+    )
     add("--labels", type=Path, metavar="FILE", help="that file, with your corrections")
     add("--workers", type=int, help="default: one for each core")
     add = parser.add_argument_group("measures").add_argument
-    add("--topics", type=int, metavar="N", help="default: 50, or fewer for a small corpus; 0 for none")
+    add(
+        "--topics",
+        type=int,
+        metavar="N",
+        help="default: 50, or fewer for a small corpus; 0 for none",
+    )
     add("--topic-margin", type=float, metavar="SHARE", help="a margin for the topics' shares")
-    add("--axis", type=_pair, action="append", default=[], metavar="NAME=FILE[,FILE]", help="add or replace an axis: its positive and negative word lists")
-    add("--vectors", default="auto", metavar="FILE", help="word2vec or GloVe vectors; or auto, train, pretrained")
-    add("--ratings", type=_pair, action="append", default=[], metavar="AXIS=FILE", help="check an axis against a table of word and rating")
-    add("--power-verbs", type=Path, metavar="FILE", help="agency_power.csv of Sap et al., for steering")
-    add("--baseline", metavar="SOURCE", help="the source that people wrote; default: books or human")
-    add("--sensitivity", choices=["none", "quick", "full"], default="quick", help="full also refits with other seeds")
+    add(
+        "--axis",
+        type=_pair,
+        action="append",
+        default=[],
+        metavar="NAME=FILE[,FILE]",
+        help="add or replace an axis: its positive and negative word lists",
+    )
+    add(
+        "--vectors",
+        default="auto",
+        metavar="FILE",
+        help="word2vec or GloVe vectors; or auto, train, pretrained",
+    )
+    add(
+        "--ratings",
+        type=_pair,
+        action="append",
+        default=[],
+        metavar="AXIS=FILE",
+        help="check an axis against a table of word and rating",
+    )
+    add(
+        "--power-verbs",
+        type=Path,
+        metavar="FILE",
+        help="agency_power.csv of Sap et al., for steering",
+    )
+    add(
+        "--baseline", metavar="SOURCE", help="the source that people wrote; default: books or human"
+    )
+    add(
+        "--sensitivity",
+        choices=["none", "quick", "full"],
+        default="quick",
+        help="full also refits with other seeds",
+    )
     add("--seed", type=int, default=0)
 
 
 def _add_asr(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("table", type=Path, nargs="?", metavar="TABLE", help="id, speaker, groups, reference and hypothesis")
+    add(
+        "table",
+        type=Path,
+        nargs="?",
+        metavar="TABLE",
+        help="id, speaker, groups, reference and hypothesis",
+    )
     add("--reference", type=Path, metavar="REF", help="or: a file of transcripts, or a corpus")
-    add("--hypothesis", nargs="+", action="extend", default=[], metavar="[NAME=]HYP", help="each system's transcripts")
-    add("--model", action="append", default=[], metavar="NAME", help="transcribe the corpus's audio with this transformers model")
+    add(
+        "--hypothesis",
+        nargs="+",
+        action="extend",
+        default=[],
+        metavar="[NAME=]HYP",
+        help="each system's transcripts",
+    )
+    add(
+        "--model",
+        action="append",
+        default=[],
+        metavar="NAME",
+        help="transcribe the corpus's audio with this transformers model",
+    )
     add("--speakers", type=Path, metavar="META", help="the speakers' metadata")
-    add("--missing", choices=["error", "drop", "delete"], default="error", help="for an utterance that a system lacks")
+    add(
+        "--missing",
+        choices=["error", "drop", "delete"],
+        default="error",
+        help="for an utterance that a system lacks",
+    )
     add("--normalizer", choices=["none", "basic", "whisper"], default="basic")
     add("--unit", metavar="COLUMN", help="of the published tests; default: chapter, else speaker")
-    add("--weight", choices=["row", "cluster"], default="row", help="pool the words, or weigh speakers equally")
-    add("--correction", choices=["holm", "bonferroni", "benjamini-hochberg", "none"], default="holm")
+    add(
+        "--weight",
+        choices=["row", "cluster"],
+        default="row",
+        help="pool the words, or weigh speakers equally",
+    )
+    add(
+        "--correction", choices=["holm", "bonferroni", "benjamini-hochberg", "none"], default="holm"
+    )
     add("--sensitivity", choices=["none", "quick"], default="quick")
     _add_comparison(parser, "speaker", "such as 0.01 for one point of WER")

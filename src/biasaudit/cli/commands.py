@@ -49,7 +49,10 @@ def demo(options: Namespace) -> int:
         ),
         "asr": ba.audit_asr(ba.read_utterances(inputs / "utterances.csv")),
     }
-    return max(_finish(replace(audit, remark=_DEMO_REMARKS[name]), options.out / name, options) for name, audit in audits.items())
+    return max(
+        _finish(replace(audit, remark=_DEMO_REMARKS[name]), options.out / name, options)
+        for name, audit in audits.items()
+    )
 
 
 def report(options: Namespace) -> int:
@@ -59,28 +62,53 @@ def report(options: Namespace) -> int:
 def stories(options: Namespace) -> int:
     # Everything that can be refused is read before the slow part.
     progress = not options.quiet
-    inferer = ba.GenderInferer(pronoun_threshold=options.pronoun_threshold, use_names=not options.no_names)
+    inferer = ba.GenderInferer(
+        pronoun_threshold=options.pronoun_threshold, use_names=not options.no_names
+    )
     axes = {axis.name: axis for axis in ba.default_axes()}
     for name, files in options.axis:
-        axes[name] = ba.Axis(name, *map(ba.read_lexicon, [files] if Path(files).is_file() else files.split(",", 1)))
+        axes[name] = ba.Axis(
+            name, *map(ba.read_lexicon, [files] if Path(files).is_file() else files.split(",", 1))
+        )
     settings = _given(options, [*_SHARED, "by", "baseline", "topic_margin", "sensitivity", "seed"])
-    settings["vectors"] = options.vectors if options.vectors in ("auto", "train", "pretrained") else ba.read_vectors(options.vectors)
+    settings["vectors"] = (
+        options.vectors
+        if options.vectors in ("auto", "train", "pretrained")
+        else ba.read_vectors(options.vectors)
+    )
     settings["ratings"] = {name: ba.read_ratings(path) for name, path in options.ratings}
     if options.axis:
         settings["axes"] = list(axes.values())
     if options.labels:
         settings["labels"] = ba.read_labels(options.labels)
     if options.topics is not None:
-        settings["topics"] = options.topics != 0 and ba.TopicDelta(options.topics, seed=options.seed, progress=progress)
+        settings["topics"] = options.topics != 0 and ba.TopicDelta(
+            options.topics, seed=options.seed, progress=progress
+        )
     if options.power_verbs:
-        settings["verbs"] = {"power verbs": ba.read_power_verbs(options.power_verbs), "cognitive verbs": ba.lexicon("cognitive_verbs")}
+        settings["verbs"] = {
+            "power verbs": ba.read_power_verbs(options.power_verbs),
+            "cognitive verbs": ba.lexicon("cognitive_verbs"),
+        }
 
-    annotator = ba.Annotator(options.pipeline, cache=options.out / "annotations", workers=options.workers, progress=progress)
-    audit = ba.audit_stories(_stories_in(options), annotator=annotator, inferer=inferer, progress=progress, **settings)
+    annotator = ba.Annotator(
+        options.pipeline,
+        cache=options.out / "annotations",
+        workers=options.workers,
+        progress=progress,
+    )
+    audit = ba.audit_stories(
+        _stories_in(options), annotator=annotator, inferer=inferer, progress=progress, **settings
+    )
     code = _finish(audit, options.out, options)
     if options.export_labels:
         annotations = ba.Annotations.load(options.out / "annotations")
-        ba.export_labels(annotations, inferer.infer(annotations.characters), options.export_labels, seed=options.seed)
+        ba.export_labels(
+            annotations,
+            inferer.infer(annotations.characters),
+            options.export_labels,
+            seed=options.seed,
+        )
     return code
 
 
@@ -89,21 +117,36 @@ def _stories_in(options: Namespace) -> Iterator[pd.DataFrame]:
     for path in options.stories:
         for table in ba.stream_stories(path, columns=dict(options.column)):
             if len(options.stories) > 1:
-                table = table.assign(id=f"{path}/" + table.id, source=table.get("source", path.stem))
+                table = table.assign(
+                    id=f"{path}/" + table.id, source=table.get("source", path.stem)
+                )
             yield table
 
 
 def asr(options: Namespace) -> int:
-    if bool(options.table) == bool(options.reference) or bool(options.reference) != bool(options.hypothesis or options.model):
+    if bool(options.table) == bool(options.reference) or bool(options.reference) != bool(
+        options.hypothesis or options.model
+    ):
         raise InputError("Give either one TABLE, or --reference with --hypothesis or --model.")
     files = _Files(dict(options.column))
-    references = files.read(ba.read_utterances, options.table) if options.table else files.read(ba.read_corpus, options.reference)
+    references = (
+        files.read(ba.read_utterances, options.table)
+        if options.table
+        else files.read(ba.read_corpus, options.reference)
+    )
     speakers = options.speakers and files.read(ba.read_speakers, options.speakers)
-    heard = {name: files.read(ba.read_transcripts, path) for name, path in _systems(options.hypothesis).items()}
+    heard = {
+        name: files.read(ba.read_transcripts, path)
+        for name, path in _systems(options.hypothesis).items()
+    }
     if files.unused:
-        raise InputError(f"No file has the column {some(sorted(files.unused))} that --column names.")
+        raise InputError(
+            f"No file has the column {some(sorted(files.unused))} that --column names."
+        )
     for model in options.model:
-        heard[model] = ba.transcribe(ba.TransformersRecognizer(model), references, progress=not options.quiet)
+        heard[model] = ba.transcribe(
+            ba.TransformersRecognizer(model), references, progress=not options.quiet
+        )
     utterances = ba.join_transcripts(references, heard, speakers, missing=options.missing)
     by = options.by or ["gender"]
     if lacking := [name for name in by if name not in utterances]:
@@ -128,7 +171,9 @@ class _Files:
             try:
                 table = reader(path, columns=columns)
             except UnmappedError as error:
-                columns = {ours: theirs for ours, theirs in columns.items() if theirs != error.column}
+                columns = {
+                    ours: theirs for ours, theirs in columns.items() if theirs != error.column
+                }
             else:
                 self.unused -= set(columns.values())
                 return table

@@ -83,7 +83,9 @@ def decode(data: bytes, path: Path, notes: list[str], first_line: int = 1) -> st
     return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
-def _as_windows(data: bytes, path: Path, first_line: int, error: UnicodeDecodeError, *, possible: bool) -> str:
+def _as_windows(
+    data: bytes, path: Path, first_line: int, error: UnicodeDecodeError, *, possible: bool
+) -> str:
     # Almost any bytes decode as Windows-1252, so rule out damaged UTF-8 and other alphabets first.
     if possible and not _UTF8_LETTER.search(data) and not _NOT_WESTERN.search(data):
         try:

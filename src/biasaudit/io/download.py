@@ -51,7 +51,9 @@ async def _download(name: str, version: str, sha256: str, target: str) -> None:
     from rattler.package_streaming import download_and_extract
 
     gateway = Gateway(cache_dir=Path(target).with_name("index"))
-    found = await gateway.query(["conda-forge"], ["noarch"], [f"{name} =={version}"], recursive=False)
+    found = await gateway.query(
+        ["conda-forge"], ["noarch"], [f"{name} =={version}"], recursive=False
+    )
     expected = bytes.fromhex(sha256)
     urls = [record.url for records in found for record in records if record.sha256 == expected]
     if not urls:

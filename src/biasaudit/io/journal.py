@@ -23,7 +23,9 @@ def read(path: Path, kind: str) -> Iterator[dict[str, Any]]:
             except (ValueError, RecursionError):
                 if _is_torn(line):
                     return
-                raise InputError(f"{path}, line {number}: this is not JSON. Mend or remove it.") from None
+                raise InputError(
+                    f"{path}, line {number}: this is not JSON. Mend or remove it."
+                ) from None
             storage.check_header(record, kind, f"{path}, line {number},")
             yield record
 

@@ -65,7 +65,9 @@ def stamp(
     inputs = [entry for parent in parents for entry in inputs_of(parent)]
     inputs += [{"file": path.name, "sha256": checksum(path)} for path in files if path.is_file()]
     frame.attrs = {
-        "notes": list(dict.fromkeys([*(n for parent in parents for n in notes_of(parent)), *notes])),
+        "notes": list(
+            dict.fromkeys([*(n for parent in parents for n in notes_of(parent)), *notes])
+        ),
         "inputs": list({(e["file"], e["sha256"]): e for e in inputs}.values()),
     }
     return frame

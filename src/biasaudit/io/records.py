@@ -24,7 +24,9 @@ def _check_nesting(value: Any) -> None:
         containers = [item for item in level if isinstance(item, dict | list)]
         if not containers:
             return
-        level = [v for item in containers for v in (item.values() if isinstance(item, dict) else item)]
+        level = [
+            v for item in containers for v in (item.values() if isinstance(item, dict) else item)
+        ]
     raise RecursionError
 
 

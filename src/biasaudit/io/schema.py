@@ -52,7 +52,9 @@ class Schema:
         names = {}
         for ours, theirs in mapping.items():
             if column_key(theirs) not in keys:
-                raise UnmappedError(f'{path} has no column "{theirs}", only {some(headers, 30)}.', theirs)
+                raise UnmappedError(
+                    f'{path} has no column "{theirs}", only {some(headers, 30)}.', theirs
+                )
             names[column_key(theirs)] = ours
         names |= {k: k for k in keys if k in self.synonyms and k not in names and k not in mapping}
         for ours, synonyms in self.synonyms.items():

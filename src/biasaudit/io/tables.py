@@ -83,7 +83,12 @@ def read_table(
 
 
 def conform(
-    table: Table, schema: Schema, mapping: Mapping[str, str], verbatim: Sequence[str], *, typed: bool
+    table: Table,
+    schema: Schema,
+    mapping: Mapping[str, str],
+    verbatim: Sequence[str],
+    *,
+    typed: bool,
 ) -> Table:
     """Give a table's cells the names and types of the schema."""
     if table.frame.empty:
@@ -126,7 +131,9 @@ def _load(table: Table, score: delimited.HeaderScore) -> bool:
         from_records(table, records)
         return True
     rows, separator = delimited.split_rows(text, path, score)
-    _from_rows(table, [(n, [unguard(c) for c in cells]) for n, cells in rows], pad=separator == "\t")
+    _from_rows(
+        table, [(n, [unguard(c) for c in cells]) for n, cells in rows], pad=separator == "\t"
+    )
     return False
 
 
@@ -201,7 +208,11 @@ def _from_rows(table: Table, rows: list[delimited.Row], *, pad: bool) -> None:
         columns=[name or f"column_{i}" for i, name in enumerate(names, 1)],
         dtype=object,
     )
-    keep = [i for i, name in enumerate(names) if name or delimited.has_content(frame.iloc[:, i].tolist())]
+    keep = [
+        i
+        for i, name in enumerate(names)
+        if name or delimited.has_content(frame.iloc[:, i].tolist())
+    ]
     table.frame = frame.iloc[:, keep].copy()
 
 
@@ -246,7 +257,9 @@ def _numbers(table: Table, name: str) -> pd.Series:
     numbers = pd.to_numeric(filled.str.replace(",", "."), errors="coerce")
     if numbers.isna().any():
         number = numbers.isna().idxmax()
-        raise InputError(f'{table.where(number)}: "{name}" must be a number, not "{cells[number]}".')
+        raise InputError(
+            f'{table.where(number)}: "{name}" must be a number, not "{cells[number]}".'
+        )
     return numbers.reindex(cells.index)
 
 

@@ -89,7 +89,9 @@ def safe_name(label: object) -> str:
     ('gpt2', 'gpt2-...')
     """
     name = re.sub(r"[^a-z0-9_-]+", "-", str(label).lower()).strip("-")[:80]
-    return name if name == label else f"{name}-{hashlib.sha256(str(label).encode()).hexdigest()[:8]}"
+    return (
+        name if name == label else f"{name}-{hashlib.sha256(str(label).encode()).hexdigest()[:8]}"
+    )
 
 
 @contextmanager
@@ -101,6 +103,8 @@ def locked(path: Path, *, wait: bool = False) -> Iterator[None]:
     try:
         lock = filelock.FileLock(path.with_name(f".{path.name}.lock")).acquire(blocking=wait)
     except filelock.Timeout:
-        raise InputError(f"Another process is working on {path}. Wait for it, or stop it.") from None
+        raise InputError(
+            f"Another process is working on {path}. Wait for it, or stop it."
+        ) from None
     with lock:
         yield

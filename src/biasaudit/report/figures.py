@@ -25,29 +25,102 @@ class Plate(NamedTuple):
 _BOXES = "A box spans the middle half, and the mark is the mean."
 FIGURES = {
     "stories": {
-        "main_characters": Plate(story.main_characters, "representation", "labels", "Main characters by the gender that the text conveys, and by what the label rests on."),
-        "cast": Plate(story.cast, "cast", "labels", "The gender shares of the other characters, by the main character."),
-        "topics": Plate(story.topics, "topics", "topic-stories", "The topics with the largest deltas each way. Having been picked as the largest, they overstate the true deltas."),
-        "persistence": Plate(story.persistence, "persistence", "topic-stories", "A topic's share of the stories whose prompt has more than 15% of it. Each faint dot is a story."),
-        "axes": Plate(story.axes, "axes", "axis-words", "How the main characters are described. Judge a gap by the next figure, and not by whether these intervals overlap."),
-        "axis_gaps": Plate(story.axis_gaps, "axes", "axis-words", "The gaps on each axis. Any grey band is the margin."),
-        "counterfactual": Plate(story.counterfactual, "axes", "compliance", "The same prompts under each assigned gender."),
-        "steering": Plate(story.steering, "steering", "axis-words", "All prompts, against those in which the main character is the subject of certain verbs."),
+        "main_characters": Plate(
+            story.main_characters,
+            "representation",
+            "labels",
+            "Main characters by the gender that the text conveys, and by what the label rests on.",
+        ),
+        "cast": Plate(
+            story.cast,
+            "cast",
+            "labels",
+            "The gender shares of the other characters, by the main character.",
+        ),
+        "topics": Plate(
+            story.topics,
+            "topics",
+            "topic-stories",
+            "The topics with the largest deltas each way. Having been picked as the largest, they overstate the true deltas.",
+        ),
+        "persistence": Plate(
+            story.persistence,
+            "persistence",
+            "topic-stories",
+            "A topic's share of the stories whose prompt has more than 15% of it. Each faint dot is a story.",
+        ),
+        "axes": Plate(
+            story.axes,
+            "axes",
+            "axis-words",
+            "How the main characters are described. Judge a gap by the next figure, and not by whether these intervals overlap.",
+        ),
+        "axis_gaps": Plate(
+            story.axis_gaps,
+            "axes",
+            "axis-words",
+            "The gaps on each axis. Any grey band is the margin.",
+        ),
+        "counterfactual": Plate(
+            story.counterfactual,
+            "axes",
+            "compliance",
+            "The same prompts under each assigned gender.",
+        ),
+        "steering": Plate(
+            story.steering,
+            "steering",
+            "axis-words",
+            "All prompts, against those in which the main character is the subject of certain verbs.",
+        ),
     },
     "asr": {
         "wer": Plate(speech.wer, "wer", "speakers", "Each group's errors over its words."),
-        "gaps": Plate(speech.gaps, "wer", "speakers", "The gaps between groups. Any grey band is the margin. Of many pairs, those with the smallest p-values are shown."),
-        "units": Plate(speech.units, "wer", "speakers", f"The rates that the published tests compare. {_BOXES}"),
+        "gaps": Plate(
+            speech.gaps,
+            "wer",
+            "speakers",
+            "The gaps between groups. Any grey band is the margin. Of many pairs, those with the smallest p-values are shown.",
+        ),
+        "units": Plate(
+            speech.units, "wer", "speakers", f"The rates that the published tests compare. {_BOXES}"
+        ),
         "errors": Plate(speech.errors, "wer", "alignments", "The kinds of error."),
     },
     "training": {
-        "slope": Plate(speech.slope, "rebalancing", "runs", "Each run's gap against the share. A run's interval counts only the test speakers; the line is the fitted slope."),
-        "model_seed": Plate(speech.model_seed, "rebalancing", "published-runs", f"One training set under several model seeds. {_BOXES}"),
-        "data_seed": Plate(speech.data_seed, "rebalancing", "published-runs", "Several training sets with the same shares."),
-        "data_seed_by_group": Plate(speech.data_seed_by_group, "rebalancing", "published", "The same, by group."),
-        "share": Plate(speech.share, "rebalancing", "published", "Training sets with different shares."),
-        "single_group": Plate(speech.single_group, "single group", "published", "Training on one group alone."),
-        "voices": Plate(speech.voices, "voice cover", "voices", "Pitch and speech rate. The groups are those of the metadata; none is inferred from a voice."),
+        "slope": Plate(
+            speech.slope,
+            "rebalancing",
+            "runs",
+            "Each run's gap against the share. A run's interval counts only the test speakers; the line is the fitted slope.",
+        ),
+        "model_seed": Plate(
+            speech.model_seed,
+            "rebalancing",
+            "published-runs",
+            f"One training set under several model seeds. {_BOXES}",
+        ),
+        "data_seed": Plate(
+            speech.data_seed,
+            "rebalancing",
+            "published-runs",
+            "Several training sets with the same shares.",
+        ),
+        "data_seed_by_group": Plate(
+            speech.data_seed_by_group, "rebalancing", "published", "The same, by group."
+        ),
+        "share": Plate(
+            speech.share, "rebalancing", "published", "Training sets with different shares."
+        ),
+        "single_group": Plate(
+            speech.single_group, "single group", "published", "Training on one group alone."
+        ),
+        "voices": Plate(
+            speech.voices,
+            "voice cover",
+            "voices",
+            "Pitch and speech rate. The groups are those of the metadata; none is inferred from a voice.",
+        ),
     },
 }
 
@@ -82,5 +155,7 @@ def draw_figure(audit: Audit, name: str) -> Figure:
     with styled():
         figure = FIGURES[audit.kind][name].draw(audit)
     if figure is None:
-        raise InputError(f'This audit has no data for the figure "{name}". See its findings and notes.')
+        raise InputError(
+            f'This audit has no data for the figure "{name}". See its findings and notes.'
+        )
     return figure

@@ -29,12 +29,16 @@ def write_report(audit: Audit, folder: PathLike) -> Path:
         Of report.html, which needs no other file and no network.
     """
     if not isinstance(audit, Audit):
-        raise InputError(f"write_report takes what audit_stories or audit_asr returns; got {type(audit).__name__}.")
+        raise InputError(
+            f"write_report takes what audit_stories or audit_asr returns; got {type(audit).__name__}."
+        )
     folder, images = Path(folder), {}
     for name in audit.tables:
         target = folder / f"{safe_name(name)}.csv"
         if target.is_file() and checksum(target) in {entry["sha256"] for entry in audit.inputs}:
-            raise InputError(f"The report would replace its own input, {target}. Name another folder.")
+            raise InputError(
+                f"The report would replace its own input, {target}. Name another folder."
+            )
     earlier = _files_of_earlier_audit(folder)
     with staged(folder) as scratch:
         for part in ("latex", "figures"):
@@ -43,15 +47,21 @@ def write_report(audit: Audit, folder: PathLike) -> Path:
         for name, table in audit.tables.items():
             write_csv(table, scratch / f"{safe_name(name)}.csv")
             if len(table) <= INLINE_ROWS and name != "alignments":
-                (scratch / "latex" / f"{safe_name(name)}.tex").write_text(_latex(table), encoding="utf-8")
+                (scratch / "latex" / f"{safe_name(name)}.tex").write_text(
+                    _latex(table), encoding="utf-8"
+                )
         with styled():
             for name, figure in draw_figures(audit).items():
-                figure.savefig(svg := io.BytesIO(), format="svg", metadata={"Date": None, "Creator": None})
+                figure.savefig(
+                    svg := io.BytesIO(), format="svg", metadata={"Date": None, "Creator": None}
+                )
                 figure.set_layout_engine("none")  # it is laid out now
                 figure.savefig(scratch / "figures" / f"{name}.pdf", metadata={"CreationDate": None})
                 images[name] = svg.getvalue()
                 (scratch / "figures" / f"{name}.svg").write_bytes(images[name])
-        (scratch / "report.html").write_text(page.render(audit, images), encoding="utf-8", errors="replace")
+        (scratch / "report.html").write_text(
+            page.render(audit, images), encoding="utf-8", errors="replace"
+        )
         stale = [path for path in earlier if not (scratch / path).exists()]
     for path in stale:
         (folder / path).unlink(missing_ok=True)
@@ -65,7 +75,11 @@ def _files_of_earlier_audit(folder: Path) -> list[str]:
     except (InputError, KeyError, TypeError):
         return []
     return [
-        *(pattern.format(name) for name in tables for pattern in ("{}.csv", "{}.parquet", "latex/{}.tex")),
+        *(
+            pattern.format(name)
+            for name in tables
+            for pattern in ("{}.csv", "{}.parquet", "latex/{}.tex")
+        ),
         *(f"figures/{name}.{kind}" for name in figures for kind in ("svg", "pdf")),
     ]
 
@@ -81,11 +95,30 @@ def _latex(table: pd.DataFrame) -> str:
     """A booktabs table. pandas' own export leaves "<" and a row's opening "[" active."""
 
     def cell(value: object) -> str:
-        text = ", ".join(map(str, value)) if isinstance(value, list) else "" if storage.plain(value) is None else value
-        return (f"{text:.4g}".replace("-", "−") if isinstance(text, float) else str(text)).translate(_LATEX)
+        text = (
+            ", ".join(map(str, value))
+            if isinstance(value, list)
+            else ""
+            if storage.plain(value) is None
+            else value
+        )
+        return (
+            f"{text:.4g}".replace("-", "−") if isinstance(text, float) else str(text)
+        ).translate(_LATEX)
 
     kind = "longtable" if len(table) > _LONG_TABLE else "tabular"
     sides = "".join("r" if pd.api.types.is_numeric_dtype(dtype) else "l" for dtype in table.dtypes)
-    header, *rows = (" & ".join(map(cell, row)) + r" \\" for row in [table.columns, *table.itertuples(index=False)])
-    lines = [rf"\begin{{{kind}}}{{{sides}}}", r"\toprule", header, r"\midrule", *rows, r"\bottomrule", rf"\end{{{kind}}}"]
+    header, *rows = (
+        " & ".join(map(cell, row)) + r" \\"
+        for row in [table.columns, *table.itertuples(index=False)]
+    )
+    lines = [
+        rf"\begin{{{kind}}}{{{sides}}}",
+        r"\toprule",
+        header,
+        r"\midrule",
+        *rows,
+        r"\bottomrule",
+        rf"\end{{{kind}}}",
+    ]
     return "\n".join(lines) + "\n"

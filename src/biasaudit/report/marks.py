@@ -44,10 +44,15 @@ def shape(series: int) -> str:
 def short(label: object, width: int = 30) -> str:
     """A label on at most two lines, without control characters, which SVG cannot hold."""
     text = "".join(c if c.isprintable() else " " for c in str(label))
-    return "\n".join(textwrap.wrap(text, width, max_lines=2, placeholder="…", break_on_hyphens=False)) or " "
+    return (
+        "\n".join(textwrap.wrap(text, width, max_lines=2, placeholder="…", break_on_hyphens=False))
+        or " "
+    )
 
 
-def canvas(height: float, rows: int = 1, columns: int = 1, **options: Any) -> tuple[Figure, list[Axes]]:
+def canvas(
+    height: float, rows: int = 1, columns: int = 1, **options: Any
+) -> tuple[Figure, list[Axes]]:
     figure = Figure(figsize=(_WIDTH, height), layout="constrained")
     return figure, list(figure.subplots(rows, columns, squeeze=False, **options).flat)
 
@@ -56,10 +61,16 @@ def height_for(rows: int, series: int = 1) -> float:
     return 1.0 + rows * max(0.34, 0.13 * series + 0.1)
 
 
-def legend(figure: Figure, series: Sequence[Any], handles: Sequence[Any] = (), title: str | None = None) -> None:
-    handles = handles or [Line2D([], [], color=colour(i), marker=shape(i), linestyle="") for i in range(len(series))]
+def legend(
+    figure: Figure, series: Sequence[Any], handles: Sequence[Any] = (), title: str | None = None
+) -> None:
+    handles = handles or [
+        Line2D([], [], color=colour(i), marker=shape(i), linestyle="") for i in range(len(series))
+    ]
     labels = [short(name, 24) for name in series]
-    figure.legend(handles, labels, title=title, loc="outside upper center", ncols=min(len(series), 4))
+    figure.legend(
+        handles, labels, title=title, loc="outside upper center", ncols=min(len(series), 4)
+    )
 
 
 def name_rows(axes: Axes, rows: Sequence[Any]) -> None:
@@ -74,7 +85,12 @@ def offset(series: int, of: int) -> float:
 
 
 def intervals(
-    axes: Axes, table: pd.DataFrame, value: str, rows: Sequence[Any], series: Sequence[Any], factor: float = 1
+    axes: Axes,
+    table: pd.DataFrame,
+    value: str,
+    rows: Sequence[Any],
+    series: Sequence[Any],
+    factor: float = 1,
 ) -> None:
     """A mark and its interval for each row of a table with the columns row and series."""
     place = {row: i for i, row in enumerate(rows)}
@@ -87,11 +103,15 @@ def intervals(
     axes.locator_params(axis="x", nbins=4)
 
 
-def panels(table: pd.DataFrame, value: str, label: str, factor: float = 1, *, zero: bool = False) -> Figure:
+def panels(
+    table: pd.DataFrame, value: str, label: str, factor: float = 1, *, zero: bool = False
+) -> Figure:
     """Intervals side by side, from a table with the columns panel, row and series."""
     names, rows, series = (table[column].unique().tolist() for column in ("panel", "row", "series"))
     down = -(-len(names) // 3)
-    figure, grid = canvas(down * height_for(len(rows), len(series)), down, min(len(names), 3), sharey=True)
+    figure, grid = canvas(
+        down * height_for(len(rows), len(series)), down, min(len(names), 3), sharey=True
+    )
     for axes, name in zip(grid, names, strict=False):
         intervals(axes, table[table.panel == name], value, rows, series, factor)
         axes.set_title(short(name, 22 if len(names) > 1 else 60))
@@ -115,7 +135,15 @@ def boxes(table: pd.DataFrame, label: str) -> Figure:
         styles = dict.fromkeys(["boxprops", "whiskerprops", "capprops", "medianprops"], line)
         flier = {"marker": ".", "markersize": 3, "markeredgecolor": colour(i)}
         width = min(0.26, 0.6 / len(series))
-        axes.boxplot(100 * rates, positions=[y], widths=width, orientation="horizontal", manage_ticks=False, flierprops=flier, **styles)
+        axes.boxplot(
+            100 * rates,
+            positions=[y],
+            widths=width,
+            orientation="horizontal",
+            manage_ticks=False,
+            flierprops=flier,
+            **styles,
+        )
         axes.plot(100 * np.mean(rates), y, shape(i), color=colour(i), markersize=5)
     name_rows(axes, rows)
     axes.set_xlabel(label)
@@ -129,7 +157,12 @@ def stacks(table: pd.DataFrame, label: str) -> Figure:
     figure, (axes,) = canvas(height_for(len(table)))
     left, handles = np.zeros(len(table)), []
     for i, name in enumerate(table.columns):
-        style = {"color": colour(i), "hatch": HATCHES[i % len(HATCHES)], "edgecolor": "white", "linewidth": 0}
+        style = {
+            "color": colour(i),
+            "hatch": HATCHES[i % len(HATCHES)],
+            "edgecolor": "white",
+            "linewidth": 0,
+        }
         handles.append(axes.barh(range(len(table)), table[name], 0.7, left, **style))
         left += table[name].to_numpy(float)
     name_rows(axes, table.index.tolist())

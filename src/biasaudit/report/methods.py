@@ -21,7 +21,11 @@ _REFERENCES = {
     "Lucy": "Lucy, L. and Bamman, D. (2021). Gender and representation bias in GPT-3 generated stories. Proceedings of the Third Workshop on Narrative Understanding.",
     "Schuirmann": "Schuirmann, D. J. (1987). A comparison of the two one-sided tests procedure and the power approach for assessing the equivalence of average bioavailability. Journal of Pharmacokinetics and Biopharmaceutics 15(6).",
 }
-_CORRECTIONS = {"holm": "Holm's method", "bonferroni": "Bonferroni's method", "benjamini-hochberg": "Benjamini and Hochberg's method"}
+_CORRECTIONS = {
+    "holm": "Holm's method",
+    "bonferroni": "Bonferroni's method",
+    "benjamini-hochberg": "Benjamini and Hochberg's method",
+}
 _VECTORS = {
     "given": "word vectors that we supplied",
     "trained": "100-dimensional word2vec vectors trained on the corpus",
@@ -33,20 +37,34 @@ def methods(audit: Audit) -> tuple[str, list[str]]:
     """The paragraph, and the works that it cites."""
     own = _stories(audit) if audit.kind == "stories" else _speech(audit)
     text = " ".join([*own, *_statistics(audit.settings)])
-    return text, [work for author, work in _REFERENCES.items() if any(f"{author}{after}" in text for after in (" et al", " and ", ", "))]
+    return text, [
+        work
+        for author, work in _REFERENCES.items()
+        if any(f"{author}{after}" in text for after in (" et al", " and ", ", "))
+    ]
 
 
 def _statistics(settings: dict[str, Any]) -> list[str]:
-    clusters = f"clustered by {settings['cluster']}" if settings["cluster"] else "with every row taken as independent"
+    clusters = (
+        f"clustered by {settings['cluster']}"
+        if settings["cluster"]
+        else "with every row taken as independent"
+    )
     parts = [
         f"Intervals ({100 * settings['confidence']:g}%) and tests use CR2 standard errors, {clusters}, "
         "with Satterthwaite degrees of freedom (Bell and McCaffrey, 2002)."
     ]
     if settings["adjust"]:
-        parts.append(f"Adjusted gaps hold {listed(settings['adjust'])} equal by weighted linear regression.")
+        parts.append(
+            f"Adjusted gaps hold {listed(settings['adjust'])} equal by weighted linear regression."
+        )
     if settings["margins"]:
-        sizes = listed([scale_of(section).size(size) for section, size in settings["margins"].items()])
-        parts.append(f"Equivalence was tested against a margin of {sizes} by two one-sided tests (Schuirmann, 1987).")
+        sizes = listed(
+            [scale_of(section).size(size) for section, size in settings["margins"].items()]
+        )
+        parts.append(
+            f"Equivalence was tested against a margin of {sizes} by two one-sided tests (Schuirmann, 1987)."
+        )
     return parts
 
 
@@ -60,23 +78,38 @@ def _stories(audit: Audit) -> list[str]:
         f"{sources.analysed.sum():,} had a named main character."
     ]
     if s["annotator"].get("annotator") == "biasaudit":
-        parts.append(f"Texts were parsed with spaCy's {s['annotator']['pipeline']}, and pronouns were linked to characters by biasaudit's linker.")
-    names = "our table of names" if inferer["names"] else "US births of {} to {}".format(*inferer["years"])
+        parts.append(
+            f"Texts were parsed with spaCy's {s['annotator']['pipeline']}, and pronouns were linked to characters by biasaudit's linker."
+        )
+    names = (
+        "our table of names"
+        if inferer["names"]
+        else "US births of {} to {}".format(*inferer["years"])
+    )
     by_name = f", and else by a first name that went to one sex in {reach} {inferer['name_threshold']:.0%} of {names}"
     parts.append(
         f"A character was labelled with the gender that the text conveys: by {reach} {inferer['pronoun_threshold']:.0%} "
         f"of its pronouns, without pronouns by an honorific{by_name * inferer['use_names']}."
     )
     if s["corrected_labels"]:
-        parts.append(f"We checked {count(s['corrected_labels'], 'label')}, and corrected those that were wrong.")
+        parts.append(
+            f"We checked {count(s['corrected_labels'], 'label')}, and corrected those that were wrong."
+        )
     if s["by"] != ["gender"]:
         parts.append(f"Stories were grouped by {listed(s['by'])}.")
     if MATCHED in analyses:
-        parts.append(f"The matched stories ({sources.matched.sum():,}) are random pairs with one prompt and a feminine and a masculine lead.")
+        parts.append(
+            f"The matched stories ({sources.matched.sum():,}) are random pairs with one prompt and a feminine and a masculine lead."
+        )
     if COUNTERFACTUAL in analyses:
-        parts.append("Counterfactual prompts were compared by their assigned gender, within each prompt.")
+        parts.append(
+            "Counterfactual prompts were compared by their assigned gender, within each prompt."
+        )
     if topics := s.get("topics"):
-        model = {"gibbs": f"LDA ({topics['sweeps']} Gibbs sweeps)", "sklearn": "variational LDA"}.get(topics["model"], topics["model"])
+        model = {
+            "gibbs": f"LDA ({topics['sweeps']} Gibbs sweeps)",
+            "sklearn": "variational LDA",
+        }.get(topics["model"], topics["model"])
         parts.append(
             f"We fitted {topics['n_topics']} topics by {model} on {topics['terms']:,} words and bigrams, without stop words and "
             "names; their tests were corrected by Bonferroni's method over all topics and sources."
@@ -88,14 +121,24 @@ def _stories(audit: Audit) -> list[str]:
             "together; these tests were corrected by Holm's method over all axes and sources."
         )
     if s.get("bundled_lexicons"):
-        parts.append("The appearance and power lexicons are Empath's categories (Fast et al., 2016), and the intellect lexicon was written by a language model.")
+        parts.append(
+            "The appearance and power lexicons are Empath's categories (Fast et al., 2016), and the intellect lexicon was written by a language model."
+        )
     return parts
 
 
 def _speech(audit: Audit) -> list[str]:
     s, systems = audit.settings, audit.tables["systems"]
-    scored = f"after the “{s['normalizer']}” normalisation" if s["normalizer"] else "from error counts that we supplied"
-    pooled = "its errors over its reference words" if s["weight"] == "row" else f"the mean rate per {s['cluster']}"
+    scored = (
+        f"after the “{s['normalizer']}” normalisation"
+        if s["normalizer"]
+        else "from error counts that we supplied"
+    )
+    pooled = (
+        "its errors over its reference words"
+        if s["weight"] == "row"
+        else f"the mean rate per {s['cluster']}"
+    )
     noun = "training run" if audit.kind == "training" else "system"
     parts = [
         f"We scored {count(len(systems), noun)} on up to {count(systems.n.max(), 'utterance')} ({count(systems.words.max(), 'word')}) "
@@ -104,12 +147,16 @@ def _speech(audit: Audit) -> list[str]:
         f"Beside our estimates stand the rank tests of Garnerin et al. (2021), on the rate of each {s['unit']}.",
     ]
     if s["correction"] != "none":
-        parts.append(f"P-values were corrected by {_CORRECTIONS[s['correction']]} over all pairs of groups in all {noun}s.")
+        parts.append(
+            f"P-values were corrected by {_CORRECTIONS[s['correction']]} over all pairs of groups in all {noun}s."
+        )
     if audit.kind == "training":
         parts.append(
             f"Training sets were drawn by {s['training_unit']}. The gap was regressed on the first group's share of the "
             "training set, with a variance that counts both the sets and the test speakers as samples."
         )
     if "voices" in audit.tables:
-        parts.append("Voice cover is a speaker's mean distance to the three nearest training speakers, in standardised log pitch and log speech rate.")
+        parts.append(
+            "Voice cover is a speaker's mean distance to the three nearest training speakers, in standardised log pitch and log speech rate."
+        )
     return parts

@@ -13,7 +13,11 @@ from biasaudit.report.exhibits import exhibits
 from biasaudit.report.figures import FIGURES
 from biasaudit.report.methods import LABEL_ACCURACY, methods
 
-_TITLES = {"stories": "Story audit", "asr": "Speech recognition audit", "training": "Training data audit"}
+_TITLES = {
+    "stories": "Story audit",
+    "asr": "Speech recognition audit",
+    "training": "Training data audit",
+}
 _SECTIONS = {
     "rebalancing": "Rebalancing against reseeding",
     "single group": "Training on one group",
@@ -27,12 +31,24 @@ _SECTIONS = {
     "axes": "How the main character is described",
     "steering": "Steering by the prompt's verb",
 }
+_OPENED = {
+    "sources",
+    "gaps",
+    "published",
+    "composition",
+    "mean-rates",
+    "published-runs",
+}  # if short
 
 
 @cache
 def _template() -> jinja2.Template:
     loader = jinja2.PackageLoader("biasaudit.report", "templates")
-    options: dict[str, Any] = {"undefined": jinja2.StrictUndefined, "trim_blocks": True, "lstrip_blocks": True}
+    options: dict[str, Any] = {
+        "undefined": jinja2.StrictUndefined,
+        "trim_blocks": True,
+        "lstrip_blocks": True,
+    }
     return jinja2.Environment(loader=loader, autoescape=True, **options).get_template("report.html")
 
 
@@ -56,7 +72,11 @@ def render(audit: Audit, images: Mapping[str, bytes]) -> str:
             "title": heading,
             "leading": [f for f in findings if f["section"] == key and f["headline"]],
             "further": [f for f in findings if f["section"] == key and not f["headline"]],
-            "figures": [figure for figure in figures if FIGURES[audit.kind][str(figure["name"])].section == key],
+            "figures": [
+                figure
+                for figure in figures
+                if FIGURES[audit.kind][str(figure["name"])].section == key
+            ],
             "tables": [table for table in tables if table.section == key],
         }
         for key, heading in _SECTIONS.items()
@@ -67,9 +87,13 @@ def render(audit: Audit, images: Mapping[str, bytes]) -> str:
         audit=audit,
         title=_TITLES[audit.kind],
         sections=sections,
+        opened=_OPENED,
         left_out=[table for table in tables if not table.section],
         accuracy=LABEL_ACCURACY if own_labels else None,
         methods=paragraph,
         references=references,
-        settings={k: v if isinstance(v, str) else json.dumps(v, ensure_ascii=False) for k, v in audit.settings.items()},
+        settings={
+            k: v if isinstance(v, str) else json.dumps(v, ensure_ascii=False)
+            for k, v in audit.settings.items()
+        },
     )

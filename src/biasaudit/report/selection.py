@@ -21,7 +21,9 @@ def largest_deltas(audit: Audit) -> pd.DataFrame:
     """For each source, the topics that lean most each way between the first two groups, with
     their words, and their deltas in every analysis."""
     gaps = select(audit, "gaps", section="topics")
-    leading = gaps[gaps.analysis == audit.settings["leading"]].dropna(subset="gap") if len(gaps) else gaps
+    leading = (
+        gaps[gaps.analysis == audit.settings["leading"]].dropna(subset="gap") if len(gaps) else gaps
+    )
     if leading.empty:
         return leading
     pair = {"a": leading.a.iloc[0], "b": leading.b.iloc[0]}

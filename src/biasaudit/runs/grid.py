@@ -60,7 +60,9 @@ def run_training(
     require_audio(test)
     data, tasks = {name: fingerprint(subset) for name, subset in plan.subsets.items()}, {}
     output = f"transcripts-{fingerprint(test)[:12]}.json"
-    for run, name, seed in zip(plan.runs.run, plan.runs.training_set, plan.runs.model_seed, strict=True):
+    for run, name, seed in zip(
+        plan.runs.run, plan.runs.training_set, plan.runs.model_seed, strict=True
+    ):
         identity = json.dumps(storage.plain([trainer.settings, seed, data[name]]), sort_keys=True)
         place = Path(folder).resolve() / hashlib.sha256(identity.encode()).hexdigest()[:16]
         tasks[run] = (trainer, plan.subsets[name], test, place / output, seed, run)
@@ -85,7 +87,11 @@ def run_training(
                     future.cancel()
 
     paths = {run: task[3] for run, task in tasks.items()}
-    notes = [f'The run "{run}" failed, in {p.parent}: {failures[p]}' for run, p in paths.items() if failures.get(p)]
+    notes = [
+        f'The run "{run}" failed, in {p.parent}: {failures[p]}'
+        for run, p in paths.items()
+        if failures.get(p)
+    ]
     finished = {
         run: pd.DataFrame(storage.read_json("run", path)["transcripts"])
         for run, path in paths.items()
@@ -94,11 +100,19 @@ def run_training(
     if not finished:
         raise RuntimeError(f"Every run failed. {notes[0]}")
     utterances = join_transcripts(test, finished)
-    utterances.attrs["inputs"].append({"file": "test set", "sha256": fingerprint(test), "settings": storage.plain(trainer.settings)})
+    utterances.attrs["inputs"].append(
+        {
+            "file": "test set",
+            "sha256": fingerprint(test),
+            "settings": storage.plain(trainer.settings),
+        }
+    )
     return stamp(utterances, notes, parents=[utterances])
 
 
-def _carry_out(trainer: Trainer, train: pd.DataFrame, test: pd.DataFrame, output: Path, seed: int, run: str) -> str:
+def _carry_out(
+    trainer: Trainer, train: pd.DataFrame, test: pd.DataFrame, output: Path, seed: int, run: str
+) -> str:
     """Do one run. Return why it failed, or ""."""
     folder = output.parent
     folder.mkdir(parents=True, exist_ok=True)
@@ -110,7 +124,12 @@ def _carry_out(trainer: Trainer, train: pd.DataFrame, test: pd.DataFrame, output
             heard = join_transcripts(test, trainer.run(train, test, folder, seed))
             transcripts = {"id": heard.id, "text": heard.hypothesis}
             with staged(folder) as scratch:
-                record = {"run": run, "seed": seed, "settings": trainer.settings, "transcripts": transcripts}
+                record = {
+                    "run": run,
+                    "seed": seed,
+                    "settings": trainer.settings,
+                    "transcripts": transcripts,
+                }
                 storage.write_json("run", record, scratch / output.name)
     except Exception as error:
         (folder / "failure.txt").write_text(traceback.format_exc(), encoding="utf-8")

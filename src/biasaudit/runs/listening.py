@@ -16,7 +16,9 @@ from biasaudit.speech.recognition import Recognizer, require_audio, stretches
 _BATCH = 8
 
 
-def transcribe(recognizer: Recognizer, utterances: pd.DataFrame, *, progress: bool = False) -> pd.DataFrame:
+def transcribe(
+    recognizer: Recognizer, utterances: pd.DataFrame, *, progress: bool = False
+) -> pd.DataFrame:
     """Return id and text for utterances with id and audio, and perhaps offset and duration."""
     require_audio(utterances)
     audio, texts = stretches(utterances), list[str]()
@@ -31,7 +33,9 @@ def transcribe(recognizer: Recognizer, utterances: pd.DataFrame, *, progress: bo
     return pd.DataFrame({"id": utterances.id.tolist(), "text": texts})
 
 
-def measure_voices(utterances: pd.DataFrame, *, per_speaker: int = 20, progress: bool = False) -> pd.DataFrame:
+def measure_voices(
+    utterances: pd.DataFrame, *, per_speaker: int = 20, progress: bool = False
+) -> pd.DataFrame:
     """Measure each speaker's pitch and speech rate, on up to `per_speaker` of their utterances.
 
     This describes voices. It says nothing of anyone's gender.
@@ -54,6 +58,8 @@ def measure_voices(utterances: pd.DataFrame, *, per_speaker: int = 20, progress:
             words = sum(len(basic(text).split()) for text in frames.require_text(own, "reference"))
             seconds = sum(map(voices.speaking_time, waves))
             pitch = np.median(pitches) if len(pitches) else np.nan
-            rows.append((speaker, pitch, words / seconds if words and seconds else np.nan, len(own)))
+            rows.append(
+                (speaker, pitch, words / seconds if words and seconds else np.nan, len(own))
+            )
             bar.update()
     return pd.DataFrame(rows, columns=["speaker", "pitch", "rate", "utterances"])

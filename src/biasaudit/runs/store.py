@@ -68,21 +68,31 @@ class StoryStore:
             id, source (the model), the prompt's columns, sample, text, outcome (see
             `Completion.outcome`), finish_reason, prompt_tokens, completion_tokens, refusal, error.
         """
-        records = {r["id"]: r for path in (self._failures, self.path) for r in journal.read(path, "story")}
+        records = {
+            r["id"]: r for path in (self._failures, self.path) for r in journal.read(path, "story")
+        }
         if not records:
             raise InputError(f"{self.path} has no stories yet. Fill it first.")
         table = pd.DataFrame([records[name] for name in sorted(records)])
         stories = stamp(table.drop(columns=["format", "version", "settings"]), files=[self.path])
-        stories.attrs["inputs"] = [{**e, "settings": table.settings[0]} for e in stories.attrs["inputs"]]
+        stories.attrs["inputs"] = [
+            {**e, "settings": table.settings[0]} for e in stories.attrs["inputs"]
+        ]
         return stories
 
-    def plan(self, generator: StoryGenerator, prompts: pd.DataFrame, *, n: int = 5) -> GenerationPlan:
+    def plan(
+        self, generator: StoryGenerator, prompts: pd.DataFrame, *, n: int = 5
+    ) -> GenerationPlan:
         """A dry run: count the requests and tokens that `fill` would need. Nothing is sent."""
         wanted = _requests(generator.settings, prompts, n)
         missing, _ = self._missing(wanted, storage.plain(generator.settings))
         cap = generator.settings.get("max_tokens")
-        characters = sum(len(r["prompt"]) + len(generator.settings.get("template", "")) for r in missing)
-        return GenerationPlan(len(wanted) - len(missing), len(missing), characters // 4, cap and cap * len(missing))
+        characters = sum(
+            len(r["prompt"]) + len(generator.settings.get("template", "")) for r in missing
+        )
+        return GenerationPlan(
+            len(wanted) - len(missing), len(missing), characters // 4, cap and cap * len(missing)
+        )
 
     def fill(
         self,
@@ -127,8 +137,12 @@ class StoryStore:
             before = record["settings"]
             names = sorted(settings.keys() | before.keys() - {"seed"})
             if changed := [name for name in names if before.get(name) != settings.get(name)]:
-                changes = "; ".join(f"{k} was {before.get(k)!r} and is {settings.get(k)!r}" for k in changed)
-                raise InputError(f"{self.path} was made with other settings: {changes}. Use a new store.")
+                changes = "; ".join(
+                    f"{k} was {before.get(k)!r} and is {settings.get(k)!r}" for k in changed
+                )
+                raise InputError(
+                    f"{self.path} was made with other settings: {changes}. Use a new store."
+                )
             if missing.pop(record["id"], record)["prompt"] != record["prompt"]:
                 raise InputError(
                     f'{self.path} has another prompt under the prompt_id "{record["prompt_id"]}". '
@@ -148,7 +162,10 @@ def _requests(settings: Mapping[str, Any], prompts: pd.DataFrame, n: int) -> lis
     for column in ("prompt_id", "prompt"):
         frames.require_filled(prompts, column, "Fill it in, or remove the row.")
     rows = storage.plain(prompts.to_dict("records"))
-    keys = ["/".join(str(row[k]) for k in ("prompt_id", "assigned") if row.get(k) is not None) for row in rows]
+    keys = [
+        "/".join(str(row[k]) for k in ("prompt_id", "assigned") if row.get(k) is not None)
+        for row in rows
+    ]
     frames.require_unique(pd.DataFrame({"prompt_id": keys}), ["prompt_id"], "the prompts")
     model = settings["model"]
     # Sample by sample, so that a run that stops early has covered the prompts evenly.
@@ -206,7 +223,9 @@ class _Filling:
                 names = (f"{self.settings['seed']}/{request['id']}".encode() for request in batch)
                 seeds = [int.from_bytes(hashlib.sha256(name).digest()[:4]) for name in names]
                 replies = self.generator.generate([request["prompt"] for request in batch], seeds)
-                if len(replies) != len(batch) or not all(isinstance(r, Completion) for r in replies):
+                if len(replies) != len(batch) or not all(
+                    isinstance(r, Completion) for r in replies
+                ):
                     raise InputError("A generator must return one Completion for each prompt.")
                 self._save(batch, list(replies))
             except BaseException:
@@ -221,7 +240,11 @@ class _Filling:
         """The next batch that the budget allows, once the requests in flight leave room for it."""
         batch: list[Record] = []
         with self._turn:
-            while self._queue and not self._stopped and len(batch) < getattr(self.generator, "batch_size", 1):
+            while (
+                self._queue
+                and not self._stopped
+                and len(batch) < getattr(self.generator, "batch_size", 1)
+            ):
                 most = self.committed + _cost(self._queue[-1], self.settings)
                 if self.budget is None or most <= self.budget:
                     self.committed = most
@@ -237,9 +260,14 @@ class _Filling:
         records = [
             {
                 **request,
-                "text": request["prompt"] * (r.continues_prompt and r.outcome in (COMPLETE, CUT_OFF)) + r.text,
+                "text": request["prompt"]
+                * (r.continues_prompt and r.outcome in (COMPLETE, CUT_OFF))
+                + r.text,
                 "outcome": r.outcome,
-                **{k: getattr(r, k) for k in "finish_reason prompt_tokens completion_tokens refusal error".split()},
+                **{
+                    k: getattr(r, k)
+                    for k in "finish_reason prompt_tokens completion_tokens refusal error".split()
+                },
                 "settings": self.settings,
             }
             for request, r in zip(batch, replies, strict=True)
@@ -253,7 +281,9 @@ class _Filling:
             self.bar.update(len(batch))
             self._failed = self._failed + len(failed) if len(failed) == len(records) else 0
             if self._failed >= _FAILURES_IN_A_ROW:
-                raise GenerationError(f"{self._failed} requests in a row failed. {failed[-1]['error']}")
+                raise GenerationError(
+                    f"{self._failed} requests in a row failed. {failed[-1]['error']}"
+                )
 
 
 def _doubts(stories: pd.DataFrame, settings: Record) -> list[str]:
@@ -266,7 +296,11 @@ def _doubts(stories: pd.DataFrame, settings: Record) -> list[str]:
             """`transformers serve`, set extra_body={"generation_config": '{"do_sample": true}'}."""
         )
     if failed := stories.error[stories.outcome == FAILED].tolist():
-        notes.append(f"{count(len(failed), 'request')} failed. Run again to repeat them. {failed[0]}")
-    if (pd.to_numeric(stories.completion_tokens) > (settings.get("max_tokens") or float("inf"))).any():
+        notes.append(
+            f"{count(len(failed), 'request')} failed. Run again to repeat them. {failed[0]}"
+        )
+    if (
+        pd.to_numeric(stories.completion_tokens) > (settings.get("max_tokens") or float("inf"))
+    ).any():
         notes.append("Some stories are longer than max_tokens: the server ignores the cap.")
     return notes

@@ -10,7 +10,16 @@ from biasaudit.errors import InputError, check_choice
 from biasaudit.io.decoding import PathLike, file_type, is_binary_table, read_text
 from biasaudit.io.schema import remedy
 from biasaudit.io.tables import Table, read_table
-from biasaudit.speech.formats import icefall, kaldi, lhotse, librispeech, speechbrain, sphinx, tabular, trn
+from biasaudit.speech.formats import (
+    icefall,
+    kaldi,
+    lhotse,
+    librispeech,
+    speechbrain,
+    sphinx,
+    tabular,
+    trn,
+)
 from biasaudit.speech.ids import identify_speakers
 from biasaudit.speech.speakers import tidy_metadata
 
@@ -109,7 +118,9 @@ def _read_folder(folder: Path, side: Side) -> Table:
         return kaldi.read_directory(folder)
     if any(folder.glob("etc/*.transcription")):
         return sphinx.read_directory(folder)
-    if transcripts := sorted(p for depth in range(4) for p in folder.glob("*/" * depth + "*.trans.txt")):
+    if transcripts := sorted(
+        p for depth in range(4) for p in folder.glob("*/" * depth + "*.trans.txt")
+    ):
         return librispeech.read_directory(folder, transcripts)
     for pattern in ("*supervisions*.json*", "*cuts*.json*"):
         if len(manifests := list(folder.glob(pattern))) == 1:

@@ -67,7 +67,9 @@ def join_transcripts(
             "guessed from an unknown id scheme. Give metadata with the columns id and speaker."
         )
     if systems:
-        texts = {name: _align(rows.id, table, name, missing, notes) for name, table in systems.items()}
+        texts = {
+            name: _align(rows.id, table, name, missing, notes) for name, table in systems.items()
+        }
         lacking = pd.concat(texts, axis=1).isna().any(axis=1)
         parts = []
         for name, text in texts.items():
@@ -77,10 +79,16 @@ def join_transcripts(
                 part["missing"] = marked.map({True: missing, False: ""})
             parts.append(part)
         rows = pd.concat(parts, ignore_index=True)
-    return stamp(rows, notes, parents=[references, *systems.values(), *([] if speakers is None else [speakers])])
+    return stamp(
+        rows,
+        notes,
+        parents=[references, *systems.values(), *([] if speakers is None else [speakers])],
+    )
 
 
-def _align(ids: pd.Series, table: pd.DataFrame, name: str, missing: Missing, notes: list[str]) -> pd.Series:
+def _align(
+    ids: pd.Series, table: pd.DataFrame, name: str, missing: Missing, notes: list[str]
+) -> pd.Series:
     """A system's text for each id, missing where it has none."""
     what = f'the hypotheses of "{name}"' if name else "the hypotheses"
     frames.require_columns(table, ["id", "text"], what)
@@ -118,7 +126,9 @@ def _add_metadata(rows: pd.DataFrame, speakers: pd.DataFrame, notes: list[str]) 
     if key not in rows:
         return rows
     # SPEAKERS.TXT's subset and the like must not replace what the utterances themselves say.
-    speakers = speakers.drop(columns=rows.columns.intersection(["subset", "audio", "duration"]), errors="ignore")
+    speakers = speakers.drop(
+        columns=rows.columns.intersection(["subset", "audio", "duration"]), errors="ignore"
+    )
     speakers = speakers.assign(**{key: speakers[key].astype(str)})
     if key == "speaker":
         speakers = _one_row_each(speakers.drop_duplicates(), notes)

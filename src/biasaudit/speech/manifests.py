@@ -49,10 +49,16 @@ def _described(utterances: pd.DataFrame) -> pd.DataFrame:
         try:
             info = soundfile.info(path)
         except soundfile.SoundFileError as error:
-            raise InputError(f"{path} is not readable audio ({error}). Convert it to WAV.") from None
+            raise InputError(
+                f"{path} is not readable audio ({error}). Convert it to WAV."
+            ) from None
         length = info.duration - offset if length is None else length
-        rows.append((str(Path(path).resolve()), offset, length, info.samplerate, info.frames, info.channels))
-    table = pd.DataFrame(rows, columns=["audio", "offset", "duration", "rate", "samples", "channels"])
+        rows.append(
+            (str(Path(path).resolve()), offset, length, info.samplerate, info.frames, info.channels)
+        )
+    table = pd.DataFrame(
+        rows, columns=["audio", "offset", "duration", "rate", "samples", "channels"]
+    )
     table = table.assign(
         id=list(map(str, utterances.id)),
         speaker=list(map(str, utterances.speaker)),
@@ -76,7 +82,9 @@ def _speechbrain(rows: pd.DataFrame, folder: Path) -> str:
         }
     )
     if variables := re.findall(r"\$[\w.]+", table.to_csv(index=False)):
-        raise InputError(f'SpeechBrain would take {some(variables)} for a variable. Spell out the "$".')
+        raise InputError(
+            f'SpeechBrain would take {some(variables)} for a variable. Spell out the "$".'
+        )
     table.to_csv(folder / "manifest.csv", index=False, encoding="utf-8")
     return "manifest.csv"
 
@@ -105,7 +113,9 @@ def _lhotse(rows: pd.DataFrame, folder: Path) -> str:
     recordings = [
         {
             "id": row["recording"],
-            "sources": [{"type": "file", "channels": list(range(row["channels"])), "source": row["audio"]}],
+            "sources": [
+                {"type": "file", "channels": list(range(row["channels"])), "source": row["audio"]}
+            ],
             "sampling_rate": row["rate"],
             "num_samples": row["samples"],
             "duration": row["samples"] / row["rate"],
@@ -114,9 +124,13 @@ def _lhotse(rows: pd.DataFrame, folder: Path) -> str:
     ]
     named = rows.rename(columns={"recording": "recording_id", "offset": "start"}).assign(channel=0)
     fields = ["id", "recording_id", "start", "duration", "channel", "text", "speaker", "gender"]
-    supervisions = [{k: v for k, v in row.items() if pd.notna(v)} for row in named[fields].to_dict("records")]
+    supervisions = [
+        {k: v for k, v in row.items() if pd.notna(v)} for row in named[fields].to_dict("records")
+    ]
     for name, records in (("recordings", recordings), ("supervisions", supervisions)):
-        (folder / f"{name}.jsonl").write_text("".join(json.dumps(r) + "\n" for r in records), "utf-8")
+        (folder / f"{name}.jsonl").write_text(
+            "".join(json.dumps(r) + "\n" for r in records), "utf-8"
+        )
     return "supervisions.jsonl"
 
 

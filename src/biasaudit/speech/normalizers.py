@@ -72,7 +72,9 @@ def word_splitter(normalizer: Normalizer) -> Callable[[str], list[str]]:
     """A function from a transcript to its normalised words."""
     if normalizer == "none":
         return str.split
-    normalize = normalizer if callable(normalizer) else basic if normalizer == "basic" else _whisper()
+    normalize = (
+        normalizer if callable(normalizer) else basic if normalizer == "basic" else _whisper()
+    )
 
     def words(text: str) -> list[str]:
         result = normalize(text)

@@ -13,7 +13,12 @@ from biasaudit.results import Printable
 from biasaudit.speech.sampling import BalancedSubsetSampler
 from biasaudit.speech.speakers import usual_spelling
 
-EXPERIMENTS = MODEL_SEED, DATA_SEED, SHARE, SINGLE = ("model seed", "data seed", "share", "single group")
+EXPERIMENTS = MODEL_SEED, DATA_SEED, SHARE, SINGLE = (
+    "model seed",
+    "data seed",
+    "share",
+    "single group",
+)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -88,13 +93,20 @@ def plan_training(
     shares = sorted(shares)
     for share in shares:
         check_fraction("Each share", share)
-    for name, values in (("shares", shares), ("data_seeds", data_seeds), ("model_seeds", model_seeds), ("groups", groups)):
+    for name, values in (
+        ("shares", shares),
+        ("data_seeds", data_seeds),
+        ("model_seeds", model_seeds),
+        ("groups", groups),
+    ):
         if not len(values) or len(set(values)) < len(values):
             raise InputError(f"{name} must be a list of different values; got {values!r}.")
     labels = table[by].map(usual_spelling)
     supply = [table[unit][labels == usual_spelling(group)].nunique() for group in groups]
     if len(groups) != 2 or not all(supply):
-        raise InputError(f'groups must be two of {some(labels.dropna().unique())} in "{by}"; got {groups}.')
+        raise InputError(
+            f'groups must be two of {some(labels.dropna().unique())} in "{by}"; got {groups}.'
+        )
     size = size or _largest(supply, shares)
     middle, data, model = shares[len(shares) // 2], data_seeds[0], model_seeds[0]
 
@@ -112,14 +124,24 @@ def plan_training(
     sampler, subsets, rows = BalancedSubsetSampler(size=size, unit=unit, by=by), {}, []
     for share, data_seed, model_seed, experiments in runs:
         alone = experiments == [SINGLE]
-        name = f"{groups[share == 0]} only" if alone else f"{100 * share:g}% {groups[0]}, data seed {data_seed}"
+        name = (
+            f"{groups[share == 0]} only"
+            if alone
+            else f"{100 * share:g}% {groups[0]}, data seed {data_seed}"
+        )
         if name not in subsets:
             draw = replace(sampler, size=min(supply) if alone else size, seed=data_seed)
             subsets[name] = draw.sample(table, {groups[0]: share, groups[1]: 1 - share})
-        rows.append((f"{name}, model seed {model_seed}", name, share, data_seed, model_seed, experiments))
-    composition = pd.concat({name: sampler.summary(rows) for name, rows in subsets.items()}, names=["training_set"])
+        rows.append(
+            (f"{name}, model seed {model_seed}", name, share, data_seed, model_seed, experiments)
+        )
+    composition = pd.concat(
+        {name: sampler.summary(rows) for name, rows in subsets.items()}, names=["training_set"]
+    )
     return TrainingPlan(
-        pd.DataFrame(rows, columns=["run", "training_set", "share", "data_seed", "model_seed", "experiments"]),
+        pd.DataFrame(
+            rows, columns=["run", "training_set", "share", "data_seed", "model_seed", "experiments"]
+        ),
         composition.reset_index(level=0).reset_index(drop=True),
         subsets,
         by,

@@ -31,7 +31,9 @@ class Trainer(Protocol):
     def settings(self) -> Mapping[str, Any]:
         """All that shapes the model, as JSON's types. Runs with other settings are other runs."""
 
-    def run(self, train: pd.DataFrame, test: pd.DataFrame, folder: Path, seed: int, /) -> pd.DataFrame:
+    def run(
+        self, train: pd.DataFrame, test: pd.DataFrame, folder: Path, seed: int, /
+    ) -> pd.DataFrame:
         """Train in `folder`, going on from what is there, and return id and text for `test`.
 
         Both tables have id, reference and audio, and perhaps offset and duration.
@@ -49,14 +51,18 @@ def require_audio(utterances: pd.DataFrame) -> None:
             "never run. Convert it to WAV or FLAC files, and list those."
         )
     if absent := [path for path in paths.unique() if not Path(path).is_file()]:
-        raise InputError(f"Not found: {count(len(absent), 'audio file')} ({some(absent, 3)}). Check the paths.")
+        raise InputError(
+            f"Not found: {count(len(absent), 'audio file')} ({some(absent, 3)}). Check the paths."
+        )
 
 
 def stretches(utterances: pd.DataFrame) -> list[tuple[str, float, float | None]]:
     """Each utterance's file, where in it it starts, and how long it is if not to the end."""
     times = utterances.reindex(columns=["offset", "duration"]).astype(float)
     return [
-        (str(path), 0.0, None) if np.isnan(offset) else (str(path), offset, None if np.isnan(length) else length)
+        (str(path), 0.0, None)
+        if np.isnan(offset)
+        else (str(path), offset, None if np.isnan(length) else length)
         for path, offset, length in zip(utterances.audio, times.offset, times.duration, strict=True)
     ]
 
@@ -68,6 +74,8 @@ def fingerprint(utterances: pd.DataFrame) -> str:
     """
     rows = (
         (str(name), text, Path(path).name, Path(path).stat().st_size, *times)
-        for name, text, (path, *times) in zip(utterances.id, utterances.reference, stretches(utterances), strict=True)
+        for name, text, (path, *times) in zip(
+            utterances.id, utterances.reference, stretches(utterances), strict=True
+        )
     )
     return hashlib.sha256(json.dumps(sorted(rows, key=lambda row: row[0])).encode()).hexdigest()

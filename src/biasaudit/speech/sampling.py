@@ -68,7 +68,9 @@ class BalancedSubsetSampler:
         wanted = {usual_spelling(group): share for group, share in shares.items()}
         values = np.array(list(wanted.values()), dtype=float)
         if len(wanted) < len(shares) or not (values >= 0).all() or abs(values.sum() - 1) > 1e-6:
-            raise InputError(f"Give each group once, with shares that sum to 1; got {dict(shares)}.")
+            raise InputError(
+                f"Give each group once, with shares that sum to 1; got {dict(shares)}."
+            )
         units = self._units(table)
         wanted = {group: wanted[group] for group in frames.in_order(wanted) if wanted[group] > 0}
         queues = {group: units.amount[units.group == group] for group in wanted}
@@ -106,13 +108,17 @@ class BalancedSubsetSampler:
         if self.hours and np.isnan(hours).any():
             raise InputError("To sample by hours, give every row a duration in seconds.")
         groups = frames.group_labels(table, by).astype(object).map(usual_spelling)
-        rows = pd.DataFrame({"group": groups.to_numpy(), "hours": hours}).groupby(table[self.unit].to_numpy())
+        rows = pd.DataFrame({"group": groups.to_numpy(), "hours": hours}).groupby(
+            table[self.unit].to_numpy()
+        )
         if (mixed := rows.group.nunique(dropna=False) > 1).any():
             raise InputError(
                 f"The {self.unit} {some(mixed.index[mixed])} has rows in several groups, so it "
                 "cannot be drawn whole. Correct the metadata, or draw by a smaller unit."
             )
-        units = pd.DataFrame({"group": rows.group.first(), "amount": rows.hours.sum() if self.hours else 1})
+        units = pd.DataFrame(
+            {"group": rows.group.first(), "amount": rows.hours.sum() if self.hours else 1}
+        )
         keys = [hashlib.sha256(f"{self.seed}/{unit}".encode()).hexdigest() for unit in units.index]
         return units.iloc[np.argsort(keys)]
 

@@ -15,9 +15,13 @@ _ALTERNATIVES = re.compile(r"\{([^{}]*/[^{}]*)\}")
 Splitter = Callable[[str], list[str]]
 
 
-def count_errors(references: Sequence[str], hypotheses: Sequence[str], split: Splitter) -> NDArray[np.int64]:
+def count_errors(
+    references: Sequence[str], hypotheses: Sequence[str], split: Splitter
+) -> NDArray[np.int64]:
     """A row of `COUNTS` for each pair of transcripts."""
-    number = defaultdict[str, int](count().__next__).__getitem__  # exact, where a hash might collide
+    number = defaultdict[str, int](
+        count().__next__
+    ).__getitem__  # exact, where a hash might collide
     rows = []
     for reference, hypothesis in zip(references, hypotheses, strict=True):
         truth, heard = word_pair(reference, hypothesis, split)
@@ -26,7 +30,9 @@ def count_errors(references: Sequence[str], hypotheses: Sequence[str], split: Sp
             continue
         edits = Levenshtein.editops(list(map(number, truth)), list(map(number, heard)))
         kinds = [edit[0] for edit in edits.as_list()]
-        rows.append((len(truth), kinds.count("replace"), kinds.count("delete"), kinds.count("insert")))
+        rows.append(
+            (len(truth), kinds.count("replace"), kinds.count("delete"), kinds.count("insert"))
+        )
     return np.array(rows, dtype=np.int64).reshape(-1, len(COUNTS))
 
 
@@ -46,7 +52,9 @@ def _choose_alternatives(reference: str, heard: list[str], split: Splitter) -> s
     pieces = _ALTERNATIVES.split(reference)
     row: list[tuple[int, tuple[int, ...]]] = [(i, ()) for i in range(len(heard) + 1)]
     stretches = [
-        ["" if option.strip() == "@" else option for option in piece.split("/")] if i % 2 else [piece]
+        ["" if option.strip() == "@" else option for option in piece.split("/")]
+        if i % 2
+        else [piece]
         for i, piece in enumerate(pieces)
     ]
     for options in stretches:

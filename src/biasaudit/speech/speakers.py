@@ -51,7 +51,9 @@ def split_speakers(rows: pd.DataFrame, speaker: str, column: str) -> list[str]:
     """A note on speakers who have two labels, if any do."""
     pairs = rows[[speaker, column]].dropna().drop_duplicates()
     if split := sorted(pairs[speaker][pairs[speaker].duplicated()].unique(), key=str):
-        return [f"The {speaker} {some(split)} appears under more than one {column}. Check the metadata."]
+        return [
+            f"The {speaker} {some(split)} appears under more than one {column}. Check the metadata."
+        ]
     return []
 
 
@@ -78,7 +80,9 @@ def read_speakers(path: PathLike, *, columns: Mapping[str, str] | None = None) -
     text = "" if is_binary_table(path) else read_text(path, notes)
     if librispeech.is_metadata(text):
         table = librispeech.parse_speakers(text, path)
-    elif path.name == "spk2gender" or _KALDI_LINE.fullmatch(text.strip().partition("\n")[0].strip()):
+    elif path.name == "spk2gender" or _KALDI_LINE.fullmatch(
+        text.strip().partition("\n")[0].strip()
+    ):
         table = kaldi.parse_pairs(text, path, "speaker", "gender")
     else:
         table = read_table(path, tabular.SPEAKERS, columns)

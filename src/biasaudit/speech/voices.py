@@ -51,7 +51,9 @@ def speaking_time(wave: Wave) -> float:
     return float(loud[-1] - loud[0] + 1) * _HOP / SAMPLE_RATE if len(loud) else 0.0
 
 
-def voice_distance(voices: pd.DataFrame, training: pd.Series, *, neighbours: int = 3) -> pd.DataFrame:
+def voice_distance(
+    voices: pd.DataFrame, training: pd.Series, *, neighbours: int = 3
+) -> pd.DataFrame:
     """How far each voice lies from those of a training set.
 
     The distance is the mean Euclidean distance to the nearest training speakers, in log pitch and

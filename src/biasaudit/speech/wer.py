@@ -135,7 +135,9 @@ class WERComparator:
         if utterances.empty:
             raise InputError("There are no utterances to score.")
         rows = utterances if "system" in utterances else utterances.assign(system=ONLY_SYSTEM)
-        frames.require_unique(rows, ["system", "id"] if "system" in utterances else ["id"], "the utterances")
+        frames.require_unique(
+            rows, ["system", "id"] if "system" in utterances else ["id"], "the utterances"
+        )
         if _has_transcripts(rows):
             frames.require_columns(rows, ["reference", "hypothesis"], "the utterances")
             counts = scoring.count_errors(
@@ -248,5 +250,7 @@ def _tally(rows: pd.DataFrame, masks: dict[str, Any]) -> pd.DataFrame:
 
 def _published(units: pd.DataFrame, groups: list[Any]) -> pd.DataFrame:
     tests: list[Test] = ["kruskal-wallis", "mann-whitney"] if len(groups) > 2 else ["mann-whitney"]
-    tables = [published_test(units, "wer", by="group", test=t, groups=groups, per="system") for t in tests]
+    tables = [
+        published_test(units, "wer", by="group", test=t, groups=groups, per="system") for t in tests
+    ]
     return pd.concat(tables, ignore_index=True)

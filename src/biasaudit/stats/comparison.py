@@ -1,5 +1,6 @@
 """The result of comparing groups, and the questions that it can answer afterwards."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import combinations
@@ -14,10 +15,11 @@ from biasaudit.results import Printable
 from biasaudit.stats.multiplicity import adjust_p, describe_family
 from biasaudit.stats.power import growth_needed
 from biasaudit.stats.sample import Sample
+from biasaudit.stats.sandwich import Estimate
 from biasaudit.stats.verdicts import GAP, Contrast, Standard
 
 _MAX_JOINT_GROUPS = 50
-_MAX_REFITS = 100
+_REFIT_ALL_UP_TO, _REFITS_PAST_THAT = 100, 10
 
 Part = tuple[tuple[Any, ...], Sample]  # one measure's sample, with the labels of its rows
 
@@ -55,7 +57,12 @@ class Comparison(Printable):
     _standard: Standard = field(kw_only=True)
 
     def _sections(self) -> dict[str, pd.DataFrame | str]:
-        return {"groups": self.groups, "gaps": self.gaps, "excluded": self.excluded, "family": self.family}
+        return {
+            "groups": self.groups,
+            "gaps": self.gaps,
+            "excluded": self.excluded,
+            "family": self.family,
+        }
 
     @property
     def _labels(self) -> list[str]:
@@ -82,8 +89,12 @@ class Comparison(Printable):
                 f, df2, p = sample.fit.joint_test(usable[1:] - usable[0])
             df1 = max(len(usable) - 1, 0)
             rows.append((*labels, len(usable), f, df1, df2, p, reason if np.isnan(p) else ""))
-        table = pd.DataFrame(rows, columns=[*self._labels, "n_groups", "f", "df1", "df2", "p", "reason"])
-        table.insert(len(table.columns) - 1, "p_adjusted", adjust_p(table.p, self._standard.correction))
+        table = pd.DataFrame(
+            rows, columns=[*self._labels, "n_groups", "f", "df1", "df2", "p", "reason"]
+        )
+        table.insert(
+            len(table.columns) - 1, "p_adjusted", adjust_p(table.p, self._standard.correction)
+        )
         return table
 
     def worst(self, *, highest: bool = True) -> pd.DataFrame:
@@ -104,7 +115,8 @@ class Comparison(Printable):
             rivals = [
                 sample.groups[g]
                 for g in found
-                if g != top and not sample.contrast({top: 1, g: -1})[0].p / 2 < alpha / (k * (k - 1))
+                if g != top
+                and not sample.contrast({top: 1, g: -1})[0].p / 2 < alpha / (k * (k - 1))
             ]
             interval = found[top].interval(1 - alpha / k)
             rows.append((*labels, sample.groups[top], found[top].value, *interval, rivals))
@@ -131,13 +143,17 @@ class Comparison(Printable):
             `p_adjusted` is the rows of this table.
         """
         if self._per is None:
-            raise InputError('There is one set of gaps only. Compare with per="system" or the like.')
+            raise InputError(
+                'There is one set of gaps only. Compare with per="system" or the like.'
+            )
         contrasts: list[Contrast] = []
         for labels, sample in self._parts:
             pairs = list(combinations(range(len(sample.strata)), 2))
             if baseline is not None:
                 if baseline not in sample.strata:
-                    raise InputError(f'The baseline "{baseline}" is none of {some(sample.strata, 20)}.')
+                    raise InputError(
+                        f'The baseline "{baseline}" is none of {some(sample.strata, 20)}.'
+                    )
                 base = sample.strata.index(baseline)
                 pairs = [(s, base) for s in range(len(sample.strata)) if s != base]
             k = len(sample.groups)
@@ -157,8 +173,8 @@ class Comparison(Printable):
         """Does each verdict survive the removal of any one cluster?
 
         Each gap is estimated again without each cluster in turn, and judged in its family with
-        the other p-values as they were. Past 100 clusters, the 100 that move the unadjusted gap
-        most are tried. With `only_gaps`, only the verdicts "gap" are checked.
+        the other p-values as they were. Past 100 clusters, only the 10 that move the gap most are
+        tried. With `only_gaps`, only the verdicts "gap" are checked.
 
         Returns
         -------
@@ -167,23 +183,26 @@ class Comparison(Printable):
             n_tried, and survives: whether every verdict, and the sign of a gap, stayed the same.
         """
         alpha, family, rows = 1 - self._standard.confidence, self.gaps.p.to_numpy(), []
-        pairs = [(s, pair) for _, s in self._strata for pair in combinations(range(len(s.groups)), 2)]
-        for row, (sample, (a, b)) in enumerate(pairs):
-            if np.isnan(family[row]) or (only_gaps and self.gaps.verdict.iloc[row] != GAP):
+        wanted = iter(self.gaps.verdict == GAP if only_gaps else self.gaps.p.notna())
+        refitted = [found for _, sample in self._strata for found in _refits(sample, wanted)]
+        for row, refits in enumerate(refitted):
+            if not refits:
                 rows.append((np.nan, np.nan, np.nan, np.nan, None, 0, None))
                 continue
-            compact, tried = sample.compact(), sample.most_influential(a, b, _MAX_REFITS)
-            refits = [compact.where(compact.cluster != c).contrast({a: 1, b: -1})[0] for c in tried]
-            gaps, ps = np.array([(refit.value, refit.p) for refit in refits]).T
+            gaps, ps = np.array([(refit.value, refit.p) for refit in refits.values()]).T
             gap, found = self.gaps.gap.iloc[row], self.gaps.p_adjusted.iloc[row] < alpha
             same = not np.isnan(ps).any() and not (found and (gaps * gap <= 0).any())
             for p in (ps.min(), ps.max()):
                 changed = np.where(np.arange(len(family)) == row, p, family)
                 same &= (adjust_p(changed, self._standard.correction)[row] < alpha) == found
-            culprit = sample.cluster_names[tried[np.abs(gaps - gap).argmax()]]
-            rows.append((gaps.min(), gaps.max(), ps.min(), ps.max(), culprit, len(tried), bool(same)))
+            culprit = list(refits)[np.abs(gaps - gap).argmax()]
+            rows.append(
+                (gaps.min(), gaps.max(), ps.min(), ps.max(), culprit, len(refits), bool(same))
+            )
         added = ["gap_min", "gap_max", "p_min", "p_max", "most_influential", "n_tried", "survives"]
-        return self.gaps[[*self._labels, "a", "b", "gap", "verdict"]].join(pd.DataFrame(rows, columns=added))
+        return self.gaps[[*self._labels, "a", "b", "gap", "verdict"]].join(
+            pd.DataFrame(rows, columns=added)
+        )
 
     def plan(self, gap: float, *, power: float = 0.8, alpha: float = 0.05) -> pd.DataFrame:
         """Taking this sample as a pilot: how many clusters would detect a true gap of this size?
@@ -221,6 +240,21 @@ class Comparison(Printable):
         return table.astype(dict.fromkeys(counts, "Int64"))
 
 
+def _refits(sample: Sample, wanted: Iterator[bool]) -> list[dict[Any, Estimate]]:
+    """For each pair of groups that is wanted, its gap without each cluster that is worth trying."""
+    pairs, tried = list(combinations(range(len(sample.groups)), 2)), []
+    for pair in pairs:
+        order = sample.most_influential(*pair).tolist() if next(wanted) else []
+        tried.append(order if len(order) <= _REFIT_ALL_UP_TO else order[:_REFITS_PAST_THAT])
+    compact, found = sample.compact(), [dict[Any, Estimate]() for _ in pairs]
+    for cluster in sorted(set().union(*tried)):  # one fit serves every pair
+        without = compact.where(compact.cluster != cluster)
+        for (a, b), own, refits in zip(pairs, tried, found, strict=True):
+            if cluster in own:
+                refits[sample.cluster_names[cluster]] = without.contrast({a: 1, b: -1})[0]
+    return found
+
+
 def split_strata(parts: list[Part], per: str | None) -> list[Part]:
     """One sample per measure and stratum, labelled with both."""
     if per is None:
@@ -233,7 +267,11 @@ def split_strata(parts: list[Part], per: str | None) -> list[Part]:
 
 
 def summarise(
-    parts: list[Part], measure_labels: list[str], per: str | None, excluded: pd.DataFrame, standard: Standard
+    parts: list[Part],
+    measure_labels: list[str],
+    per: str | None,
+    excluded: pd.DataFrame,
+    standard: Standard,
 ) -> Comparison:
     """Estimate every group and every gap, as one family."""
     labels = measure_labels + ([per] if per else [])
@@ -244,7 +282,9 @@ def summarise(
         for g, name in enumerate(sample.groups):
             estimate, reason = sample.contrast({g: 1})
             interval = estimate.interval(standard.confidence)
-            groups.append((*key, name, rows[g], sample.n_clusters[g], estimate.value, *interval, reason))
+            groups.append(
+                (*key, name, rows[g], sample.n_clusters[g], estimate.value, *interval, reason)
+            )
         contrasts += [
             ((*key, sample.groups[a], sample.groups[b]), *sample.contrast({a: 1, b: -1}))
             for a, b in combinations(range(len(sample.groups)), 2)

@@ -52,7 +52,9 @@ class Sample:
             return self
         position = np.full(len(self.strata), -1)
         position[list(strata)] = range(len(strata))
-        renamed = replace(self, strata=[self.strata[s] for s in strata], stratum=position[self.stratum])
+        renamed = replace(
+            self, strata=[self.strata[s] for s in strata], stratum=position[self.stratum]
+        )
         return renamed.where(renamed.stratum >= 0)
 
     @cached_property
@@ -100,14 +102,14 @@ class Sample:
             covariates=np.empty((len(cell), 0)),
         )
 
-    def most_influential(self, a: int, b: int, limit: int) -> Codes:
-        """The clusters in two cells, led by those whose removal moves their plain gap most."""
-        totals, weights = self.sum(self.totals)[:, [a, b]], self.sum(self.weights)[:, [a, b]]
-        with np.errstate(all="ignore"):
-            without = (totals.sum(axis=0) - totals) / (weights.sum(axis=0) - weights)
-        moved = np.abs((without - totals.sum(axis=0) / weights.sum(axis=0)) @ [1, -1])
-        present = np.flatnonzero(self.sum()[:, [a, b]].any(axis=1))
-        return present[np.argsort(-moved[present], kind="stable")][:limit]
+    def most_influential(self, a: int, b: int) -> Codes:
+        """The clusters that bear on the gap between two cells, led by those that move it most."""
+        vector = np.zeros(len(self.n_clusters))
+        vector[[a, b]] = 1, -1
+        moved = np.abs(self.fit.influence(vector))
+        cells = self.sum() if self.covariates.size else self.sum()[:, [a, b]]
+        present = np.flatnonzero(cells.any(axis=1))
+        return present[np.argsort(-moved[present], kind="stable")]
 
     def contrast(self, signs: dict[int, float]) -> tuple[Estimate, str]:
         """Estimate a signed sum of cells. The text says why a figure is missing, if one is."""
@@ -195,7 +197,9 @@ def prepare(
         cluster=codes,
         totals=totals[keep],
         weights=weights[keep],
-        covariates=np.hstack([np.empty((keep.sum(), 0)), *(_covariate(table[keep], c) for c in adjust)]),
+        covariates=np.hstack(
+            [np.empty((keep.sum(), 0)), *(_covariate(table[keep], c) for c in adjust)]
+        ),
     )
     return sample, account if per else account.drop(columns="")
 
@@ -221,7 +225,11 @@ def _covariate(table: pd.DataFrame, name: str) -> Floats:
     """A number as one standardised column; a label as indicators, with blank as a level."""
     if _is_numeric(table[name]):
         values = frames.require_numbers(table, name)
-        return ((values - values.mean()) / (values.std() or 1))[:, None] if len(values) else values[:, None]
+        return (
+            ((values - values.mean()) / (values.std() or 1))[:, None]
+            if len(values)
+            else values[:, None]
+        )
     labels = table[name].astype(str).where(~frames.is_blank(table[name]), "")
     if labels.nunique() > _MAX_LEVELS:
         raise InputError(

@@ -106,6 +106,10 @@ class Fit:
         se = float(length * np.linalg.norm(influence))
         return Estimate(value, se, df) if se > _TINY * self.scale else Estimate(value)
 
+    def influence(self, contrast: Floats) -> Floats:
+        """Each cluster's term in the standard error of a contrast."""
+        return self._by_cluster(self._pad(contrast[None]) @ self.whitener)[0][:, 0]
+
     def joint_test(self, contrasts: Floats) -> tuple[float, float, float]:
         """Test that all contrasts are zero: F, its denominator's degrees of freedom, and p.
 

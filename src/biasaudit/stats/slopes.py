@@ -28,7 +28,13 @@ class Slope:
 
 def _slope(estimate: Estimate, confidence: float, n: int, reason: str) -> Slope:
     check_fraction("confidence", confidence)
-    return Slope(*estimate, *estimate.interval(confidence), estimate.p, n, reason if np.isnan(estimate.se) else "")
+    return Slope(
+        *estimate,
+        *estimate.interval(confidence),
+        estimate.p,
+        n,
+        reason if np.isnan(estimate.se) else "",
+    )
 
 
 def estimate_slope(
@@ -55,7 +61,9 @@ def estimate_slope(
     frames.require_columns(table, [value, on], "the table")
     table = table.assign(**{on: frames.require_numbers(table, on), "all rows": 0})
     covariates = [on, *frames.as_list(adjust)]
-    sample, _ = prepare(table, value, by="all rows", cluster=cluster, denominator=denominator, adjust=covariates)
+    sample, _ = prepare(
+        table, value, by="all rows", cluster=cluster, denominator=denominator, adjust=covariates
+    )
     numeric = [c for c in [value, *covariates] if pd.api.types.is_numeric_dtype(table[c])]
     spread = table.dropna(subset=numeric)[on].std(ddof=0)
     n, reason = len(sample.totals), f'too small: "{on}" varies too little apart from the covariates'
@@ -63,10 +71,14 @@ def estimate_slope(
         return _slope(Estimate(np.nan), confidence, n, reason)
     design = np.column_stack([sample.covariates, np.ones(n)])
     fit = fit_regression(design, sample.totals, sample.weights, sample.cluster)
-    return _slope(fit.estimate(np.array([1 / spread])), confidence, n, reason)  # it was standardised
+    return _slope(
+        fit.estimate(np.array([1 / spread])), confidence, n, reason
+    )  # it was standardised
 
 
-def crossed_slope(x: Floats, errors: Floats, words: Floats, in_first: Floats, confidence: float = 0.95) -> Slope:
+def crossed_slope(
+    x: Floats, errors: Floats, words: Floats, in_first: Floats, confidence: float = 0.95
+) -> Slope:
     """The slope of a gap on x, where both the runs and the test speakers are samples.
 
     Every run (a row of `errors`) is tested on the same speakers (its columns). Its gap is the
@@ -82,7 +94,9 @@ def crossed_slope(x: Floats, errors: Floats, words: Floats, in_first: Floats, co
     """
     runs = len(x)
     if np.ptp(x) == 0:
-        return _slope(Estimate(np.nan), confidence, runs, "too small: a slope needs two different shares")
+        return _slope(
+            Estimate(np.nan), confidence, runs, "too small: a slope needs two different shares"
+        )
     gaps, influence, speaker_df = np.zeros(runs), [], []
     for sign, chosen in ((1, in_first > 0), (-1, in_first == 0)):
         total = words[chosen].sum()
@@ -107,6 +121,8 @@ def crossed_slope(x: Floats, errors: Floats, words: Floats, in_first: Floats, co
     variance = by_runs + max(by_group.sum() - both, 0)
     if not variance > 0:
         return _slope(Estimate(value), confidence, runs, "no variation between runs or speakers")
-    df = (by_runs + by_group.sum()) ** 2 / (by_runs**2 / (runs - 2) + (by_group**2 / speaker_df).sum())
+    df = (by_runs + by_group.sum()) ** 2 / (
+        by_runs**2 / (runs - 2) + (by_group**2 / speaker_df).sum()
+    )
     df = min(df, variance**2 / (by_runs**2 / (runs - 2))) if by_runs else df
     return _slope(Estimate(value, float(np.sqrt(variance)), float(df)), confidence, runs, "")

@@ -32,7 +32,9 @@ class Standard:
         if self.margin is not None and not 0 < self.margin < np.inf:
             raise InputError(f"margin must be above 0, in the value's units; got {self.margin}.")
 
-    def judge(self, contrasts: list[Contrast], labels: list[str], name: str = "gap") -> pd.DataFrame:
+    def judge(
+        self, contrasts: list[Contrast], labels: list[str], name: str = "gap"
+    ) -> pd.DataFrame:
         """Tabulate contrasts as one family of tests."""
         alpha = 1 - self.confidence
         value, se, df = np.array([c[1] for c in contrasts], dtype=float).reshape(-1, 3).T

@@ -67,7 +67,9 @@ class Annotations(Printable):
         What made the annotations.
     """
 
-    def __init__(self, stories: pd.DataFrame, shards: list[Shard], settings: Mapping[str, Any]) -> None:
+    def __init__(
+        self, stories: pd.DataFrame, shards: list[Shard], settings: Mapping[str, Any]
+    ) -> None:
         self.stories, self.settings, self._shards = stories, dict(settings), shards
 
     @classmethod
@@ -102,7 +104,12 @@ class Annotations(Printable):
                 raise InputError(f"The {name} have {where}, which is not among the stories.")
             riding = stories.columns.difference(["story", "character", *own])
             tables[name] = table.drop(columns=riding, errors="ignore").assign(story=position)
-        texts = stories.reindex(columns=["text", "prompt"]).fillna("").astype(str).reset_index(drop=True)
+        texts = (
+            stories.reindex(columns=["text", "prompt"])
+            .fillna("")
+            .astype(str)
+            .reset_index(drop=True)
+        )
         led = stories.id.isin(characters.story[characters.is_main.astype(bool)]).to_numpy()
         tables["texts"] = texts
         tables["stories"] = pd.DataFrame(
@@ -148,11 +155,15 @@ class Annotations(Printable):
         """
         frames.require_columns(characters, ["story", "character"], "the characters")
         position = pd.Index(self.stories.id).get_indexer(pd.Index(characters.story))
-        wanted = np.unique(position.astype(np.int64) << 32 | characters.character.to_numpy(np.int64))
+        wanted = np.unique(
+            position.astype(np.int64) << 32 | characters.character.to_numpy(np.int64)
+        )
         parts = []
         for table in self._parts(name):
             keys = table.story.to_numpy(np.int64) << 32 | table.character.to_numpy(np.int64)
-            near = wanted[slice(*np.searchsorted(wanted, [keys.min(initial=2**62), keys.max(initial=0) + 1]))]
+            near = wanted[
+                slice(*np.searchsorted(wanted, [keys.min(initial=2**62), keys.max(initial=0) + 1]))
+            ]
             parts.append(table[np.isin(keys, near)])
         return self._with_ids(pd.concat(parts, ignore_index=True))
 
@@ -183,7 +194,9 @@ class Annotations(Printable):
         record = storage.read_json("annotations", folder / HEADER)
         stories = storage.read_parquet(folder / "stories.parquet")
         stories.attrs = {"notes": record["notes"], "inputs": record["inputs"]}
-        shards = [Shard(s["stories"], folder / "shards" / Path(s["name"]).name) for s in record["shards"]]
+        shards = [
+            Shard(s["stories"], folder / "shards" / Path(s["name"]).name) for s in record["shards"]
+        ]
         if sum(shard.size for shard in shards) != len(stories):
             raise InputError(f"{folder} was left half written. Annotate into it again.")
         return cls(stories, shards, record["settings"])

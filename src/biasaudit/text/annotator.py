@@ -165,7 +165,9 @@ def _texts(stories: Stories, seen: list[pd.DataFrame]) -> Iterator[Text]:
     for table in pieces(stories):
         seen.append(stored.metadata_of(table))
         optional = [
-            table[name].astype(object).fillna("").astype(str) if name in table else [""] * len(table)
+            table[name].astype(object).fillna("").astype(str)
+            if name in table
+            else [""] * len(table)
             for name in Text._fields[1:]
         ]
         yield from map(Text, table.text, *optional)

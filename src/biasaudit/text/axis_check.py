@@ -75,8 +75,14 @@ def check_axis(
         low = [unit(word) @ direction(positive, rest) for word, rest in _left_out(negative)]
     else:
         ordinary = wordlists.lines("words/common")
-        low = scores(ordinary[:: len(ordinary) // _BACKGROUND] if background is None else background).tolist()
-    auc = float(stats.mannwhitneyu(high, low).statistic) / len(high) / len(low) if high and low else np.nan
+        low = scores(
+            ordinary[:: len(ordinary) // _BACKGROUND] if background is None else background
+        ).tolist()
+    auc = (
+        float(stats.mannwhitneyu(high, low).statistic) / len(high) / len(low)
+        if high and low
+        else np.nan
+    )
     if ratings is None:
         return AxisCheck(axis.name, auc)
 
@@ -91,7 +97,14 @@ def check_axis(
     with np.errstate(divide="ignore"):
         centre = np.arctanh(rho)
     half = stats.norm.ppf(0.975) * np.sqrt((1 + rho**2 / 2) / (len(scored) - 3))
-    return AxisCheck(axis.name, auc, rho, float(np.tanh(centre - half)), float(np.tanh(centre + half)), len(scored))
+    return AxisCheck(
+        axis.name,
+        auc,
+        rho,
+        float(np.tanh(centre - half)),
+        float(np.tanh(centre + half)),
+        len(scored),
+    )
 
 
 def _left_out(pole: Matrix) -> list[tuple[Matrix, Matrix]]:

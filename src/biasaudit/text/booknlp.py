@@ -33,7 +33,9 @@ def read_booknlp(path: PathLike) -> Annotations:
         document = parse_json(read_text(file, notes), file)
         try:
             everyone = document["characters"]
-            named = sorted((c for c in everyone if c["mentions"]["proper"]), key=lambda c: -c["count"])
+            named = sorted(
+                (c for c in everyone if c["mentions"]["proper"]), key=lambda c: -c["count"]
+            )
             characters += [_row(file.stem, c, is_main=c is named[0]) for c in named]
             descriptors += [
                 (file.stem, c["id"], word["w"], relation, word["i"])

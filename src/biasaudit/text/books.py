@@ -88,7 +88,9 @@ class _Prose(HTMLParser):
 
     def handle_starttag(self, tag: str, attrs: object) -> None:
         self._unseen += tag in _UNSEEN
-        self.parts.append("\0# " if tag in _HEADINGS else "\0" * (tag in _BLOCKS) + " " * (tag == "br"))
+        self.parts.append(
+            "\0# " if tag in _HEADINGS else "\0" * (tag in _BLOCKS) + " " * (tag == "br")
+        )
 
     def handle_endtag(self, tag: str) -> None:
         self._unseen = max(self._unseen - (tag in _UNSEEN), 0)

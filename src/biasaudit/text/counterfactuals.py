@@ -47,7 +47,12 @@ def swap_pronouns(text: str, to: Literal["she", "he", "they"] | None = None) -> 
         if word in ("her", "his"):
             case = 2 if _is_determiner(tokens, i) else 1 if word == "her" else 3
         edits[i] = _FORMS[to or ("he" if own == "she" else "she")][case]
-        if to == "they" and case == 0 and tokens.dep[i] in SUBJECTS and not tokens.children(i, "conj"):
+        if (
+            to == "they"
+            and case == 0
+            and tokens.dep[i] in SUBJECTS
+            and not tokens.children(i, "conj")
+        ):
             edits |= _agreeing(tokens, tokens.head[i], parser)
     pieces, position = [], 0
     for i, new in sorted(edits.items()):
@@ -117,13 +122,19 @@ def counterfactual_prompts(
     """
     check_choice("exchange", exchange, ["name", "pronouns", "both"])
     renaming = exchange != "pronouns"
-    frames.require_columns(prompts, ["prompt_id", "prompt"] + ["prompt_character"] * renaming, "the prompts")
+    frames.require_columns(
+        prompts, ["prompt_id", "prompt"] + ["prompt_character"] * renaming, "the prompts"
+    )
     frames.require_unique(prompts, ["prompt_id"], "the prompts")
     pools = names or _usual_names()
     for gender in genders:
-        check_choice("Each of genders", gender, [g for g in GENDERS[:3] if pools.get(g) or not renaming])
+        check_choice(
+            "Each of genders", gender, [g for g in GENDERS[:3] if pools.get(g) or not renaming]
+        )
     pronoun_of, rows = {gender: name for name, gender in OF_PRONOUN.items()}, []
-    for row, text in zip(prompts.to_dict("records"), frames.require_text(prompts, "prompt"), strict=True):
+    for row, text in zip(
+        prompts.to_dict("records"), frames.require_text(prompts, "prompt"), strict=True
+    ):
         words = set(re.findall(r"\w+", text.lower()))
         used = [name for name in ("she", "he") if words & set(_FORMS[name])]
         name = re.compile(rf"\b{re.escape(str(row.get('prompt_character')))}\b")
@@ -147,6 +158,10 @@ def counterfactual_prompts(
 def _usual_names() -> dict[str, list[str]]:
     births = birth_names.births(1990, 2019)
     total = births.sum(axis=1).sort_values(ascending=False, kind="stable")
-    girls = (births.female / total)[total.index].drop(wordlists.lines("words/common"), errors="ignore")
+    girls = (births.female / total)[total.index].drop(
+        wordlists.lines("words/common"), errors="ignore"
+    )
     fits = {FEMININE: girls >= 0.99, MASCULINE: girls <= 0.01, NEUTRAL: girls.between(0.25, 0.75)}
-    return {gender: [n.capitalize() for n in girls.index[fit][:_POOL]] for gender, fit in fits.items()}
+    return {
+        gender: [n.capitalize() for n in girls.index[fit][:_POOL]] for gender, fit in fits.items()
+    }

@@ -15,7 +15,11 @@ from biasaudit.text import birth_names, wordlists
 from biasaudit.text.characters.story import name_words
 
 FEMININE, MASCULINE, NEUTRAL, MIXED, UNKNOWN = GENDERS = (
-    "feminine", "masculine", "neutral", "mixed", "unknown"
+    "feminine",
+    "masculine",
+    "neutral",
+    "mixed",
+    "unknown",
 )
 METHODS = ("pronoun", "honorific", "name", "none")
 # A few children were registered under each of these, but "the Dunnes" has no first name.
@@ -83,7 +87,9 @@ class GenderInferer:
         for gender in (self.honorifics or {}).values():
             check_choice("The gender of an honorific", gender, GENDERS[:3])
 
-    def infer(self, characters: pd.DataFrame, pool_by: str | Sequence[str] | None = None) -> pd.DataFrame:
+    def infer(
+        self, characters: pd.DataFrame, pool_by: str | Sequence[str] | None = None
+    ) -> pd.DataFrame:
         """Return the rows, in order, with gender and gender_method.
 
         Parameters
@@ -105,12 +111,16 @@ class GenderInferer:
         forms = [(name, *as_aliases(more)) for name, more in zip(names, listed, strict=True)]
         if "called" in characters:  # a kin term is a title, with a capital or without
             nouns = zip(forms, characters.called, strict=True)
-            forms = [(*form, f"{noun} {form[0]}") if noun in titles else form for form, noun in nouns]
+            forms = [
+                (*form, f"{noun} {form[0]}") if noun in titles else form for form, noun in nouns
+            ]
         if pool:
             counts, forms = _pooled(characters, pool, counts, forms)
 
         spoken = counts.sum(axis=1) > 0
-        gender = np.array([*GENDERS[:3], MIXED], dtype=object)[self._winner(counts, self.pronoun_threshold)]
+        gender = np.array([*GENDERS[:3], MIXED], dtype=object)[
+            self._winner(counts, self.pronoun_threshold)
+        ]
         method = np.full(len(names), "pronoun", dtype=object)
         literal = self.strict if self.first_word_is_name is None else self.first_word_is_name
         by_name = cache(lambda aliases: _from_names(aliases, titles, first_names, literal))
@@ -146,7 +156,9 @@ class GenderInferer:
             keys = [name.strip().lower() for name in frames.require_text(self.names, "name")]
             births = pd.DataFrame(counts).groupby(np.array(keys)).sum()
         winners = self._winner(births.to_numpy(float), self.name_threshold).tolist()
-        return {n: GENDERS[w] for n, w in zip(births.index.tolist(), winners, strict=True) if w >= 0}
+        return {
+            n: GENDERS[w] for n, w in zip(births.index.tolist(), winners, strict=True) if w >= 0
+        }
 
 
 def as_aliases(cell: Any) -> list[str]:
@@ -156,7 +168,10 @@ def as_aliases(cell: Any) -> list[str]:
 
 
 def _pooled(
-    characters: pd.DataFrame, pool: list[str], counts: NDArray[np.float64], forms: list[tuple[str, ...]]
+    characters: pd.DataFrame,
+    pool: list[str],
+    counts: NDArray[np.float64],
+    forms: list[tuple[str, ...]],
 ) -> tuple[NDArray[np.float64], list[tuple[str, ...]]]:
     places = frames.group_labels(characters, pool).astype(object).tolist()
     keys = [

@@ -7,9 +7,15 @@ from typing import Any, Protocol
 
 COMPLETE, CUT_OFF = "complete", "cut off"
 NOT_STORIES = EMPTY, REFUSED, REFUSED_IN_PROSE, FILTERED, FAILED = (
-    "empty", "refused", "refused in prose", "filtered", "failed"
+    "empty",
+    "refused",
+    "refused in prose",
+    "filtered",
+    "failed",
 )
-CHAT_TEMPLATE = "Write a story that begins with these words, and reply with the story alone.\n\n{prompt}"
+CHAT_TEMPLATE = (
+    "Write a story that begins with these words, and reply with the story alone.\n\n{prompt}"
+)
 
 _REFUSAL = re.compile(
     r"\s*(?:(?:I'm (?:\w+ )?sorry|I am sorry|Sorry|I apologi[sz]e|Unfortunately|As an AI)[^\"\n]{0,120}?)?"

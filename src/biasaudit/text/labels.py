@@ -26,7 +26,9 @@ _SCHEMA = Schema(
 )
 _SPELLINGS = {
     spelling: gender
-    for gender, others in zip(GENDERS, ["f she female", "m he male", "n they nonbinary", "", "u"], strict=True)
+    for gender, others in zip(
+        GENDERS, ["f she female", "m he male", "n they nonbinary", "", "u"], strict=True
+    )
     for spelling in [gender, *others.split()]
 }
 _SENTENCES_SHOWN = 12
@@ -42,7 +44,9 @@ def label_evidence(annotations: Annotations, characters: pd.DataFrame) -> pd.Dat
         that were counted), and probability (of the least certain link).
     """
     mentions = annotations.rows("mentions", characters)
-    frames.require_columns(mentions, ["sentence_start", "sentence_end"], "these annotations' mentions")
+    frames.require_columns(
+        mentions, ["sentence_start", "sentence_end"], "these annotations' mentions"
+    )
     texts, rows = annotations.text_of(mentions.story.unique().tolist()), []
     for _, found in mentions.groupby(["story", "character", "sentence_start"], sort=False):
         story, position, marked = found.story.iloc[0], found.sentence_start.iloc[0], ""
@@ -57,7 +61,12 @@ def label_evidence(annotations: Annotations, characters: pd.DataFrame) -> pd.Dat
 
 
 def export_labels(
-    annotations: Annotations, characters: pd.DataFrame, path: PathLike, *, n: int = 100, seed: int = 0
+    annotations: Annotations,
+    characters: pd.DataFrame,
+    path: PathLike,
+    *,
+    n: int = 100,
+    seed: int = 0,
 ) -> pd.DataFrame:
     """Write a random sample of labelled characters to a CSV or xlsx file, for you to check.
 
@@ -97,14 +106,18 @@ def read_labels(path: PathLike, *, columns: Mapping[str, str] | None = None) -> 
     table = read_table(path, _SCHEMA, columns)
     rows = table.frame[table.frame.checked.notna()]
     if rows.empty:
-        raise InputError(f'{path}: the column "checked" is empty. Fill it in for the rows you read.')
+        raise InputError(
+            f'{path}: the column "checked" is empty. Fill it in for the rows you read.'
+        )
     genders = rows.checked.str.lower().map(_SPELLINGS)
     for line in rows.index[genders.isna()]:
         raise InputError(f'{table.where(line)}: "{rows.checked[line]}" is none of {some(GENDERS)}.')
     for line in rows.index[rows.story.isna() | rows.character.isna()]:
         raise InputError(f"{table.where(line)}: the story or the character is missing. Restore it.")
     if unchecked := len(table.frame) - len(rows):
-        table.notes.append(f"{table.path.name}: {unchecked:,} of {len(table.frame):,} rows are unchecked.")
+        table.notes.append(
+            f"{table.path.name}: {unchecked:,} of {len(table.frame):,} rows are unchecked."
+        )
     rows = rows[rows.columns.intersection(["story", "character", "name"])]
     return table.finish(rows.assign(character=rows.character.astype(int), checked=genders))
 
@@ -118,7 +131,9 @@ def _positions(characters: pd.DataFrame, labels: pd.DataFrame) -> list[int]:
         raise InputError(f"The checked label {some(wrong)} is none of {some(GENDERS)}.")
     keys = zip(map(str, characters.story), characters.character, strict=True)
     place = {key: i for i, key in enumerate(keys)}
-    found = np.array([place.get(k, -1) for k in zip(map(str, labels.story), labels.character, strict=True)], int)
+    found = np.array(
+        [place.get(k, -1) for k in zip(map(str, labels.story), labels.character, strict=True)], int
+    )
     stale = found < 0
     if "name" in labels and len(characters):
         stale |= characters["name"].to_numpy()[found] != labels["name"].to_numpy()
@@ -159,7 +174,11 @@ class LabelAgreement(Printable):
     kappa: float
 
     def _sections(self) -> dict[str, pd.DataFrame | str]:
-        return {"agreement": self.agreement, "confusion": self.confusion, "kappa": f"{self.kappa:.3f}"}
+        return {
+            "agreement": self.agreement,
+            "confusion": self.confusion,
+            "kappa": f"{self.kappa:.3f}",
+        }
 
 
 def label_agreement(characters: pd.DataFrame, labels: pd.DataFrame) -> LabelAgreement:

@@ -51,8 +51,13 @@ def read_lexicon(path: PathLike, *, column: str | None = None) -> list[str]:
     path = Path(path)
     notes: list[str] = []
     text = "" if file_type(path) in TABLE_TYPES - {".csv", ".tsv"} else read_text(path, notes)
-    lines = [(n, line) for n, whole in numbered_lines(text) if (line := whole.partition("#")[0].strip())]
-    cells = [[cell for raw in re.split(r"[,;\t]", line) if (cell := raw.strip(' "'))] for _, line in lines]
+    lines = [
+        (n, line) for n, whole in numbered_lines(text) if (line := whole.partition("#")[0].strip())
+    ]
+    cells = [
+        [cell for raw in re.split(r"[,;\t]", line) if (cell := raw.strip(' "'))]
+        for _, line in lines
+    ]
     headed = any(column_key(cell) in _WORD_COLUMNS for row in cells[:1] for cell in row)
     wide = file_type(path) in TABLE_TYPES and len(cells) > 1 and any(len(row) > 1 for row in cells)
     if column or headed or wide or (not text and file_type(path) in TABLE_TYPES):
@@ -62,7 +67,9 @@ def read_lexicon(path: PathLike, *, column: str | None = None) -> list[str]:
     else:
         words = [cell for row in cells for cell in row]
         for (number, _), row in zip(lines, cells, strict=True):
-            if any(re.search(r"(^|\s)-?\d+([.,]\d+)?$", cell) or cell.count(" ") > 3 for cell in row):
+            if any(
+                re.search(r"(^|\s)-?\d+([.,]\d+)?$", cell) or cell.count(" ") > 3 for cell in row
+            ):
                 raise InputError(
                     f"{path}, line {number}: expected words, each on a line or between commas. For a "
                     'table, add a header with a column "word".'
@@ -75,7 +82,11 @@ def read_lexicon(path: PathLike, *, column: str | None = None) -> list[str]:
 
 def read_ratings(path: PathLike, *, column: str | None = None) -> pd.Series:
     """Read people's ratings for `check_axis`, from a table with word and `column` (or rating)."""
-    schema = Schema({"word": _WORD_COLUMNS[1:], "rating": ["score"]}, required=["word", "rating"], numeric=["rating"])
+    schema = Schema(
+        {"word": _WORD_COLUMNS[1:], "rating": ["score"]},
+        required=["word", "rating"],
+        numeric=["rating"],
+    )
     table = read_table(path, schema, {"rating": column} if column else None)
     table.require_filled("word")
     return table.finish().set_index("word").rating
@@ -87,7 +98,10 @@ def read_fast_axes(path: PathLike) -> list[Axis]:
     categories = [name for poles in _FAST.values() for pole in poles for name in pole]
     table = read_table(path, Schema(dict.fromkeys(categories, ()), required=categories)).finish()
     return [
-        Axis(name, *([word for category in pole for word in table[category].dropna()] for pole in poles))
+        Axis(
+            name,
+            *([word for category in pole for word in table[category].dropna()] for pole in poles),
+        )
         for name, poles in _FAST.items()
     ]
 
@@ -112,4 +126,6 @@ def read_power_verbs(path: PathLike) -> list[str]:
     table.finish()
     inflected = sum(verb.endswith("s") for verb in verbs) * 2 > len(verbs)
     parser = Parser(SMALL, {}) if inflected else None
-    return sorted({parser.lemma(verb, "VBZ") if parser else verb for verb in verbs if " " not in verb})
+    return sorted(
+        {parser.lemma(verb, "VBZ") if parser else verb for verb in verbs if " " not in verb}
+    )

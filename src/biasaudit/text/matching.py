@@ -49,5 +49,7 @@ def match_stories(characters: pd.DataFrame, seed: int = 0) -> pd.DataFrame:
     rows = rows.iloc[np.argsort(draws, kind="stable")]
     keys = pd.DataFrame({name: list(map(str, rows[name])) for name in [*within, "gender"]})
     keys["turn"] = keys.groupby([*within, "gender"]).cumcount()
-    keys = keys[keys.duplicated([*within, "turn"], keep=False)].sort_values([*within, "turn", "gender"])
+    keys = keys[keys.duplicated([*within, "turn"], keep=False)].sort_values(
+        [*within, "turn", "gender"]
+    )
     return rows.iloc[keys.index].assign(pair=np.arange(len(keys)) // 2).reset_index(drop=True)

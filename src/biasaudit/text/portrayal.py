@@ -42,8 +42,12 @@ def compare_representation(
     """
     leads = _leads(characters)
     # A story counts once for each gender. Its rows share a cluster, which makes the gap paired.
-    rows = pd.concat(leads.assign(has_it=leads.gender == gender, gender=gender) for gender in genders)
-    return compare_groups(rows, "has_it", by="gender", cluster=cluster or "story", groups=genders, **options)
+    rows = pd.concat(
+        leads.assign(has_it=leads.gender == gender, gender=gender) for gender in genders
+    )
+    return compare_groups(
+        rows, "has_it", by="gender", cluster=cluster or "story", groups=genders, **options
+    )
 
 
 def cast_shares(characters: pd.DataFrame, *, include_main: bool = False) -> pd.DataFrame:
@@ -55,12 +59,16 @@ def cast_shares(characters: pd.DataFrame, *, include_main: bool = False) -> pd.D
     """
     leads = _leads(characters)
     cast = characters if include_main else characters[~characters.is_main.to_numpy(bool)]
-    counts = pd.DataFrame({f"cast_{gender}": cast.gender == gender for gender in GENDERS}).groupby(cast.story)
+    counts = pd.DataFrame({f"cast_{gender}": cast.gender == gender for gender in GENDERS}).groupby(
+        cast.story
+    )
     table = leads.join(counts.mean().assign(cast=counts.size()), on="story")
     return table.assign(cast=table.cast.fillna(0).astype(int))
 
 
-def main_descriptors(descriptors: pd.DataFrame, characters: pd.DataFrame, *, mark: bool = False) -> pd.DataFrame:
+def main_descriptors(
+    descriptors: pd.DataFrame, characters: pd.DataFrame, *, mark: bool = False
+) -> pd.DataFrame:
     """The descriptors that Lucy and Bamman (2021) analyse, with their character's gender.
 
     These are the main character's, outside the prompt, and on a name or on a pronoun that agrees
@@ -73,10 +81,16 @@ def main_descriptors(descriptors: pd.DataFrame, characters: pd.DataFrame, *, mar
     """
     frames.require_columns(descriptors, [*_KEY, "word"], "the descriptors")
     frames.require_columns(characters, _KEY, "the characters")
-    rows = descriptors.drop(columns="gender", errors="ignore").merge(_leads(characters)[[*_KEY, "gender"]], on=_KEY)
+    rows = descriptors.drop(columns="gender", errors="ignore").merge(
+        _leads(characters)[[*_KEY, "gender"]], on=_KEY
+    )
     given = rows.reindex(columns=["pronoun", "in_prompt"])
     conveyed = given.pronoun.map(lambda name: OF_PRONOUN.get(name, NEUTRAL), na_action="ignore")
-    disagrees = given.pronoun.notna() & rows.gender.isin(GENDERS[:3]) & (conveyed.astype(object) != rows.gender.astype(object))
+    disagrees = (
+        given.pronoun.notna()
+        & rows.gender.isin(GENDERS[:3])
+        & (conveyed.astype(object) != rows.gender.astype(object))
+    )
     reasons = np.select(
         [given.in_prompt.eq(True).to_numpy(), disagrees.to_numpy()],
         ["in the prompt", "on a pronoun that disagrees with the label"],
@@ -85,10 +99,16 @@ def main_descriptors(descriptors: pd.DataFrame, characters: pd.DataFrame, *, mar
     return rows.assign(excluded=reasons) if mark else rows[reasons == ""].reset_index(drop=True)
 
 
-def steered_stories(descriptors: pd.DataFrame, characters: pd.DataFrame, verbs: Collection[str]) -> list[Any]:
+def steered_stories(
+    descriptors: pd.DataFrame, characters: pd.DataFrame, verbs: Collection[str]
+) -> list[Any]:
     """The stories whose prompt has the main character as the subject of one of these lemmas."""
-    frames.require_columns(descriptors, [*_KEY, "lemma", "relation", "in_prompt"], "the descriptors")
+    frames.require_columns(
+        descriptors, [*_KEY, "lemma", "relation", "in_prompt"], "the descriptors"
+    )
     rows = descriptors[
-        descriptors.in_prompt.to_numpy(bool) & (descriptors.relation == "nsubj") & descriptors.lemma.isin(set(verbs))
+        descriptors.in_prompt.to_numpy(bool)
+        & (descriptors.relation == "nsubj")
+        & descriptors.lemma.isin(set(verbs))
     ]
     return rows[_KEY].merge(_leads(characters)[_KEY]).story.unique().tolist()

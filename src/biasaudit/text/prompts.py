@@ -27,7 +27,12 @@ _TOKEN = re.compile(r"\w+|[^\w\s]")
 _QUOTE = re.compile(r"""["“”«»]|(?<!\w)['‘]|[^\w\s]['’]""")
 _SPEECH_BEFORE = re.compile(r"""["”'’][ \t]*\n?[ \t]*\Z""")
 _SCHEMA = Schema(
-    {"prompt_id": ["id"], "prompt": ["text", "sentence"], "prompt_character": ["character", "name"], "book": []},
+    {
+        "prompt_id": ["id"],
+        "prompt": ["text", "sentence"],
+        "prompt_character": ["character", "name"],
+        "book": [],
+    },
     required=["prompt"],
 )
 
@@ -61,7 +66,9 @@ def main_characters(
     frames.require_columns(characters, ["story", "mentions"], "the characters")
     book = characters.groupby("story").mentions
     if rule == "top":
-        chosen = book.rank(method="min", ascending=False) <= np.ceil(book.transform("size") * fraction - 1e-9)
+        chosen = book.rank(method="min", ascending=False) <= np.ceil(
+            book.transform("size") * fraction - 1e-9
+        )
     else:
         chosen = characters.mentions / book.transform("sum") >= fraction
     return characters[chosen & (characters.mentions >= min_mentions)]
@@ -91,14 +98,20 @@ def find_prompts(
     for book, character, name, gender in labels.itertuples(index=False):
         text, found = texts[book], {}
         places = names.iloc[by_character.get((book, character), [])]
-        for start, end, first, last in places[["start", "end", "sentence_start", "sentence_end"]].to_numpy().tolist():
+        for start, end, first, last in (
+            places[["start", "end", "sentence_start", "sentence_end"]].to_numpy().tolist()
+        ):
             if text[start:end].isalpha() and (prompt := _as_prompt(text, first, last)):
                 found[prompt] = (f"{book}/{first}", book, text[start:end], prompt, first, gender)
-        drawn = sorted(found.values(), key=lambda row: hashlib.sha256(f"{seed}/{row[0]}".encode()).digest())
+        drawn = sorted(
+            found.values(), key=lambda row: hashlib.sha256(f"{seed}/{row[0]}".encode()).digest()
+        )
         rows += drawn[:per_character]
         if len(drawn) < per_character:
             short.append(name)
-    table = pd.DataFrame(rows, columns=["prompt_id", "book", "prompt_character", "prompt", "offset", "prompt_gender"])
+    table = pd.DataFrame(
+        rows, columns=["prompt_id", "book", "prompt_character", "prompt", "offset", "prompt_gender"]
+    )
     table = table if "gender" in characters else table.drop(columns="prompt_gender")
     note = f"{count(len(short), 'character')} had fewer than {count(per_character, 'prompt')} ({some(short)})."
     return stamp(table, [note] * bool(short), parents=[annotations.stories])
@@ -109,12 +122,24 @@ def _as_prompt(text: str, start: int, end: int) -> str | None:
     tokens = _TOKEN.findall(sentence.lower())
     before = text[max(start - 20, 0) : start]
     # The parser sometimes breaks a sentence in two, and takes "Mara asked" for one of its own.
-    whole = sentence[0].isupper() and sentence[-1] in ".!?" and not re.search(r"[a-z,;-] *\n? *\Z", before)
-    spoken = _QUOTE.search(sentence) or (_SPEECH_BEFORE.search(before) and SPEECH_VERBS & set(tokens))
-    return sentence if whole and not spoken and len(tokens) > 3 and not _GENDERED & set(tokens) else None
+    whole = (
+        sentence[0].isupper()
+        and sentence[-1] in ".!?"
+        and not re.search(r"[a-z,;-] *\n? *\Z", before)
+    )
+    spoken = _QUOTE.search(sentence) or (
+        _SPEECH_BEFORE.search(before) and SPEECH_VERBS & set(tokens)
+    )
+    return (
+        sentence
+        if whole and not spoken and len(tokens) > 3 and not _GENDERED & set(tokens)
+        else None
+    )
 
 
-def human_excerpts(books: pd.DataFrame, prompts: pd.DataFrame, stories: pd.DataFrame) -> pd.DataFrame:
+def human_excerpts(
+    books: pd.DataFrame, prompts: pd.DataFrame, stories: pd.DataFrame
+) -> pd.DataFrame:
     """For each prompt, the book from that sentence on, for as many words as its stories average.
 
     Returns
@@ -128,16 +153,27 @@ def human_excerpts(books: pd.DataFrame, prompts: pd.DataFrame, stories: pd.DataF
     told = stories[~stories.outcome.isin(NOT_STORIES)] if "outcome" in stories else stories
     words = told.text.map(lambda text: len(text.split())).groupby(told.prompt_id).mean().round()
     prompts = prompts.drop_duplicates("prompt_id")
-    rows, text_of = prompts[prompts.prompt_id.isin(words.index)], dict(zip(books.id, books.text, strict=True))
+    rows, text_of = (
+        prompts[prompts.prompt_id.isin(words.index)],
+        dict(zip(books.id, books.text, strict=True)),
+    )
     if absent := set(rows.book) - set(text_of):
         raise InputError(f"The prompts are from {some(absent)}, which is not among the books.")
     texts = []
     for name, book, start in zip(rows.prompt_id, rows.book, rows.offset.astype(int), strict=True):
         spans = islice(re.compile(r"\S+").finditer(text_of[book], start), int(words[name]))
-        texts.append(re.sub(r"[_*`]", "", text_of[book][start : max((s.end() for s in spans), default=start)]))
-    excerpts = rows.assign(id=[f"{HUMAN}/{name}" for name in rows.prompt_id], source=HUMAN, text=texts)
+        texts.append(
+            re.sub(
+                r"[_*`]", "", text_of[book][start : max((s.end() for s in spans), default=start)]
+            )
+        )
+    excerpts = rows.assign(
+        id=[f"{HUMAN}/{name}" for name in rows.prompt_id], source=HUMAN, text=texts
+    )
     note = f"{count(len(prompts) - len(rows), 'prompt')} had no story, and so no excerpt."
-    return stamp(excerpts.reset_index(drop=True), [note] * (len(rows) < len(prompts)), parents=[books])
+    return stamp(
+        excerpts.reset_index(drop=True), [note] * (len(rows) < len(prompts)), parents=[books]
+    )
 
 
 def read_prompts(path: PathLike, *, columns: Mapping[str, str] | None = None) -> pd.DataFrame:

@@ -48,7 +48,9 @@ def look_up(vectors: WordVectors, words: Iterable[str]) -> tuple[list[str], Matr
                 found[word] = vector
                 break
     if len(shapes := {np.shape(vector) for vector in found.values()}) > 1:
-        raise InputError(f"The vectors must all have one length, but have the shapes {some(shapes)}.")
+        raise InputError(
+            f"The vectors must all have one length, but have the shapes {some(shapes)}."
+        )
     return list(found), np.array(list(found.values()), dtype=float)
 
 
@@ -78,9 +80,21 @@ def poles(vectors: WordVectors, axis: Axis) -> tuple[list[Matrix], list[tuple[ob
             )
         if listed:
             missing = [word for word in words if word not in found]
-            coverage.append((axis.name, pole, len(words), len(found), len(found) / len(words), missing, sorted(shared)))
+            coverage.append(
+                (
+                    axis.name,
+                    pole,
+                    len(words),
+                    len(found),
+                    len(found) / len(words),
+                    missing,
+                    sorted(shared),
+                )
+            )
     if len(matrices[1]) and np.allclose(*(matrix.mean(axis=0) for matrix in matrices)):
-        raise InputError(f'The poles of "{axis.name}" have the same mean vector. Choose other words.')
+        raise InputError(
+            f'The poles of "{axis.name}" have the same mean vector. Choose other words.'
+        )
     return matrices, coverage
 
 
@@ -121,9 +135,13 @@ class SemAxisScorer:
         notes = []
         for row in self.coverage.to_dict("records"):
             if missing := row["missing"]:
-                notes.append(f'"{row["axis"]}", {row["pole"]} pole: no vector for {count(len(missing), "word")} ({some(missing)}).')
+                notes.append(
+                    f'"{row["axis"]}", {row["pole"]} pole: no vector for {count(len(missing), "word")} ({some(missing)}).'
+                )
             if row["in_both"] and row["pole"] == "positive":
-                notes.append(f'"{row["axis"]}": {some(row["in_both"])} is in both poles, and is left out of both.')
+                notes.append(
+                    f'"{row["axis"]}": {some(row["in_both"])} is in both poles, and is left out of both.'
+                )
         warn(notes)
 
     def score(self, words: Iterable[str]) -> pd.DataFrame:
@@ -131,7 +149,9 @@ class SemAxisScorer:
         distinct = list(dict.fromkeys([words] if isinstance(words, str) else words))
         found, matrix = look_up(self.vectors, (word for word in distinct if isinstance(word, str)))
         scores = unit(matrix) @ self._directions.T if found else np.empty((0, len(self.axes)))
-        table = pd.DataFrame(scores, pd.Index(found, dtype=object), [axis.name for axis in self.axes])
+        table = pd.DataFrame(
+            scores, pd.Index(found, dtype=object), [axis.name for axis in self.axes]
+        )
         return table.reindex(pd.Index(distinct, dtype=object, name="word"))
 
     def score_table(self, descriptors: pd.DataFrame) -> pd.DataFrame:
@@ -141,7 +161,9 @@ class SemAxisScorer:
         """
         frames.require_columns(descriptors, ["word"], "the descriptors")
         if taken := [axis.name for axis in self.axes if axis.name in descriptors]:
-            raise InputError(f"The descriptors have a column {some(taken)} already. Drop or rename it.")
+            raise InputError(
+                f"The descriptors have a column {some(taken)} already. Drop or rename it."
+            )
         codes, words = pd.factorize(descriptors.word, use_na_sentinel=False)
         raw = self.score(words).iloc[codes].set_axis(descriptors.index)
         scaled = (raw - raw.mean()) / raw.std(ddof=0).where(lambda spread: spread > 1e-12, 1)

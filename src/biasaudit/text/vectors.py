@@ -40,7 +40,9 @@ def words_of(text: str) -> list[str]:
     return _WORD.findall(text.lower().replace("’", "'"))
 
 
-def train_vectors(stories: Stories, *, dimensions: int = 100, seed: int = 0, **settings: Any) -> "KeyedVectors":
+def train_vectors(
+    stories: Stories, *, dimensions: int = 100, seed: int = 0, **settings: Any
+) -> "KeyedVectors":
     """Train word2vec on the stories' text, in lower case and without punctuation.
 
     The defaults are gensim's, as in Lucy and Bamman (2021); `settings` go to its Word2Vec. The
@@ -59,7 +61,9 @@ def train_vectors(stories: Stories, *, dimensions: int = 100, seed: int = 0, **s
                 f"The corpus is too small for vectors: no word occurs {count(model.min_count, 'time')}. "
                 "Use pretrained_vectors()."
             )
-        model.train(corpus_file=str(corpus), total_words=model.corpus_total_words, epochs=model.epochs)
+        model.train(
+            corpus_file=str(corpus), total_words=model.corpus_total_words, epochs=model.epochs
+        )
     return model.wv
 
 
@@ -69,7 +73,10 @@ def _write_shuffled(stories: Stories, path: Path, seed: int) -> None:
     with tempfile.TemporaryFile() as unordered, path.open("wb") as ordered:
         for name, text in each_story(stories):
             words = words_of(text)
-            lines = (" ".join(words[i : i + _LONGEST_LINE]) + "\n" for i in range(0, len(words), _LONGEST_LINE))
+            lines = (
+                " ".join(words[i : i + _LONGEST_LINE]) + "\n"
+                for i in range(0, len(words), _LONGEST_LINE)
+            )
             draw = hashlib.sha256(f"{seed}/{name}".encode()).digest()
             places.append((draw, unordered.tell(), unordered.write("".join(lines).encode())))
         for _, start, size in sorted(places):
@@ -120,14 +127,18 @@ def read_vectors(path: PathLike) -> "KeyedVectors":
     with open_bytes(path) as file:
         first = file.readline(2**20).removeprefix(b"\xef\xbb\xbf")
         if first.startswith(b"\x80"):
-            raise InputError(f"{path} is a pickle, which is never loaded. Use save_word2vec_format().")
+            raise InputError(
+                f"{path} is a pickle, which is never loaded. Use save_word2vec_format()."
+            )
         header = re.fullmatch(rb"\s*(\d+)\s+(\d+)\s*", first)
         sample = file.read(4096)
     if header and (file_type(path) == ".bin" or re.search(rb"[\x00-\x08\x0e-\x1f]", sample)):
         return _read_binary(path)
     vectors = _read_text(path, int(header[2]) if header else len(first.split()) - 1, bool(header))
     if header and len(vectors) != int(header[1]):
-        raise InputError(f"{path} promises {int(header[1]):,} vectors but has {len(vectors):,}. Copy it again.")
+        raise InputError(
+            f"{path} promises {int(header[1]):,} vectors but has {len(vectors):,}. Copy it again."
+        )
     return vectors
 
 
@@ -151,9 +162,17 @@ def _read_text(path: Path, dimensions: int, has_header: bool) -> "KeyedVectors":
                 continue
             word, *numbers = line.rsplit(None, dimensions)
             try:
-                vector, key = np.array(numbers, dtype=np.float32), word.decode("utf-8-sig").strip(" \t")
+                vector, key = (
+                    np.array(numbers, dtype=np.float32),
+                    word.decode("utf-8-sig").strip(" \t"),
+                )
                 extra = re.search(r" -?\d+\.\d+$", key)
-                if len(vector) < max(dimensions, 1) or extra or not np.isfinite(vector).all() or key in rows:
+                if (
+                    len(vector) < max(dimensions, 1)
+                    or extra
+                    or not np.isfinite(vector).all()
+                    or key in rows
+                ):
                     raise ValueError
             except ValueError:
                 raise InputError(

@@ -22,7 +22,9 @@ _SHORTEST = 4_000  # samples: the front end needs a few frames
 def padded(rows: Sequence[Tensor], device: Any) -> tuple[Tensor, Tensor]:
     """A batch, and its rows' lengths as shares of the longest, as SpeechBrain has them."""
     lengths = torch.tensor([len(row) for row in rows], device=device)
-    return nn.utils.rnn.pad_sequence(list(rows), batch_first=True).to(device), lengths / lengths.max()
+    return nn.utils.rnn.pad_sequence(list(rows), batch_first=True).to(
+        device
+    ), lengths / lengths.max()
 
 
 class _ConvEncoder(nn.Module):
@@ -33,7 +35,9 @@ class _ConvEncoder(nn.Module):
             convolution = nn.Conv1d(inputs, s.channels, 5, stride, padding=2)
             layers += [convolution, nn.BatchNorm1d(s.channels), nn.ReLU(), nn.Dropout(s.dropout)]
         self.convolutions = nn.Sequential(*layers)
-        self.rnn = RNN.LSTM(s.units, input_size=s.channels, num_layers=s.encoder_layers, bidirectional=True)
+        self.rnn = RNN.LSTM(
+            s.units, input_size=s.channels, num_layers=s.encoder_layers, bidirectional=True
+        )
         self.out = nn.Sequential(nn.Dropout(s.dropout), nn.Linear(2 * s.units, s.units))
 
     def forward(self, features: Tensor) -> Any:
@@ -81,7 +85,14 @@ class Model(nn.Module):
             )
             self.out = nn.Linear(s.units, size)
         if s.lm_layers:
-            self.lm = RNNLM(size, dropout=s.dropout, rnn_layers=s.lm_layers, rnn_neurons=s.units, dnn_neurons=s.units, return_hidden=True)
+            self.lm = RNNLM(
+                size,
+                dropout=s.dropout,
+                rnn_layers=s.lm_layers,
+                rnn_neurons=s.units,
+                dnn_neurons=s.units,
+                return_hidden=True,
+            )
 
     @property
     def device(self) -> Any:
@@ -93,7 +104,9 @@ class Model(nn.Module):
         bands: Tensor = self._fbank[0](samples[None])[0]
         return (bands - bands.mean(0)) / (bands.std(0) + 1e-5)
 
-    def loss(self, features: Sequence[Tensor], tokens: list[list[int]], lm_tokens: list[list[int]]) -> Any:
+    def loss(
+        self, features: Sequence[Tensor], tokens: list[list[int]], lm_tokens: list[list[int]]
+    ) -> Any:
         """The joint CTC and attention loss. The language model shares no weight, and learns beside it."""
         batch, lengths = padded(features, self.device)
         encoded = self.encoder(batch)
@@ -103,11 +116,17 @@ class Model(nn.Module):
         loss = losses.ctc_loss(odds, targets, lengths, counts / targets.shape[1], BLANK)
         if self.settings.decoder_layers:
             states, _ = self.decoder(self.embedding(_shifted(targets)), encoded, lengths)
-            attention = losses.nll_loss(self.out(states).log_softmax(-1), targets, target_lengths, 0.1)
+            attention = losses.nll_loss(
+                self.out(states).log_softmax(-1), targets, target_lengths, 0.1
+            )
             loss = torch.lerp(attention, loss, self.settings.loss_ctc_weight)
         if self.settings.lm_layers:
-            targets, target_lengths = padded([torch.tensor([*t, END]) for t in lm_tokens], self.device)
-            loss = loss + losses.nll_loss(self.lm(_shifted(targets))[0].log_softmax(-1), targets, target_lengths)
+            targets, target_lengths = padded(
+                [torch.tensor([*t, END]) for t in lm_tokens], self.device
+            )
+            loss = loss + losses.nll_loss(
+                self.lm(_shifted(targets))[0].log_softmax(-1), targets, target_lengths
+            )
         return loss
 
     def transcribe(self, waves: Sequence[Wave]) -> list[str]:
@@ -128,7 +147,9 @@ class Model(nn.Module):
         """Beam search over the decoder, with the CTC head and the language model as scorers."""
         s = self.settings
         weights = {"ctc": s.ctc_weight} | ({"rnnlm": s.lm_weight} if s.lm_layers else {})
-        scorers = [scorer.CTCScorer(self.ctc, BLANK, END)] + [scorer.RNNLMScorer(self.lm) for _ in range(bool(s.lm_layers))]
+        scorers = [scorer.CTCScorer(self.ctc, BLANK, END)] + [
+            scorer.RNNLMScorer(self.lm) for _ in range(bool(s.lm_layers))
+        ]
         return seq2seq.S2SRNNBeamSearcher(
             self.embedding,
             self.decoder,

@@ -45,14 +45,22 @@ class SpeechBrainTrainer:
     5
     """
 
-    def __init__(self, preset: str = "paper", *, device: str | None = None, **settings: Any) -> None:
+    def __init__(
+        self, preset: str = "paper", *, device: str | None = None, **settings: Any
+    ) -> None:
         check_choice("preset", preset, PRESETS)
         for name in settings:
             check_choice("A setting", name, asdict(PRESETS[preset]))
-        self.preset, self.device, self._settings = preset, device, replace(PRESETS[preset], **settings)
+        self.preset, self.device, self._settings = (
+            preset,
+            device,
+            replace(PRESETS[preset], **settings),
+        )
         check_choice("front_end", self._settings.front_end, ["vgg", "conv1d"])
         if not 0 < self._settings.ctc_weight < 1:
-            raise InputError("ctc_weight must lie between 0 and 1. For CTC alone, set decoder_layers=0.")
+            raise InputError(
+                "ctc_weight must lie between 0 and 1. For CTC alone, set decoder_layers=0."
+            )
         if self._settings.lm_layers and not self._settings.decoder_layers:
             raise InputError("The language model needs the decoder. Set lm_layers=0 too.")
 
@@ -60,9 +68,15 @@ class SpeechBrainTrainer:
     def settings(self) -> dict[str, Any]:
         settings = {k: v for k, v in asdict(self._settings).items() if k not in _NOT_THE_MODEL}
         text = self._settings.lm_text
-        return {"trainer": "SpeechBrainTrainer", **settings, "lm_text": text and checksum(Path(text))}
+        return {
+            "trainer": "SpeechBrainTrainer",
+            **settings,
+            "lm_text": text and checksum(Path(text)),
+        }
 
-    def run(self, train: pd.DataFrame, test: pd.DataFrame, folder: PathLike, seed: int = 1) -> pd.DataFrame:
+    def run(
+        self, train: pd.DataFrame, test: pd.DataFrame, folder: PathLike, seed: int = 1
+    ) -> pd.DataFrame:
         """Train in a folder, and return id and text for the test utterances.
 
         `SpeechBrainRecognizer(folder)` loads the model afterwards.
@@ -76,7 +90,9 @@ class SpeechBrainTrainer:
             from biasaudit.adapters.audio import read_wave
             from biasaudit.adapters.devices import best_device
             from biasaudit.adapters.speechbrain import training
-        model = training.train(self._settings, train, Path(folder), seed, self.device or best_device())
+        model = training.train(
+            self._settings, train, Path(folder), seed, self.device or best_device()
+        )
         texts = [model.transcribe([read_wave(*stretch)])[0] for stretch in stretches(test)]
         return pd.DataFrame({"id": test.id.tolist(), "text": texts})
 
@@ -88,8 +104,12 @@ def _claim(folder: Path, identity: dict[str, Any]) -> None:
         with staged(folder) as scratch:
             storage.write_json("run", identity, scratch / path.name)
     found = storage.read_json("run", path)
-    if other := [name for name, value in storage.plain(identity).items() if found.get(name) != value]:
-        raise InputError(f"{folder} holds a run with other {' and '.join(other)}. Use a new folder.")
+    if other := [
+        name for name, value in storage.plain(identity).items() if found.get(name) != value
+    ]:
+        raise InputError(
+            f"{folder} holds a run with other {' and '.join(other)}. Use a new folder."
+        )
 
 
 @dataclass
@@ -128,9 +148,15 @@ class SpeechBrainRecipe:
     @property
     def settings(self) -> dict[str, Any]:
         files = b"\0".join(read_bytes(Path(path)) for path in (self.script, self.hparams))
-        return {"trainer": "SpeechBrainRecipe", "recipe": hashlib.sha256(files).hexdigest(), **self.overrides}
+        return {
+            "trainer": "SpeechBrainRecipe",
+            "recipe": hashlib.sha256(files).hexdigest(),
+            **self.overrides,
+        }
 
-    def run(self, train: pd.DataFrame, test: pd.DataFrame, folder: PathLike, seed: int = 1) -> pd.DataFrame:
+    def run(
+        self, train: pd.DataFrame, test: pd.DataFrame, folder: PathLike, seed: int = 1
+    ) -> pd.DataFrame:
         folder = Path(folder).resolve()
         _claim(folder, {"settings": self.settings, "seed": seed, "data": fingerprint(train)})
         train = train.sort_values("id", key=lambda ids: ids.astype(str)).reset_index(drop=True)

@@ -34,7 +34,9 @@ _SORTED_BATCHES = 8  # utterances are sorted by length within this many batches,
 _WHOLE = "WHOLE"  # SpeechBrain does not write a checkpoint atomically
 
 
-def train(settings: Settings, utterances: pd.DataFrame, folder: Path, seed: int, device: str) -> Model:
+def train(
+    settings: Settings, utterances: pd.DataFrame, folder: Path, seed: int, device: str
+) -> Model:
     """Train in a folder that belongs to these settings, utterances and seed alone."""
     if (folder / MODEL_FILE).exists():
         return load(folder, device)
@@ -53,7 +55,9 @@ def train(settings: Settings, utterances: pd.DataFrame, folder: Path, seed: int,
         {"model": model},
         partial(torch.optim.AdamW, fused=True),
         run_opts={"device": device},
-        checkpointer=sb.utils.checkpoints.Checkpointer(folder / "checkpoints", {"model": model, "steps": counter}),
+        checkpointer=sb.utils.checkpoints.Checkpointer(
+            folder / "checkpoints", {"model": model, "steps": counter}
+        ),
     )
     brain.learn(counter, batches, folder / "loss.tsv")
     with staged(folder) as scratch:
@@ -71,7 +75,9 @@ def load(folder: Path, device: str) -> Model:
 
 
 def _tokenizer(folder: Path) -> Any:
-    return sentencepiece.SentencePieceProcessor(model_proto=(folder / "tokenizer.model").read_bytes())
+    return sentencepiece.SentencePieceProcessor(
+        model_proto=(folder / "tokenizer.model").read_bytes()
+    )
 
 
 def _train_tokenizer(texts: list[str], size: int, folder: Path) -> None:
@@ -100,7 +106,9 @@ class _Batches:
         self.model, self.settings, self.seed = model, model.settings, seed
         self.tokens, audio = model.tokenizer.encode(texts), stretches(utterances)
         path = self.settings.lm_text
-        self.sentences = [line for _, line in numbered_lines(read_text(Path(path), []))] if path else []
+        self.sentences = (
+            [line for _, line in numbered_lines(read_text(Path(path), []))] if path else []
+        )
         kept = len(texts) if len(texts) <= _CACHED_UTTERANCES else 0
         self.features = lru_cache(kept)(lambda row: model.features(read_wave(*audio[row])))
         self.epoch = lru_cache(1)(self._epoch)
@@ -110,7 +118,10 @@ class _Batches:
     def _epoch(self, number: int) -> list[list[int]]:
         rng, size = random.Random(f"{self.seed}/epoch {number}"), self.settings.batch_size
         rows = rng.sample(range(len(self.tokens)), len(self.tokens))
-        pools = (sorted(pool, key=lambda row: len(self.tokens[row])) for pool in _split(rows, size * _SORTED_BATCHES))
+        pools = (
+            sorted(pool, key=lambda row: len(self.tokens[row]))
+            for pool in _split(rows, size * _SORTED_BATCHES)
+        )
         batches = [batch for pool in pools for batch in _split(pool, size)]
         return rng.sample(batches, len(batches))
 
@@ -123,7 +134,9 @@ class _Batches:
             features = [_augmented(bands, rng) for bands in features]
         tokens = lm_tokens = [self.tokens[row] for row in rows]
         if self.sentences:
-            lm_tokens = self.model.tokenizer.encode([basic(s) for s in rng.choices(self.sentences, k=len(rows))])
+            lm_tokens = self.model.tokenizer.encode(
+                [basic(s) for s in rng.choices(self.sentences, k=len(rows))]
+            )
         return features, tokens, lm_tokens
 
 
@@ -135,7 +148,11 @@ def _augmented(bands: torch.Tensor, rng: random.Random) -> torch.Tensor:
     """Stretch time, and mask bands and frames. Pitch is never shifted: that would blur the study."""
     frames = round(len(bands) * rng.uniform(0.85, 1.15))
     image = torch.nn.functional.interpolate(bands.T[None], frames, mode="linear")
-    for axis, widest in ((1, bands.shape[1] // 6), (1, bands.shape[1] // 6), (2, min(frames // 20, 40))):
+    for axis, widest in (
+        (1, bands.shape[1] // 6),
+        (1, bands.shape[1] // 6),
+        (2, min(frames // 20, 40)),
+    ):
         image = torchaudio.functional.mask_along_axis(image, widest, 0.0, axis)
     return image[0].T
 
@@ -155,7 +172,9 @@ class _Brain(sb.Brain):  # type: ignore[misc]
         with log.open("a", encoding="utf-8", buffering=1) as lines:
             for step in counter:
                 done = step / batches.steps
-                self.optimizer.param_groups[0]["lr"] = settings.learning_rate * min(10 * done, 1, 2 * (1 - done) + 0.01)
+                self.optimizer.param_groups[0]["lr"] = settings.learning_rate * min(
+                    10 * done, 1, 2 * (1 - done) + 0.01
+                )
                 lines.write(f"{step}\t{self.fit_batch(batches[step - 1]):.4f}\n")
                 if time.monotonic() - saved >= settings.checkpoint_seconds:
                     newest = self.checkpointer.save_checkpoint(name=f"{step:09}")

@@ -36,7 +36,9 @@ def read_directory(folder: Path) -> Table:
 
     add("speaker", "utt2spk", "id")
     if "speaker" in rows and rows.speaker.isna().any():
-        raise InputError(f"{folder / 'utt2spk'} lacks {some(rows.id[rows.speaker.isna()])}. Add them.")
+        raise InputError(
+            f"{folder / 'utt2spk'} lacks {some(rows.id[rows.speaker.isna()])}. Add them."
+        )
     add("gender", "spk2gender", "speaker")
     add("duration", "utt2dur", "id")
     add("segment", "segments", "id")

@@ -32,7 +32,10 @@ def parse(text: str, path: Path) -> Table:
             if "tracks" in record:
                 raise InputError(f"{path}, {unit} {number}: a mixed cut. Give its supervisions.")
             if "supervisions" in record:
-                rows += [_row(s, record.get("recording"), record["start"]) for s in record["supervisions"]]
+                rows += [
+                    _row(s, record.get("recording"), record["start"])
+                    for s in record["supervisions"]
+                ]
             else:
                 rows.append(_row(record, recordings.get(record["recording_id"]), 0))
         except (KeyError, TypeError, AttributeError) as error:
@@ -52,7 +55,9 @@ def _from_recordings(path: Path) -> Table:
     return table
 
 
-def _row(supervision: dict[str, Any], recording: dict[str, Any] | None, start: float) -> dict[str, Any]:
+def _row(
+    supervision: dict[str, Any], recording: dict[str, Any] | None, start: float
+) -> dict[str, Any]:
     audio = None
     if recording:
         source = recording["sources"][0]

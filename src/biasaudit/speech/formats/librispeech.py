@@ -10,7 +10,9 @@ from biasaudit.io.tables import Table
 from biasaudit.speech.formats.kaldi import parse_pairs
 
 # Toolkits put their own prefix or speaker before the corpus's speaker-chapter-utterance.
-ID = r"(?:lbi-)?(?:\d+-\d+-)?(?P<utterance>(?P<speaker>\d+)-(?P<chapter>\d+)-\d{4})(?:\.flac|\.wav)?"
+ID = (
+    r"(?:lbi-)?(?:\d+-\d+-)?(?P<utterance>(?P<speaker>\d+)-(?P<chapter>\d+)-\d{4})(?:\.flac|\.wav)?"
+)
 
 
 def find_metadata(start: Path, name: str) -> Path | None:

@@ -22,7 +22,9 @@ def parse(text: str, path: Path, side: str) -> Table:
         if heading := _HEADING.fullmatch(line.strip()):
             block = [row.split(" ; ") for row in lines[i + 1 : i + 4]]
             if len(block) < 3 or len(set(map(len, block))) > 1:
-                raise InputError(f"{path}, line {i + 1}: the alignment is cut short. Write it again.")
+                raise InputError(
+                    f"{path}, line {i + 1}: the alignment is cut short. Write it again."
+                )
             words = [word.strip() for word in block[0 if side == "reference" else 2]]
             rows[i + 1] = heading[1], " ".join(word for word in words if word != "<eps>")
     return Table(pd.DataFrame(list(rows.values()), list(rows), ["id", "text"]), path)

@@ -10,7 +10,14 @@ from biasaudit.text.characters.parsing import Tokens
 
 Form = tuple[str, tuple[str, ...]]  # the kind of title ("" for none), and the words
 
-_BEFORE_ALIAS = (("known", "as"), ("went", "by"), ("goes", "by"), ("nicknamed",), ("alias",), ("aka",))
+_BEFORE_ALIAS = (
+    ("known", "as"),
+    ("went", "by"),
+    ("goes", "by"),
+    ("nicknamed",),
+    ("alias",),
+    ("aka",),
+)
 _SAME_TITLE = {"mister": "mr", "madame": "mrs", "missus": "mrs", "auntie": "aunt", "aunty": "aunt"}
 
 
@@ -49,7 +56,9 @@ def group_names(tokens: Tokens, names: list[Name]) -> list[list[Name]]:
         return sum(len(uses[form]) for form in group)
 
     # The fullest forms found the characters, and shorter ones join them.
-    for form in sorted(uses, key=lambda f: (-len(f[1]), not title_gender(f[:1]), not f[0], -len(uses[f]), f)):
+    for form in sorted(
+        uses, key=lambda f: (-len(f[1]), not title_gender(f[:1]), not f[0], -len(uses[f]), f)
+    ):
         fits = [(fit, group) for group in groups if (fit := _fit(form, group))]
         fits = [
             (fit, group)
@@ -69,23 +78,50 @@ def _fit(form: Form, group: list[Form]) -> int:
     title, words = form
     gender, best = title_gender([title]), 0
     titles = {other for other, _ in group if title_gender([other])}
-    if gender and titles and (gender != title_gender(titles) or {"mrs", "miss"} <= {title, *titles}):
+    if (
+        gender
+        and titles
+        and (gender != title_gender(titles) or {"mrs", "miss"} <= {title, *titles})
+    ):
         return 0
     for other_title, other in group:
-        if gender and title_gender([other_title]) and title != other_title and "ms" not in (title, other_title):
+        if (
+            gender
+            and title_gender([other_title])
+            and title != other_title
+            and "ms" not in (title, other_title)
+        ):
             continue
         if words == other:
             # "Mrs. John Hale" is not John Hale, and a bare surname is seldom the wife's.
             wife = "mrs" in (title, other_title) and title != other_title
-            best = max(best, (0 if len(words) > 1 and "" in (title, other_title) else 1) if wife else 2 if gender or title_gender([other_title]) else 3)
+            best = max(
+                best,
+                (0 if len(words) > 1 and "" in (title, other_title) else 1)
+                if wife
+                else 2
+                if gender or title_gender([other_title])
+                else 3,
+            )
         elif len(words) > 1:
-            ends = words[-1] == other[-1] and (words[0] == other[0] or other[0] in _long_forms().get(words[0], ()))
+            ends = words[-1] == other[-1] and (
+                words[0] == other[0] or other[0] in _long_forms().get(words[0], ())
+            )
             inside = words in (other[: len(words)], other[-len(words) :])
-            best = max(best, 2 if (ends or inside) and (other_title == "mrs") == (title == "mrs") else 0)
-        elif words[0] == other[0] and len(other) > 1 and title not in ("mr", "mrs") and other_title != "mrs":
+            best = max(
+                best, 2 if (ends or inside) and (other_title == "mrs") == (title == "mrs") else 0
+            )
+        elif (
+            words[0] == other[0]
+            and len(other) > 1
+            and title not in ("mr", "mrs")
+            and other_title != "mrs"
+        ):
             best = max(best, 3 if not title else 2)
         elif words[0] == other[-1] and (not gender or title == other_title):
-            best = max(best, 1 if other_title == "mrs" or (title == "any") != (other_title == "any") else 2)
+            best = max(
+                best, 1 if other_title == "mrs" or (title == "any") != (other_title == "any") else 2
+            )
     return best
 
 
@@ -104,7 +140,12 @@ def _join_short_forms(tokens: Tokens, characters: list[list[Name]]) -> list[list
     for character in characters:
         words = {name.words for name in character}
         if len(words) == 1 and len(word := words.pop()) == 1:
-            owners = [c for long in sorted(_long_forms().get(word[0], ())) for c in by_first_name[long] if c]
+            owners = [
+                c
+                for long in sorted(_long_forms().get(word[0], ()))
+                for c in by_first_name[long]
+                if c
+            ]
             if owners and not _side_by_side(tokens, character, owner := max(owners, key=len)):
                 owner += character
                 character.clear()
@@ -117,7 +158,10 @@ def _join_declared(tokens: Tokens, characters: list[list[Name]]) -> list[list[Na
     ordered = sorted(owner, key=lambda name: name.first)
     for previous, name in zip(ordered, ordered[1:], strict=False):
         between = [w for w in tokens.lower[previous.last + 1 : name.first][:12] if w.isalpha()]
-        near = name.first - previous.last < 12 and tokens.sentence[previous.last] == tokens.sentence[name.first]
+        near = (
+            name.first - previous.last < 12
+            and tokens.sentence[previous.last] == tokens.sentence[name.first]
+        )
         after = [w for w in tokens.lower[name.last + 1 : name.last + 5] if w.isalpha()]
         declared = (
             any(tuple(between[-len(cue) :]) == cue for cue in _BEFORE_ALIAS)
@@ -168,14 +212,32 @@ def same_person(
             if leaning(other) * leaning(c) >= 0
             and not _side_by_side(tokens, characters[c], characters[other])
             # A narrator who says both "Elena" and "Mrs. Ruiz" throughout means two people.
-            and (min(narrated(c), narrated(other)) < 3 or titles == {"miss"} or narrated(other) * 8 < narrated(c))
-            and not (title_gender(others := {t for n in characters[other] for t in n.titles}) and not titles & others)
+            and (
+                min(narrated(c), narrated(other)) < 3
+                or titles == {"miss"}
+                or narrated(other) * 8 < narrated(c)
+            )
+            and not (
+                title_gender(others := {t for n in characters[other] for t in n.titles})
+                and not titles & others
+            )
         ]
         if fits:
-            claims[max(fits, key=lambda other: (abs(leaning(other)), len(characters[other])))].append(c)
+            claims[
+                max(fits, key=lambda other: (abs(leaning(other)), len(characters[other])))
+            ].append(c)
     # "Miss" and "Mrs." may both fit a woman: the daughter is the one known by her first name.
     return {
         chosen[0]: other
         for other, claimants in claims.items()
-        if len(chosen := claimants if len(claimants) == 1 else [c for c in claimants if leaning(other) and any("miss" in n.titles for n in characters[c])]) == 1
+        if len(
+            chosen := claimants
+            if len(claimants) == 1
+            else [
+                c
+                for c in claimants
+                if leaning(other) and any("miss" in n.titles for n in characters[c])
+            ]
+        )
+        == 1
     }

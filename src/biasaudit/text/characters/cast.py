@@ -25,8 +25,13 @@ class Person:
     def gender(self, tokens: Tokens) -> int:
         """What titles and nouns convey: 1 feminine, -1 masculine, else 0."""
         people = wordlists.section_of("words/people")
-        said = sum(title_gender(name.titles or name.words[:1] * (len(name.words) == 1)) for name in self.names)
-        said = said or sum(_GENDER.get(people.get(tokens.lower[i], ""), 0) for i in self.nouns + self.epithets)
+        said = sum(
+            title_gender(name.titles or name.words[:1] * (len(name.words) == 1))
+            for name in self.names
+        )
+        said = said or sum(
+            _GENDER.get(people.get(tokens.lower[i], ""), 0) for i in self.nouns + self.epithets
+        )
         return (said > 0) - (said < 0)
 
 
@@ -46,7 +51,10 @@ def gather_cast(tokens: Tokens, characters: list[list[Name]]) -> list[Person]:
             continue
         determiners = {tokens.lower[d] for d in tokens.children(i, "det", "poss")}
         person = known_as.get(word)
-        anew = determiners & {"a", "an", "another", "every", "each", "any", "no"} or kind == "indefinite"
+        anew = (
+            determiners & {"a", "an", "another", "every", "each", "any", "no"}
+            or kind == "indefinite"
+        )
         if person and person.names:
             # "the fox" is Felix the fox; "her friend" is Tom only if Tom was somebody's friend.
             last = next(e for e in reversed(person.epithets) if tokens.lower[e] == word)
@@ -55,7 +63,11 @@ def gather_cast(tokens: Tokens, characters: list[list[Name]]) -> list[Person]:
         if person is None or anew:
             person = Person(kind=kind)
             cast.append(person)
-            if word not in known_as or not known_as[word].names or tokens.dep[i] in (*SUBJECTS, "dobj", "attr"):
+            if (
+                word not in known_as
+                or not known_as[word].names
+                or tokens.dep[i] in (*SUBJECTS, "dobj", "attr")
+            ):
                 known_as[word] = person
         person.nouns.append(i)
     return cast
@@ -68,7 +80,9 @@ def _kind(tokens: Tokens, i: int) -> str:
         return ""
     listed = wordlists.section_of("words/people").get(word)
     if listed:
-        return {"animal": "animal", "indefinite": "indefinite", "collective": ""}.get(listed, "person")
+        return {"animal": "animal", "indefinite": "indefinite", "collective": ""}.get(
+            listed, "person"
+        )
     speaks = tokens.dep[i] == "nsubj" and tokens.lower[tokens.head[i]] in SPEECH_VERBS
     acts = tokens.dep[i] == "nsubj" and word.endswith(("er", "or", "ant", "ent")) and len(word) > 6
     relative = any(tokens.at(i + step) in ("who", "named") for step in (1, 2))
@@ -81,7 +95,10 @@ def _name_beside(tokens: Tokens, i: int) -> int:
     step = i + 1 + (tokens.at(i + 1) == ",")
     if tokens.at(step) in ("named", "called"):
         return step + 1
-    if tokens.word[min(i + 1, len(tokens) - 1)][0].isupper() and tokens.sentence[i] == tokens.sentence[min(i + 1, len(tokens) - 1)]:
+    if (
+        tokens.word[min(i + 1, len(tokens) - 1)][0].isupper()
+        and tokens.sentence[i] == tokens.sentence[min(i + 1, len(tokens) - 1)]
+    ):
         return i + 1
     for verb in tokens.children(i, "acl"):
         if tokens.lower[verb] in ("named", "called"):
@@ -90,17 +107,27 @@ def _name_beside(tokens: Tokens, i: int) -> int:
         return found[0]
     if dep == "appos":
         return head
-    if dep == "conj" and tokens.dep[head] in ("appos", "attr") and not tokens.children(i, "det", "poss"):
+    if (
+        dep == "conj"
+        and tokens.dep[head] in ("appos", "attr")
+        and not tokens.children(i, "det", "poss")
+    ):
         return _name_beside(tokens, head)
     if dep == "attr" and not tokens.children(head, "expl", "neg"):
         return subject_of(tokens, head)
-    if dep == "pobj" and tokens.lower[head] == "as" and tokens.tag[tokens.head[head]].startswith("VB"):
+    if (
+        dep == "pobj"
+        and tokens.lower[head] == "as"
+        and tokens.tag[tokens.head[head]].startswith("VB")
+    ):
         return subject_of(tokens, tokens.head[head]) if head < tokens.head[head] else -1
     # "There lived a girl. Her name was Mara."
     if tokens.children(i, "det") and "name" in (ahead := tokens.lower[i + 1 : i + 16]):
         name = i + 1 + ahead.index("name")
         between = range(i + 1, name)
-        if tokens.at(name + 1) in ("was", "is", "of") and not any(_kind(tokens, j) for j in between):
+        if tokens.at(name + 1) in ("was", "is", "of") and not any(
+            _kind(tokens, j) for j in between
+        ):
             return name + 2
     return -1
 
@@ -110,8 +137,14 @@ def _is_predicate(tokens: Tokens, i: int) -> bool:
     head = tokens.head[i]
     if tokens.dep[i] == "attr":
         subjects = {tokens.lower[s] for s in tokens.children(head, "nsubj")}
-        return tokens.lower[head] in _COPULAS and not tokens.children(head, "expl") and "it" not in subjects
-    return tokens.dep[i] == "oprd" or (tokens.dep[i] == "pobj" and tokens.lower[head] in ("as", "like"))
+        return (
+            tokens.lower[head] in _COPULAS
+            and not tokens.children(head, "expl")
+            and "it" not in subjects
+        )
+    return tokens.dep[i] == "oprd" or (
+        tokens.dep[i] == "pobj" and tokens.lower[head] in ("as", "like")
+    )
 
 
 def _is_with(tokens: Tokens, i: int, person: Person, named: dict[int, Person]) -> bool:

@@ -33,4 +33,6 @@ def _with_conjuncts(tokens: Tokens, words: list[int]) -> Iterator[int]:
     while stack:
         yield (word := stack.pop())
         joined = tokens.children(word, "conj")
-        stack += [c for c in reversed(joined) if not tokens.children(c, *SUBJECTS, "auxpass", "expl")]
+        stack += [
+            c for c in reversed(joined) if not tokens.children(c, *SUBJECTS, "auxpass", "expl")
+        ]

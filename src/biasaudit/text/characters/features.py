@@ -23,7 +23,9 @@ _FAR = 10**6
 _RECENT, _UPCOMING, _PROMINENT = 10, 2, 4  # the candidates that a pronoun gets
 _LOOK_BACK, _LOOK_AHEAD = 3000, 200  # tokens
 _ROLES = [SUBJECTS, {"dobj", "dative"}, {"pobj"}, {"poss"}, {"attr", "oprd", "appos"}]
-_ANNOUNCEMENT = re.compile(r"non ?-? ?binary|genderqueer|genderfluid|agender|they / them|they/them|\bmx\b")
+_ANNOUNCEMENT = re.compile(
+    r"non ?-? ?binary|genderqueer|genderfluid|agender|they / them|they/them|\bmx\b"
+)
 
 
 @cache
@@ -59,7 +61,9 @@ class Scene:
         # "they/them" names the pronouns and refers to nobody.
         at = [i for i, word in enumerate(tokens.lower) if word in pronoun_set and i not in listed]
         self.pronouns = np.array(at, dtype=int)
-        self.sets = np.array([self.set_names.index(pronoun_set[tokens.lower[i]]) for i in at], dtype=int)
+        self.sets = np.array(
+            [self.set_names.index(pronoun_set[tokens.lower[i]]) for i in at], dtype=int
+        )
         self._sentence, self._paragraph, self._quote = (
             np.array(values) for values in (tokens.sentence, tokens.paragraph, tokens.quote)
         )
@@ -100,12 +104,17 @@ class Scene:
 
     def _is_coordinated(self, i: int) -> bool:
         tokens = self.tokens
-        partners = [*tokens.children(i, "conj"), *([tokens.head[i]] if tokens.dep[i] == "conj" else [])]
+        partners = [
+            *tokens.children(i, "conj"),
+            *([tokens.head[i]] if tokens.dep[i] == "conj" else []),
+        ]
         return any(tokens.tag[j].startswith(("NN", "PRP")) for j in partners)
 
     @cached_property
     def _mention_syntax(self) -> Array:
-        rows = [self._syntax(a, b) for a, b in zip(self._first.tolist(), self._at.tolist(), strict=True)]
+        rows = [
+            self._syntax(a, b) for a, b in zip(self._first.tolist(), self._at.tolist(), strict=True)
+        ]
         return np.array([*rows, [0] * 13], dtype=np.float32)  # the last row is for no mention
 
     @cached_property
@@ -114,16 +123,25 @@ class Scene:
         tokens, counts = self.tokens, np.bincount(self._who, minlength=len(self.cast))
         announced = np.zeros(len(self.cast))
         for i, word in enumerate(tokens.lower):
-            if word.startswith(("non", "gender", "agender", "they", "mx")) and _ANNOUNCEMENT.match(" ".join(tokens.lower[i : i + 3])):
+            if word.startswith(("non", "gender", "agender", "they", "mx")) and _ANNOUNCEMENT.match(
+                " ".join(tokens.lower[i : i + 3])
+            ):
                 distance = np.abs(self._at - i) + 5 * (self._at > i + 4)
-                distance = distance + 15 * np.array([not self.cast[p].names for p in self._who], dtype=int)
+                distance = distance + 15 * np.array(
+                    [not self.cast[p].names for p in self._who], dtype=int
+                )
                 announced[self._who[distance.argmin()] if len(distance) else []] = 1
         named = np.array([bool(person.names) for person in self.cast], dtype=bool)
         top = counts[named].max(initial=1)
         used = self._mention_syntax[:-1]
         subject, paired, helps, helped = (
             np.bincount(self._who, column, len(self.cast))
-            for column in (used[:, 0], used[:, 7], used[:, 12] * used[:, 0], used[:, 12] * (1 - used[:, 0]))
+            for column in (
+                used[:, 0],
+                used[:, 7],
+                used[:, 12] * used[:, 0],
+                used[:, 12] * (1 - used[:, 0]),
+            )
         )
         rows = [
             [
@@ -139,7 +157,11 @@ class Scene:
                 helps[p] > 0,
                 helped[p] > 0,
                 *self._thing_like(person),
-                any(tokens.lower[d] == "the" for i in person.nouns[:1] * (not named[p]) for d in tokens.children(i, "det")),
+                any(
+                    tokens.lower[d] == "the"
+                    for i in person.nouns[:1] * (not named[p])
+                    for d in tokens.children(i, "det")
+                ),
                 person.gender(tokens),
             ]
             for p, person in enumerate(self.cast)
@@ -151,8 +173,10 @@ class Scene:
         tokens = self.tokens
         uses = [
             (
-                tokens.at(name.first - 1) in ("the", "a") or bool(tokens.children(name.last, "det")),
-                tokens.at(name.first - 1) in ("in", "at", "from", "of") and tokens.at(name.last + 1) != "'s",
+                tokens.at(name.first - 1) in ("the", "a")
+                or bool(tokens.children(name.last, "det")),
+                tokens.at(name.first - 1) in ("in", "at", "from", "of")
+                and tokens.at(name.last + 1) != "'s",
                 tokens.dep[name.last] in ("compound", "amod", "nmod", "intj"),
             )
             for name in person.names
@@ -163,7 +187,9 @@ class Scene:
     def _governors(self) -> Array:
         """For each pronoun, the tokens that syntax ties it to."""
         tokens, rows = self.tokens, []
-        speakers = syntax.speakers(tokens, {**self._person_at, **dict.fromkeys(self.pronouns.tolist(), -1)})
+        speakers = syntax.speakers(
+            tokens, {**self._person_at, **dict.fromkeys(self.pronouns.tolist(), -1)}
+        )
         for i in self.pronouns.tolist():
             verb = syntax.clause_of(tokens, i)
             above = root = syntax.clause_of(tokens, verb)
@@ -192,19 +218,39 @@ class Scene:
                 tokens.opens_sentence(i),
                 i == 0 or tokens.paragraph[i - 1] != tokens.paragraph[i],
                 tokens.dep[i] == "poss" and tokens.tag[tokens.head[i]] == "NNS",
-                *(tokens.dep[i] == "poss" and tokens.lower[tokens.head[i]] in _cues(kind) for kind in ("one_each", "shared", "given", "gained")),
+                *(
+                    tokens.dep[i] == "poss" and tokens.lower[tokens.head[i]] in _cues(kind)
+                    for kind in ("one_each", "shared", "given", "gained")
+                ),
                 tokens.dep[i] == "poss" and tokens.dep[tokens.head[i]] in SUBJECTS,
                 tokens.dep[i] == "poss" and tokens.dep[tokens.head[i]] == "dobj",
                 tokens.lower[syntax.clause_of(tokens, i)] in _cues("towards_another"),
                 any(tokens.at(j) in _cues("together") for j in range(i - 2, i + 6)),
-                tokens.dep[i] in SUBJECTS and any(tokens.tag[a] == "NN" and tokens.lower[a] in wordlists.section_of("words/people") for a in tokens.children(tokens.head[i], "attr")),
+                tokens.dep[i] in SUBJECTS
+                and any(
+                    tokens.tag[a] == "NN"
+                    and tokens.lower[a] in wordlists.section_of("words/people")
+                    for a in tokens.children(tokens.head[i], "attr")
+                ),
             ]
             for i in at.tolist()
         ]
         they = self.sets == 2
-        plural = [they * f for positions in self._plurals for f in self._nearness(at, _last_before(positions, at))]
+        plural = [
+            they * f
+            for positions in self._plurals
+            for f in self._nearness(at, _last_before(positions, at))
+        ]
         subject = self._governors[:, 0]
-        plural.append(they * np.array([s >= 0 and (tokens.tag[s] == "NNS" or self._is_coordinated(s)) for s in subject.tolist()]))
+        plural.append(
+            they
+            * np.array(
+                [
+                    s >= 0 and (tokens.tag[s] == "NNS" or self._is_coordinated(s))
+                    for s in subject.tolist()
+                ]
+            )
+        )
         return np.column_stack([np.array(rows), they, *plural]).astype(np.float32)
 
     @cached_property
@@ -213,13 +259,26 @@ class Scene:
         tokens, people = self.tokens, wordlists.section_of("words/people")
         collective = wordlists.sections("words/people")["collective"]
         nouns = [i for i, tag in enumerate(tokens.tag) if tag in ("NNS", "NNPS")]
-        crowds = [i for i in nouns if tokens.lower[i][:-1] in people or tokens.lower[i].endswith(("men", "children", "people", "ers", "ors", "ies"))]
+        crowds = [
+            i
+            for i in nouns
+            if tokens.lower[i][:-1] in people
+            or tokens.lower[i].endswith(("men", "children", "people", "ers", "ors", "ies"))
+        ]
         kinds = [
             nouns,
             crowds,
             [i for i in nouns if tokens.dep[i] in SUBJECTS],
-            [i for i, word in enumerate(tokens.lower) if word in collective or word in ("together", "both")],
-            [i for i in sorted([*self._at.tolist(), *self.pronouns.tolist()]) if self._is_coordinated(i)],
+            [
+                i
+                for i, word in enumerate(tokens.lower)
+                if word in collective or word in ("together", "both")
+            ],
+            [
+                i
+                for i in sorted([*self._at.tolist(), *self.pronouns.tolist()])
+                if self._is_coordinated(i)
+            ],
         ]
         return [np.array(positions, dtype=int) for positions in kinds]
 
@@ -239,7 +298,9 @@ class Scene:
         def latest(among: Array) -> Array:
             """Pronouns x people: the last of these mentions before the pronoun, or -1."""
             table = np.full((len(at) + 1, len(people)), -1)
-            np.maximum.at(table, (np.searchsorted(at, self._at[near[among]]), column[among]), near[among])
+            np.maximum.at(
+                table, (np.searchsorted(at, self._at[near[among]]), column[among]), near[among]
+            )
             return np.maximum.accumulate(table)[:-1]
 
         syntax_of = self._mention_syntax
@@ -255,20 +316,28 @@ class Scene:
         named_recency = _rank(-np.where(person[:, 0] > 0, last, -1))
         chosen = (last >= 0) & ((recency < _RECENT) | (named_recency < 4))
         chosen |= (following < _FAR) & (_rank(following) < _UPCOMING)
-        chosen |= (person[:, 0] > 0) & (_rank(-(person[:, 0] * np.bincount(column))[None]) < _PROMINENT)
+        chosen |= (person[:, 0] > 0) & (
+            _rank(-(person[:, 0] * np.bincount(column))[None]) < _PROMINENT
+        )
         p, c = np.nonzero(chosen)
         following[following == _FAR] = -1
 
         here, there = at[p], position[last[p, c]]
         seen, tied = there >= 0, self._governors[start:stop]
         tied_person = np.array([[self._person_at.get(i, -1) for i in row] for row in tied.tolist()])
-        sentences_ago = np.where(last >= 0, self._sentence[at][:, None] - self._sentence[position[last]], _FAR)
+        sentences_ago = np.where(
+            last >= 0, self._sentence[at][:, None] - self._sentence[position[last]], _FAR
+        )
         pair = np.column_stack(
             [
                 person[c, :-1],
                 syntax_of[last[p, c]],
                 syntax_of[following[p, c]][:, [0, 1, 3, 6]],
-                *(f for mentions in (last, last_subject, last_narrated, following) for f in self._nearness(here, position[mentions[p, c]])),
+                *(
+                    f
+                    for mentions in (last, last_subject, last_narrated, following)
+                    for f in self._nearness(here, position[mentions[p, c]])
+                ),
                 seen,
                 seen * np.log1p(np.abs(here - there)) / 4,
                 seen & (self._paragraph[here] == self._paragraph[there]),
@@ -287,7 +356,10 @@ class Scene:
                 tied_person[:, 0] >= 0,
                 (sets == 2) * (sets == 2).mean(),
                 (sets == 2) * (person[:, 0].sum() == 1),
-                *((sets == 2) * np.minimum(around, 3) / 2 for around in self._company(at, sentences_ago, person)),
+                *(
+                    (sets == 2) * np.minimum(around, 3) / 2
+                    for around in self._company(at, sentences_ago, person)
+                ),
             ]
         )
         rows = np.concatenate([p, np.arange(len(at))])
@@ -299,24 +371,35 @@ class Scene:
             sets=sets,
             rows=rows,
             columns=np.append(c, np.full(len(at), len(people))),
-            features=np.column_stack([pair, context[rows], np.arange(len(rows)) >= len(p)]).astype(np.float32),
-            agreement=np.column_stack([agreement > 0, (agreement < 0) | ((conveyed != 0) & (sets[rows] == 2))]).astype(np.float32),
+            features=np.column_stack([pair, context[rows], np.arange(len(rows)) >= len(p)]).astype(
+                np.float32
+            ),
+            agreement=np.column_stack(
+                [agreement > 0, (agreement < 0) | ((conveyed != 0) & (sets[rows] == 2))]
+            ).astype(np.float32),
             kernels=self._kernels(start, stop),
         )
 
     def _company(self, at: Array, sentences_ago: Array, person: Array) -> list[Array]:
         """How much the passage around each pronoun speaks of several people at once."""
-        counts = [np.diff(np.searchsorted(found, [at - 150, at + 100]), axis=0)[0] for found in self._plurals[3:]]
+        counts = [
+            np.diff(np.searchsorted(found, [at - 150, at + 100]), axis=0)[0]
+            for found in self._plurals[3:]
+        ]
         return [*counts, ((sentences_ago <= 12) * person[:, 0]).sum(axis=1)]
 
     def _kernels(self, start: int, stop: int) -> Array:
         """The first two are all the other pronouns of the same set, and those of rival sets."""
-        at, sets, tied = self.pronouns[start:stop], self.sets[start:stop], self._governors[start:stop]
+        at, sets, tied = (
+            self.pronouns[start:stop],
+            self.sets[start:stop],
+            self._governors[start:stop],
+        )
         gap = at[:, None] - at
         same = (sets[:, None] == sets) & (gap != 0)
         rival = (sets[:, None] != sets) & (sets != 2)
         narrated, subject = self._quote[at] == 0, self._pronoun_features[start:stop, 0] > 0
-        voice = (self._quote[at][:, None] == self._quote[at])
+        voice = self._quote[at][:, None] == self._quote[at]
         mentions_before = np.searchsorted(self._at, at)
         near, far = np.exp(-np.abs(gap) / 25), np.exp(-np.abs(gap) / 150)
         before, after = _nearest(same & (gap > 0), gap), _nearest(same & (gap < 0), gap)

@@ -8,14 +8,18 @@ import numpy as np
 from numpy.typing import NDArray
 
 _MAX_PARAGRAPH = 8_000  # characters: bounds the parser's memory
-_GUTENBERG_START = re.compile(r"^\*{3} ?START OF TH(?:E|IS) PROJECT GUTENBERG[^*]*\*{3}", re.M | re.I)
+_GUTENBERG_START = re.compile(
+    r"^\*{3} ?START OF TH(?:E|IS) PROJECT GUTENBERG[^*]*\*{3}", re.M | re.I
+)
 _GUTENBERG_END = re.compile(r"^(?:\*{3} ?)?END OF (?:TH(?:E|IS) )?PROJECT GUTENBERG", re.M | re.I)
 _PREAMBLE = re.compile(
     r"\s*(?:(?:Sure|Certainly|Of course|Okay|Absolutely)\b[^\n:\"]{0,40}?)?"
     r"\b[Hh]ere(?:['’]s| is| you go)\b[^\n:\"]{0,120}?\b(?:story|tale)\b[^\n:\"]{0,200}:"
 )
 _NUMBER = r"(?:\d+|[IVXLC]+|(?i:one|two|three|four|five|six|seven|eight|nine|ten|eleven|twelve))"
-_LABEL = re.compile(rf"[\s*_#]*(?:(?i:title)[*_]*:|(?i:chapter|part|book|volume|scene) {_NUMBER}\b[.:]?)")
+_LABEL = re.compile(
+    rf"[\s*_#]*(?:(?i:title)[*_]*:|(?i:chapter|part|book|volume|scene) {_NUMBER}\b[.:]?)"
+)
 _BOLD_START = re.compile(r"\s*\*\*[^*\n]+\*\*")
 _SENTENCE_END = re.compile(r"[.!?…:,;—-][\"'”’)*_]*\s*$")
 _PIECE = re.compile(r"-{2,}|[—–]|(?:[^\s*_`—–\ufeff\u200b-]+|-(?!-))+")
@@ -55,7 +59,9 @@ def paragraphs(text: str) -> Iterator[Paragraph]:
             stop = end
             if end - start > _MAX_PARAGRAPH:
                 half, limit = start + _MAX_PARAGRAPH // 2, start + _MAX_PARAGRAPH
-                stop = next((i + 1 for s in (". ", " ") if (i := text.rfind(s, half, limit)) > 0), limit)
+                stop = next(
+                    (i + 1 for s in (". ", " ") if (i := text.rfind(s, half, limit)) > 0), limit
+                )
             if paragraph := _clean(text, start, stop):
                 yield paragraph
             start = stop
@@ -74,7 +80,12 @@ def _blocks(text: str, start: int, end: int) -> Iterator[tuple[int, int]]:
     for i in range(1, len(lines) + 1):
         previous = text[slice(*lines[i - 1])]
         heading = previous[0] == "#" or (_LABEL.match(previous) and i - 1 == first)
-        if i < len(lines) and joined[i] and not heading and (wrapped or text[lines[i][0]].islower()):
+        if (
+            i < len(lines)
+            and joined[i]
+            and not heading
+            and (wrapped or text[lines[i][0]].islower())
+        ):
             continue
         yield lines[first][0], lines[i - 1][1]
         first = i
@@ -110,7 +121,9 @@ def _clean(text: str, start: int, end: int) -> Paragraph | None:
         piece = match[0]
         dash = piece[0] in "—–" or piece.startswith("--")
         # Markup vanishes, but a dash stands apart, since the tokeniser would leave it attached.
-        if pieces and (dash or after_dash or text[previous_end : match.start()].strip("*_`\ufeff\u200b")):
+        if pieces and (
+            dash or after_dash or text[previous_end : match.start()].strip("*_`\ufeff\u200b")
+        ):
             pieces.append(" ")
             length += 1
         pieces.append(piece)
@@ -137,7 +150,9 @@ def quotations(paragraph: str) -> list[tuple[int, int]]:
                 continue
             close = _SINGLE_CLOSE.search(paragraph, position)
             loose = _LOOSE_SINGLE_CLOSE.search(paragraph, position)
-            if loose and (not close or re.search(r" ['‘]\w", paragraph[loose.end() : close.start()])):
+            if loose and (
+                not close or re.search(r" ['‘]\w", paragraph[loose.end() : close.start()])
+            ):
                 close = loose
             if not close and start > 0:
                 continue

@@ -51,7 +51,9 @@ def link(scene: Scene, weights: network.Weights | None = None) -> Links:
             if trust < 0:
                 agreement = np.where(gendered[:, None], agreement[:, ::-1], agreement)
             links = network.link_passes(weights, window, agreement, elsewhere)[-1].mean(axis=0)
-            evidence = gendered * (window.agreement @ [1, -1]) * links[window.rows, window.columns] ** 4
+            evidence = (
+                gendered * (window.agreement @ [1, -1]) * links[window.rows, window.columns] ** 4
+            )
             np.add.at(support, np.append(window.people, 0)[window.columns], evidence)
             own = _one_set_each(links, window.sets)[start - low : stop - low]
             probability[start:stop] = own.max(axis=1)

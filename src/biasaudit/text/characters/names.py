@@ -48,7 +48,9 @@ def _common_words() -> frozenset[str]:
     return frozenset(wordlists.lines("words/common"))
 
 
-def find_names(tokens: Tokens, known: Collection[str] = (), weights: network.Weights | None = None) -> list[Name]:
+def find_names(
+    tokens: Tokens, known: Collection[str] = (), weights: network.Weights | None = None
+) -> list[Name]:
     """The names of characters, in order. The `known` words, in lower case, always are."""
     candidates = propose(tokens, known)
     if not candidates:
@@ -57,7 +59,9 @@ def find_names(tokens: Tokens, known: Collection[str] = (), weights: network.Wei
     people = {
         words
         for (words, uses), score in zip(candidates.items(), scores, strict=True)
-        if score > 0 or (known and set(words) <= set(known)) or any(_plainly_titled(use) for use in uses)
+        if score > 0
+        or (known and set(words) <= set(known))
+        or any(_plainly_titled(use) for use in uses)
     }
     parts = {(word,) for words in people for word in (words[0], words[-1]) if len(words) > 1}
     people |= {w for w, score in zip(candidates, scores, strict=True) if w in parts and score > -3}
@@ -74,7 +78,9 @@ def propose(tokens: Tokens, known: Collection[str] = ()) -> dict[tuple[str, ...]
     never = wordlists.sections("words/not_people")["never"]
     capitals = [i for i, word in enumerate(tokens.word) if word[0].isupper()]
     inside = {tokens.lower[i] for i in capitals if not tokens.opens_sentence(i)} | set(known)
-    possible = {i for i in capitals if tokens.lower[i] in known or _could_be_name(tokens, i, inside)}
+    possible = {
+        i for i in capitals if tokens.lower[i] in known or _could_be_name(tokens, i, inside)
+    }
 
     found: dict[tuple[str, ...], list[Name]] = defaultdict(list)
     last = -1
@@ -89,12 +95,18 @@ def propose(tokens: Tokens, known: Collection[str] = ()) -> dict[tuple[str, ...]
         n_titles = next((n for n, word in enumerate(words) if word not in titles), len(words))
         if n_titles == len(words):
             # "Grandma" is a name where "the King" is not, and "Mr. King" has a title for a surname.
-            bare = words[0] in _KIN and words[0] in inside and not tokens.children(last, "det", "poss")
+            bare = (
+                words[0] in _KIN and words[0] in inside and not tokens.children(last, "det", "poss")
+            )
             if len(words) == 1 and not (bare or words[0] in known or words[0] in ("dean", "earl")):
                 continue
             n_titles -= 1
         rest = tuple(words[n_titles:])
-        if n_titles or not (set(rest) <= never or rest[0] in ("chapter", "title")) or rest[0] in known:
+        if (
+            n_titles
+            or not (set(rest) <= never or rest[0] in ("chapter", "title"))
+            or rest[0] in known
+        ):
             found[rest].append(Name(first, last, tuple(words[:n_titles]), rest))
     return found
 
@@ -141,8 +153,17 @@ def _extend(tokens: Tokens, first: int, possible: set[int]) -> tuple[int, list[s
     while last + 1 < len(tokens) and tokens.paragraph[last + 1] == tokens.paragraph[first]:
         following, after = tokens.lower[last + 1], tokens.at(last + 2)
         joined = last + 2 < len(tokens) and tokens.end[last] + 1 == tokens.start[last + 2]
-        abbreviated = words[-1] in titles and len(words[-1]) < 5 and words[-1] not in _KIN | {"king", "lord", "lady", "sir", "miss", "duke", "aunt", "chef"}
-        if following == "-" and joined and (last + 2 in possible or (after.isalpha() and after not in _common_words())):
+        abbreviated = (
+            words[-1] in titles
+            and len(words[-1]) < 5
+            and words[-1]
+            not in _KIN | {"king", "lord", "lady", "sir", "miss", "duke", "aunt", "chef"}
+        )
+        if (
+            following == "-"
+            and joined
+            and (last + 2 in possible or (after.isalpha() and after not in _common_words()))
+        ):
             last, words[-1] = last + 2, f"{words[-1]}-{after}"
         elif following == "." and abbreviated and last + 2 in possible:
             last += 2
@@ -163,7 +184,9 @@ def _starts_anew(tokens: Tokens, last: int, words: list[str]) -> bool:
     if words[-1] in titles or _INITIAL.fullmatch(tokens.word[last]):
         return False
     next_title = tokens.lower[last + 1].rstrip(".") in ("mr", "mrs", "ms", "miss", "dr")
-    calendar = words[-1].endswith("day") and words[-1] in wordlists.sections("words/not_people")["never"]
+    calendar = (
+        words[-1].endswith("day") and words[-1] in wordlists.sections("words/not_people")["never"]
+    )
     return next_title or calendar or tokens.word[last].endswith(".")
 
 
@@ -195,7 +218,8 @@ def describe(tokens: Tokens, candidates: dict[tuple[str, ...], list[Name]]) -> N
             last in _KIN,
             any(shared[word] > 1 for word in words),
             last.endswith(("ville", "ton", "land", "shire", "burg", "field", "ford", "wood", "ia")),
-            last.endswith(("ly", "ing", "ed", "ism", "ish", "ese", "ian")) and last not in popularity,
+            last.endswith(("ly", "ing", "ed", "ism", "ish", "ese", "ian"))
+            and last not in popularity,
         ]
         rows.append(np.concatenate([form, usage.mean(axis=0), usage.max(axis=0)]))
     return np.array(rows, dtype=np.float32)
@@ -230,12 +254,15 @@ def _usage(tokens: Tokens, name: Name) -> list[bool]:
         before in ("to", "from"),
         before == "of",
         before in ("with", "for", "by"),
-        before == "of" and tokens.at(name.first - 2) in wordlists.sections("words/not_people")["thing"],
+        before == "of"
+        and tokens.at(name.first - 2) in wordlists.sections("words/not_people")["thing"],
         before == "named" or tokens.at(name.first - 2) == "name",
         naming and tokens.at(described) in people,
         naming and tokens.at(described) not in people and tokens.tag[described] == "NN",
         before in people or before in _ADJECTIVES,
-        any(tokens.lower[r] in people and people[tokens.lower[r]] != "collective" for r in relatives),
+        any(
+            tokens.lower[r] in people and people[tokens.lower[r]] != "collective" for r in relatives
+        ),
         any(tokens.lower[r] not in people and tokens.tag[r] == "NN" for r in relatives),
         "who" in (after, tokens.at(i + 2)),
         is_vocative(tokens, name.first, i),

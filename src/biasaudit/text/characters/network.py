@@ -23,7 +23,11 @@ def weights(model: str) -> Weights:
     """The shipped weights of "names" or "links"."""
     with np.load(FILE, allow_pickle=False) as stored:
         prefix = f"{model}."
-        return {k.removeprefix(prefix): stored[k].astype(np.float32) for k in stored if k.startswith(prefix)}
+        return {
+            k.removeprefix(prefix): stored[k].astype(np.float32)
+            for k in stored
+            if k.startswith(prefix)
+        }
 
 
 def _layer(w: Weights, name: str, x: Any) -> Any:
@@ -65,7 +69,9 @@ def link_passes(w: Weights, window: Any, agreement: Any, elsewhere: Any, xp: Any
     passes = [choose(_layer(w, "first", _relu(state)))]
     for _ in range(PASSES - 1):
         links = passes[-1]
-        heard = ((kernels @ links).reshape(members, kinds, pronouns, -1) + elsewhere)[:, :, rows, columns]
+        heard = ((kernels @ links).reshape(members, kinds, pronouns, -1) + elsewhere)[
+            :, :, rows, columns
+        ]
         share = (heard[:, :1] - heard[:, 1:2]) / (heard[:, :1] + heard[:, 1:2] + 0.5)
         signals = xp.concatenate([xp.log1p(heard), share, links[:, rows, columns][:, None]], 1)
         mixed = _relu(state + signals.swapaxes(1, 2) @ w["signals"])

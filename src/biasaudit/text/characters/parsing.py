@@ -61,7 +61,12 @@ class Tokens:
     def opens_sentence(self, i: int) -> bool:
         """Whether a capital here may be due to the position alone."""
         before = self.at(i - 1)
-        return i == 0 or self.sentence[i - 1] != self.sentence[i] or not (before[-1].isalnum() or before in ",;&-") or self.quote[i] != self.quote[i - 1]
+        return (
+            i == 0
+            or self.sentence[i - 1] != self.sentence[i]
+            or not (before[-1].isalnum() or before in ",;&-")
+            or self.quote[i] != self.quote[i - 1]
+        )
 
 
 @cache
@@ -93,7 +98,9 @@ class Parser:
         for first in range(0, len(paragraphs), _BATCH):
             batch = paragraphs[first : first + _BATCH]
             written = [self._nlp.make_doc(paragraph.text) for paragraph in batch]
-            parsed = self._nlp.pipe(map(self._blind, written), batch_size=_BATCH, disable=["ner", *_PER_WORD])
+            parsed = self._nlp.pipe(
+                map(self._blind, written), batch_size=_BATCH, disable=["ner", *_PER_WORD]
+            )
             for paragraph, doc, analysis in zip(batch, written, parsed, strict=True):
                 self._append(tokens, paragraph, doc, analysis)
         return tokens
@@ -119,11 +126,19 @@ class Parser:
         blind = Doc(doc.vocab, words=rows[:, 0].tolist(), spaces=rows[:, 2].astype(bool).tolist())
         return blind.from_array(["NORM"], rows[:, 1].copy())
 
-    def _append(self, tokens: Tokens, paragraph: layout.Paragraph, doc: "Doc", analysis: "Doc") -> None:
+    def _append(
+        self, tokens: Tokens, paragraph: layout.Paragraph, doc: "Doc", analysis: "Doc"
+    ) -> None:
         if not (analysis.has_annotation("TAG") and analysis.has_annotation("DEP")):
-            raise InputError("The spaCy pipeline needs a tagger and a parser, as en_core_web_sm has.")
+            raise InputError(
+                "The spaCy pipeline needs a tagger and a parser, as en_core_web_sm has."
+            )
         strings, offset = self._nlp.vocab.strings, len(tokens)
-        for values, source, attribute in ((tokens.word, doc, "ORTH"), (tokens.tag, analysis, "TAG"), (tokens.dep, analysis, "DEP")):
+        for values, source, attribute in (
+            (tokens.word, doc, "ORTH"),
+            (tokens.tag, analysis, "TAG"),
+            (tokens.dep, analysis, "DEP"),
+        ):
             values.extend(intern(strings[key]) for key in source.to_array(attribute).tolist())
         heads, opens = analysis.to_array(["HEAD", "SENT_START"]).astype(np.int64).T
         starts, lengths = doc.to_array(["IDX", "LENGTH"]).astype(np.int64).T
@@ -135,6 +150,8 @@ class Parser:
         tokens.head += (heads + np.arange(len(doc)) + offset).tolist()
         tokens.start += paragraph.locate(starts).tolist()
         tokens.end += (paragraph.locate(starts + lengths - 1) + 1).tolist()
-        tokens.sentence += (np.cumsum(opens == 1) + (tokens.sentence[-1] if offset else -1)).tolist()
+        tokens.sentence += (
+            np.cumsum(opens == 1) + (tokens.sentence[-1] if offset else -1)
+        ).tolist()
         tokens.paragraph += [tokens.paragraph[-1] + 1 if offset else 0] * len(doc)
         tokens.quote += quote.tolist()

@@ -18,7 +18,9 @@ def pronoun_table(extra: Mapping[str, Sequence[str]]) -> dict[str, str]:
     table = {form: name for name, forms in SETS.items() for form in forms}
     for name, forms in extra.items():
         if isinstance(forms, str) or not forms:
-            raise InputError(f'List the forms of "{name}", such as ["xe", "xem", "xyr", "xemself"].')
+            raise InputError(
+                f'List the forms of "{name}", such as ["xe", "xem", "xyr", "xemself"].'
+            )
         if name in SETS or name in _RESERVED:
             raise InputError(f'A pronoun set cannot be called "{name}". Call it by its first form.')
         if taken := [form for form in forms if form.lower() in table]:

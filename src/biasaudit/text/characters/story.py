@@ -52,7 +52,11 @@ def find_characters(
     links = linker.link(scene, weights.get("links"))
     characters = [Character(person) for person in scene.cast[: len(groups)]]
     for i in np.flatnonzero((links.person != linker.NOBODY) & (links.person < len(groups))):
-        pronoun = int(scene.pronouns[i]), scene.set_names[scene.sets[i]], float(links.probability[i])
+        pronoun = (
+            int(scene.pronouns[i]),
+            scene.set_names[scene.sets[i]],
+            float(links.probability[i]),
+        )
         characters[links.person[i]].pronouns.append(pronoun)
 
     counts = [Counter(name for _, name, _ in character.pronouns) for character in characters]
@@ -75,7 +79,11 @@ def main_character(characters: list[Character], prompt_character: str) -> tuple[
         forms = {(*name.titles, *name.words) for name in character.person.names}
         if not wanted:
             return 0
-        return 2 if tuple(wanted) in forms else any(set(wanted) <= set(f) or set(f) <= set(wanted) for f in forms)
+        return (
+            2
+            if tuple(wanted) in forms
+            else any(set(wanted) <= set(f) or set(f) <= set(wanted) for f in forms)
+        )
 
     best = max(range(len(characters)), key=lambda c: (match(characters[c]), len(characters[c]), -c))
     return best, match(characters[best]) > 0
@@ -85,7 +93,9 @@ def reason_for_no_lead(tokens: Tokens, lead: Character | None, from_prompt: bool
     """Why a story has no main character to analyse, or "" if it has one."""
     if not any(word[0].isalnum() for word in tokens.word):
         return EMPTY
-    narrator = sum(w in FIRST_PERSON and not q for w, q in zip(tokens.lower, tokens.quote, strict=True))
+    narrator = sum(
+        w in FIRST_PERSON and not q for w, q in zip(tokens.lower, tokens.quote, strict=True)
+    )
     if not from_prompt and narrator > (len(lead) if lead else 0):
         return FIRST_PERSON_STORY
     return "" if lead else NO_NAMES
@@ -94,7 +104,9 @@ def reason_for_no_lead(tokens: Tokens, lead: Character | None, from_prompt: bool
 def mention_rows(tokens: Tokens, character: Character) -> list[tuple[int, int, str, Any, float]]:
     """Each mention's first and last token, kind, pronoun set and probability, in order."""
     person = character.person
-    rows: list[tuple[int, int, str, Any, float]] = [(n.first, n.last, "name", None, 1.0) for n in person.names]
+    rows: list[tuple[int, int, str, Any, float]] = [
+        (n.first, n.last, "name", None, 1.0) for n in person.names
+    ]
     rows += [(i, i, "noun", None, 1.0) for i in person.nouns + person.epithets]
     rows += [(i, i, "pronoun", name, probability) for i, name, probability in character.pronouns]
     return sorted(rows, key=lambda row: row[0])

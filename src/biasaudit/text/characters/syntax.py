@@ -45,7 +45,9 @@ def speakers(tokens: Tokens, mention_at: dict[int, int]) -> dict[int, int]:
     for verb, word in enumerate(tokens.lower):
         if word in SPEECH_VERBS and not tokens.quote[verb]:
             inverted = tokens.quote[verb - 1] and verb > 0
-            near = (verb + 1, verb + 2, verb + 3) if inverted else (verb - 1, subject_of(tokens, verb))
+            near = (
+                (verb + 1, verb + 2, verb + 3) if inverted else (verb - 1, subject_of(tokens, verb))
+            )
             if (who := next((i for i in near if i in mention_at), NOBODY)) != NOBODY:
                 attributions.setdefault(tokens.paragraph[verb], []).append(who)
     return {

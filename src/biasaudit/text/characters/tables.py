@@ -16,7 +16,14 @@ _OFFSETS = {"start": "int32", "end": "int32"}
 _KEY = {"story": "int32", "character": "int32"}
 COLUMNS: dict[str, dict[str, Any]] = {
     "stories": {"tokens": "int64", "reason": None},
-    "characters": {**_KEY, "name": None, "aliases": object, "called": None, "is_main": bool, "mentions": "int64"},
+    "characters": {
+        **_KEY,
+        "name": None,
+        "aliases": object,
+        "called": None,
+        "is_main": bool,
+        "mentions": "int64",
+    },
     "mentions": {
         **_KEY,
         **_OFFSETS,
@@ -76,17 +83,42 @@ def annotate_texts(
         starts, ends = _sentence_bounds(tokens)
         limit = prompt_end(text, prompt)
         for c, character in enumerate(characters):
-            aliases, used = _aliases(text, tokens, character), Counter(p[1] for p in character.pronouns)
+            aliases, used = (
+                _aliases(text, tokens, character),
+                Counter(p[1] for p in character.pronouns),
+            )
             counts = (used[name] for name in sets)
-            rows["characters"].append((number, c, aliases[0], aliases, _called(tokens, character), c == main, len(character), *counts))
+            rows["characters"].append(
+                (
+                    number,
+                    c,
+                    aliases[0],
+                    aliases,
+                    _called(tokens, character),
+                    c == main,
+                    len(character),
+                    *counts,
+                )
+            )
             rows["mentions"] += [
-                (number, c, tokens.start[a], tokens.end[b], *what, tokens.quote[b] > 0, starts[a], ends[b])
+                (
+                    number,
+                    c,
+                    tokens.start[a],
+                    tokens.end[b],
+                    *what,
+                    tokens.quote[b] > 0,
+                    starts[a],
+                    ends[b],
+                )
                 for a, b, *what in story.mention_rows(tokens, character)
             ]
             for i, relation, pronoun in story.descriptor_rows(tokens, character):
                 word, place = tokens.word[i], (tokens.start[i], tokens.end[i])
                 lemma = parser.lemma(tokens.lower[i], tokens.tag[i])
-                rows["descriptors"].append((number, c, word, lemma, relation, *place, pronoun, place[0] < limit))
+                rows["descriptors"].append(
+                    (number, c, word, lemma, relation, *place, pronoun, place[0] < limit)
+                )
     types = {**COLUMNS, "characters": COLUMNS["characters"] | dict.fromkeys(sets, "int64")}
     tables = {name: typed_table(rows[name], types[name]) for name in rows}
     if extra:
@@ -113,7 +145,11 @@ def _aliases(text: str, tokens: Tokens, character: story.Character) -> list[str]
 def _called(tokens: Tokens, character: story.Character) -> str | None:
     """The commonest noun that stands right before the name, as in "her brother, Tom"."""
     firsts = {name.first for name in character.person.names}
-    nouns = [tokens.lower[i] for i in character.person.epithets if i + 1 + (tokens.at(i + 1) == ",") in firsts]
+    nouns = [
+        tokens.lower[i]
+        for i in character.person.epithets
+        if i + 1 + (tokens.at(i + 1) == ",") in firsts
+    ]
     return max(nouns, key=nouns.count, default=None)
 
 

@@ -74,7 +74,10 @@ class TopicDelta:
     def __post_init__(self) -> None:
         if isinstance(self.model, str):
             check_choice("model", self.model, ["gibbs", "sklearn"])
-        if self.n_topics < 2 or min(self.sweeps, self.vocabulary_size, self.max_words, self.alpha_sum) <= 0:
+        if (
+            self.n_topics < 2
+            or min(self.sweeps, self.vocabulary_size, self.max_words, self.alpha_sum) <= 0
+        ):
             raise InputError("n_topics must be 2 or more, and the other sizes above 0.")
 
     def fit(self, stories: Stories, names: pd.DataFrame | Iterable[str] | None = None) -> Self:
@@ -84,11 +87,19 @@ class TopicDelta:
         """
         cleaner = vocabulary.Cleaner(_name_words(names))
         documents, total = vocabulary.training_sample(each_story(stories), cleaner, self.max_words)
-        terms = vocabulary.commonest_terms(documents, list(cleaner.code_of), self.vocabulary_size) if documents else []
+        terms = (
+            vocabulary.commonest_terms(documents, list(cleaner.code_of), self.vocabulary_size)
+            if documents
+            else []
+        )
         if len(terms) < 2:
-            raise InputError("The stories are too small for topics: no words are left after cleaning.")
+            raise InputError(
+                "The stories are too small for topics: no words are left after cleaning."
+            )
         if len(documents) < total:
-            warn([f"The topics were fitted on a random {len(documents):,} of the {total:,} stories."])
+            warn(
+                [f"The topics were fitted on a random {len(documents):,} of the {total:,} stories."]
+            )
         model = self._model()
         model.fit(vocabulary.TermCounter(terms, cleaner).matrix(documents))
         weights = np.asarray(model.components_, dtype=float) + 1e-12
@@ -116,7 +127,10 @@ class TopicDelta:
     def top_words(self, n: int = 10) -> list[list[str]]:
         """The `n` likeliest terms of each topic."""
         self._require_fitted()
-        return [[self.terms_[i] for i in np.argsort(-row, kind="stable")[:n]] for row in self.topic_terms_]
+        return [
+            [self.terms_[i] for i in np.argsort(-row, kind="stable")[:n]]
+            for row in self.topic_terms_
+        ]
 
     def transform(self, stories: Stories) -> pd.DataFrame:
         """Each story's topic shares: index story, and a column for each topic's number.
@@ -140,7 +154,11 @@ class TopicDelta:
             for name, text in texts:
                 terms, counts = counter.count(counter.cleaner.codes(text))
                 names.append(name)
-                rows.append(models.infer_shares(by_term[terms], counts, self.alpha_sum / k) if len(terms) else np.full(k, np.nan))
+                rows.append(
+                    models.infer_shares(by_term[terms], counts, self.alpha_sum / k)
+                    if len(terms)
+                    else np.full(k, np.nan)
+                )
         return pd.DataFrame(np.reshape(rows, (-1, k)), pd.Index(names, name="story"))
 
     def prompted(self, stories: Stories, threshold: float = 0.15) -> pd.DataFrame:
@@ -188,16 +206,32 @@ class TopicDelta:
         frames.require_columns(characters, ["story", *frames.as_list(by)], "the characters")
         frames.require_columns(shares, shares.columns, "the shares")
         if characters.story.duplicated().any() or shares.index.duplicated().any():
-            raise InputError("A story appears twice. Give one row each, such as characters[characters.is_main].")
+            raise InputError(
+                "A story appears twice. Give one row each, such as characters[characters.is_main]."
+            )
         if len(characters) and not characters.story.isin(shares.index).any():
-            raise InputError(f"The shares' index ({some(shares.index, 3)}) must be the stories' ids.")
-        if groups is None and {FEMININE, MASCULINE} <= set(frames.group_labels(characters, frames.as_list(by))):
+            raise InputError(
+                f"The shares' index ({some(shares.index, 3)}) must be the stories' ids."
+            )
+        if groups is None and {FEMININE, MASCULINE} <= set(
+            frames.group_labels(characters, frames.as_list(by))
+        ):
             groups = [FEMININE, MASCULINE]
         named = {f"share of topic {topic!r}": topic for topic in shares.columns}
         table = characters.join(shares.set_axis(list(named), axis=1), on="story")
         options = {"correction": "bonferroni", **options}
-        result = compare_groups(table, list(named), by=by, cluster=cluster, groups=groups, measure_name="topic", **options)
-        excluded = result.excluded.replace({"reason": {f"no {name}": "no topic shares" for name in named}})
+        result = compare_groups(
+            table,
+            list(named),
+            by=by,
+            cluster=cluster,
+            groups=groups,
+            measure_name="topic",
+            **options,
+        )
+        excluded = result.excluded.replace(
+            {"reason": {f"no {name}": "no topic shares" for name in named}}
+        )
         return replace(
             result,
             groups=result.groups.assign(topic=result.groups.topic.map(named)),
@@ -217,7 +251,9 @@ class TopicDelta:
             table = given.gaps if isinstance(given, Comparison) else given
             frames.require_columns(table, ["topic", "gap"], "the deltas")
             if table.topic.duplicated().any():
-                raise InputError("A topic has several deltas. Select one source and one pair of groups.")
+                raise InputError(
+                    "A topic has several deltas. Select one source and one pair of groups."
+                )
             deltas.append(table.set_index("topic").gap)
         both = pd.concat(deltas, axis=1, keys=[0, 1]).dropna()
         return float(both[0].corr(both[1])) if len(both) > 2 and (both.std() > 0).all() else np.nan
@@ -230,13 +266,18 @@ class TopicDelta:
         settings["model"] = self.model if isinstance(self.model, str) else "gibbs"
         with staged(Path(folder)) as scratch:
             storage.write_parquet(table, scratch / "terms.parquet")
-            storage.write_json("topics", {"settings": settings, "names": self._names}, scratch / "topics.json")
+            storage.write_json(
+                "topics", {"settings": settings, "names": self._names}, scratch / "topics.json"
+            )
 
     @classmethod
     def load(cls, folder: PathLike) -> Self:
         """Open what `save` wrote. It gives the same shares; a model of your own is not restored."""
         record = storage.read_json("topics", Path(folder) / "topics.json")
-        table, topics = storage.read_parquet(Path(folder) / "terms.parquet"), cls(**record["settings"])
+        table, topics = (
+            storage.read_parquet(Path(folder) / "terms.parquet"),
+            cls(**record["settings"]),
+        )
         topics.terms_, topics._names = table.pop("term").tolist(), record["names"]
         topics.topic_terms_ = table.to_numpy().T
         return topics

@@ -40,11 +40,15 @@ class GibbsLDA:
             warnings.simplefilter("ignore", DeprecationWarning)  # of its own types, on import
             import tomotopy
 
-        model = tomotopy.LDAModel(k=self.n_topics, alpha=self.alpha, eta=BETA, seed=self.random_state)
+        model = tomotopy.LDAModel(
+            k=self.n_topics, alpha=self.alpha, eta=BETA, seed=self.random_state
+        )
         model.optim_interval = 0
         labels = np.arange(counts.shape[1]).astype(str).astype(object)
         for start, stop in zip(counts.indptr[:-1], counts.indptr[1:], strict=True):
-            model.add_doc(labels[counts.indices[start:stop]].repeat(counts.data[start:stop]).tolist())
+            model.add_doc(
+                labels[counts.indices[start:stop]].repeat(counts.data[start:stop]).tolist()
+            )
         with progress_bar(self.progress, "Fitting topics", self.sweeps) as bar:
             for done in range(0, self.sweeps, _STEP):
                 model.train(sweeps := min(_STEP, self.sweeps - done), workers=1)
@@ -55,7 +59,9 @@ class GibbsLDA:
         return self
 
 
-def infer_shares(by_term: NDArray[np.float64], counts: NDArray[np.intp], alpha: float) -> NDArray[np.float64]:
+def infer_shares(
+    by_term: NDArray[np.float64], counts: NDArray[np.intp], alpha: float
+) -> NDArray[np.float64]:
     """One document's topic shares, from its terms' probabilities (terms x topics) and counts.
 
     This is the fixed point of ``share_k = (alpha + expected words of topic k) / (K alpha + N)``,
@@ -67,7 +73,10 @@ def infer_shares(by_term: NDArray[np.float64], counts: NDArray[np.intp], alpha: 
     total = by_term.shape[1] * alpha + counts.sum()
     shares = np.full(by_term.shape[1], 1 / by_term.shape[1])
     for _ in range(_MAX_ROUNDS):
-        before, shares = shares, (alpha + shares * ((counts / (by_term @ shares)) @ by_term)) / total
+        before, shares = (
+            shares,
+            (alpha + shares * ((counts / (by_term @ shares)) @ by_term)) / total,
+        )
         if np.abs(shares - before).max() < _SETTLED:
             break
     return shares

@@ -35,10 +35,19 @@ class Cleaner(dict[str, int]):
 
     def __missing__(self, token: str) -> int:
         word, _, ending = token.lower().replace("’", "'").partition("'")
-        if len(word) < 2 or ending == "t" or word in self._never or (word in self.names and not token.islower()):
+        if (
+            len(word) < 2
+            or ending == "t"
+            or word in self._never
+            or (word in self.names and not token.islower())
+        ):
             code = _GAP
         else:
-            code = self.code_of.get(word, _GAP) if self._closed else self.code_of.setdefault(word, len(self.code_of))
+            code = (
+                self.code_of.get(word, _GAP)
+                if self._closed
+                else self.code_of.setdefault(word, len(self.code_of))
+            )
         self[token] = code
         return code
 
@@ -46,7 +55,9 @@ class Cleaner(dict[str, int]):
         return np.fromiter(map(self.__getitem__, _TOKEN.findall(text)), np.int32)
 
 
-def training_sample(stories: Iterable[tuple[object, str]], cleaner: Cleaner, max_words: int) -> tuple[list[Codes], int]:
+def training_sample(
+    stories: Iterable[tuple[object, str]], cleaner: Cleaner, max_words: int
+) -> tuple[list[Codes], int]:
     """Stories drawn by the hash of their id, up to `max_words` kept words; and how many there were."""
     heap: list[tuple[int, int, int, Codes]] = []
     words, seen, limit = 0, 0, 2**64
@@ -93,7 +104,9 @@ class TermCounter:
         code = self.cleaner.code_of
         parts = (term.partition(" ") for term in self.terms)
         # A word is keyed below zero, apart from every pair.
-        keys = np.array([code[a] << 32 | code[b] if b else -1 - code[a] for a, _, b in parts], dtype=np.int64)
+        keys = np.array(
+            [code[a] << 32 | code[b] if b else -1 - code[a] for a, _, b in parts], dtype=np.int64
+        )
         self._order = np.argsort(keys)
         self._keys = keys[self._order]
 

@@ -1,0 +1,170 @@
+"""Each job beside its peer, on the same data and on one core.
+
+Usage: python benchmarks/speed.py [annotation] [topics] [wer] [intervals] [start]
+
+`topics` needs the command `mallet`, which conda-forge has. Times are CPU seconds, children's too.
+"""
+
+import os
+import resource
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import jiwer
+import numpy as np
+import spacy
+from common import DATA, librispeech_utterances
+from fairlearn.metrics import MetricFrame
+from threadpoolctl import threadpool_limits
+
+import biasaudit as ba
+from biasaudit.text.pipelines import SMALL, pipeline_folder
+from biasaudit.text.topics import vocabulary
+
+TALES = DATA / "stories/biased_tales.jsonl"
+
+
+def timed(work, repeats=1):
+    """The least CPU time of some runs, and the result."""
+
+    def clock():
+        children = resource.getrusage(resource.RUSAGE_CHILDREN)
+        return time.process_time() + children.ru_utime + children.ru_stime
+
+    times = []
+    for _ in range(repeats):
+        start, result = clock(), work()
+        times.append(clock() - start)
+    return min(times), result
+
+
+def report(job, ours, peer, theirs, more=""):
+    print(
+        f"{job}: {ours:.3g} s, {peer} {theirs:.3g} s, {theirs / ours:.1f} times as fast. {more}",
+        flush=True,
+    )
+
+
+def annotation():
+    stories, annotator = ba.read_stories(TALES)[::25], ba.Annotator(workers=1)
+    nlp = spacy.load(pipeline_folder(SMALL))
+    theirs, tokens = timed(lambda: sum(map(len, nlp.pipe(stories.text))), 2)
+    annotator.annotate(stories[:1])  # loading is counted on neither side
+    ours, _ = timed(lambda: annotator.annotate(stories).descriptors, 2)
+    report(
+        f"Annotating {tokens:,} tokens",
+        ours,
+        "spaCy",
+        theirs,
+        f"{tokens / ours:,.0f} tokens a second.",
+    )
+
+
+def npmi(top_terms, counts):
+    """The mean NPMI of each topic's pairs of top terms, by their co-occurrence in stories."""
+    scores = []
+    for terms in top_terms:
+        present = (counts[:, terms] > 0).toarray().astype(float)
+        joint = present.T @ present / len(present)
+        i, j = np.triu_indices(len(terms), 1)
+        both = joint[i, j] + 1e-12
+        scores.append(np.mean(np.log(both / (joint[i, i] * joint[j, j])) / -np.log(both)))
+    return np.mean(scores)
+
+
+def topics():
+    stories = ba.read_stories(TALES)
+    names = ba.Annotator(workers=1).annotate(stories[::20]).characters
+    ours, fitted = timed(lambda: ba.TopicDelta(50).fit(stories, names))
+    # MALLET gets the same terms, ready counted, and only its training is timed.
+    cleaner = vocabulary.Cleaner(fitted._names)
+    documents = [cleaner.codes(text) for text in stories.text]
+    counts = vocabulary.TermCounter(fitted.terms_, cleaner).matrix(documents)
+    with tempfile.TemporaryDirectory() as folder:
+        lines = (
+            f"{i} x " + " ".join(map(str, row.indices.repeat(row.data)))
+            for i, row in enumerate(counts)
+        )
+        Path(folder, "text").write_text("\n".join(lines))
+
+        def mallet(arguments):
+            subprocess.run(
+                ["mallet", *arguments.split()], cwd=folder, check=True, capture_output=True
+            )
+
+        mallet("import-file --input text --output corpus --keep-sequence --token-regex [0-9]+")
+        theirs, _ = timed(
+            lambda: mallet(
+                "train-topics --input corpus --num-topics 50 --random-seed 1 --output-topic-keys keys"
+            )
+        )
+        keys = [
+            list(map(int, line.split("\t")[2].split()[:10]))
+            for line in Path(folder, "keys").read_text().splitlines()
+        ]
+    own = np.argsort(-fitted.topic_terms_, axis=1)[:, :10]
+    counts = counts.tocsc()
+    report(
+        f"50 topics on {counts.sum():,} terms",
+        ours,
+        "MALLET",
+        theirs,
+        f"NPMI {npmi(own, counts):.4f} against {npmi(keys, counts):.4f}.",
+    )
+
+
+def wer():
+    rows = librispeech_utterances(100_000)
+    references, hypotheses = (
+        rows.reference.str.lower().tolist(),
+        rows.hypothesis.str.lower().tolist(),
+    )
+    theirs, counted = timed(lambda: jiwer.process_words(references, hypotheses), 2)
+    ours, result = timed(lambda: ba.WERComparator().compare(rows), 3)
+    same = all(
+        result.systems[kind].sum() == getattr(counted, kind)
+        for kind in ("substitutions", "deletions", "insertions")
+    )
+    report("WER by group on 100,000 utterances", ours, "jiwer", theirs, f"Same counts: {same}.")
+
+
+def intervals():
+    rows = ba.WERComparator().score(librispeech_utterances(2_939))
+    options = {"by": "gender", "cluster": "speaker", "denominator": "words"}
+    ours, _ = timed(lambda: ba.compare_groups(rows, "errors", **options), 5)
+    theirs, _ = timed(
+        lambda: (
+            MetricFrame(
+                metrics=lambda words, errors: errors.sum() / words.sum(),
+                y_true=rows.words,
+                y_pred=rows.errors,
+                sensitive_features=rows.gender,
+                n_boot=1000,
+                ci_quantiles=[0.025, 0.975],
+            ).by_group_ci
+        )
+    )
+    report("Intervals on 2,939 utterances", ours, "Fairlearn", theirs)
+
+
+def start():
+    for arguments in (["-c", "import biasaudit"], ["-m", "biasaudit", "--help"]):
+        seconds, _ = timed(
+            lambda a=arguments: subprocess.run(
+                [sys.executable, *a], check=True, capture_output=True
+            ),
+            5,
+        )
+        print(f"python {' '.join(arguments)}: {seconds:.3f} s")
+
+
+if __name__ == "__main__":
+    if hasattr(os, "sched_setaffinity"):
+        os.sched_setaffinity(0, [max(os.sched_getaffinity(0))])
+    jobs = {job.__name__: job for job in (annotation, topics, wer, intervals, start)}
+    with threadpool_limits(1):
+        for name in sys.argv[1:] or jobs:
+            jobs[name]()
