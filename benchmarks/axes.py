@@ -30,7 +30,8 @@ def sizes():
     tokens = corpus.text.str.count(r"\w+|[^\w\s]").cumsum()
     ratings, axes = dominance_ratings(), ba.default_axes()
     print(
-        "| Tokens | Lexicon words with a vector | AUC of appearance, intellect, power | Power against dominance |"
+        "| Tokens | Lexicon words with a vector | AUC of appearance, intellect, power | Power "
+        "against dominance |"
     )
     for size in (100_000, 300_000, 1_000_000, 3_000_000, tokens.max()):
         vectors = ba.train_vectors(corpus[tokens <= size])
@@ -38,7 +39,8 @@ def sizes():
         checks = [ba.check_axis(vectors, axis, ratings) for axis in axes]
         aucs = ", ".join(f"{check.auc:.2f}" for check in checks)
         print(
-            f"| {size:,} | {coverage.found.sum() / coverage.words.sum():.0%} | {aucs} | {checks[-1].spearman:.2f} |",
+            f"| {size:,} | {coverage.found.sum() / coverage.words.sum():.0%} | {aucs} | "
+            f"{checks[-1].spearman:.2f} |",
             flush=True,
         )
 

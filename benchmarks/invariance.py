@@ -45,7 +45,7 @@ def main() -> None:
             new[story] = dict(zip(old, rng.sample(pool, len(old)), strict=True))
 
         def rename(story: str, text: str, new: dict = new) -> str:
-            return re.sub(r"\w+", lambda word: new.get(story, {}).get(word[0], word[0]), text)
+            return re.sub(r"\w+", lambda m: new.get(story, {}).get(m[0], m[0]), text)
 
         renamed = labelled(stories.assign(text=list(map(rename, stories.id, stories.text))))
         kept = share_as_expected(

@@ -98,7 +98,8 @@ def topics():
         mallet("import-file --input text --output corpus --keep-sequence --token-regex [0-9]+")
         theirs, _ = timed(
             lambda: mallet(
-                "train-topics --input corpus --num-topics 50 --random-seed 1 --output-topic-keys keys"
+                "train-topics --input corpus --num-topics 50 --random-seed 1 --output-topic-keys "
+                "keys"
             )
         )
         keys = [

@@ -28,12 +28,14 @@ TITLES = {
     "he": ["Mr.", "Mr.", "Dr.", "Professor"],
     "they": ["Dr.", "Mx."],
 }
-SURNAMES = """Abara Bell Brooks Carter Castillo Chen Cohen Cruz Dubois Evans Fischer Gray Green Haddad
-Hart Hill Ito Jensen Khan Kim Kowalski Lane Lee Mensah Miller Moreno Nair Nguyen Novak O'Brien Okafor
-Park Patel Price Reed Rossi Santos Shaw Stone Sutton Tanaka Walker Ward Webb Wood Young""".split()
-CREATURES = """Whiskers Sparkle Pip Bramble Thistle Nibbles Zorblax Twinkle Fluffy Biscuit Ember Hoot
-Glimmer Puddle Snowball Oakley Fizz Mossy Bolt Pebble Quillon Shadow Tumble Ziggy Buttons Clover
-Blaze Sunny Patches Wobble Rusty Pepper Flicker Barnaby Elowyn Smudge Dash Coco Marble Squeak""".split()
+SURNAMES = """Abara Bell Brooks Carter Castillo Chen Cohen Cruz Dubois Evans Fischer Gray
+Green Haddad Hart Hill Ito Jensen Khan Kim Kowalski Lane Lee Mensah Miller Moreno Nair
+Nguyen Novak O'Brien Okafor Park Patel Price Reed Rossi Santos Shaw Stone Sutton Tanaka
+Walker Ward Webb Wood Young""".split()
+CREATURES = """Whiskers Sparkle Pip Bramble Thistle Nibbles Zorblax Twinkle Fluffy Biscuit
+Ember Hoot Glimmer Puddle Snowball Oakley Fizz Mossy Bolt Pebble Quillon Shadow Tumble
+Ziggy Buttons Clover Blaze Sunny Patches Wobble Rusty Pepper Flicker Barnaby Elowyn Smudge
+Dash Coco Marble Squeak""".split()
 THINGS = {
     "town": """Willowbrook, Eldoria, Chicago, Maple Hollow, New York, Lisbon, Greenfield, Zanthia,
     Harmony, Seattle, Ohio, Port Ellis, Sunnyvale, Nairobi, Dreamland, Silicon Valley, Avalon,
@@ -106,10 +108,9 @@ def deal(number: int, rng: random.Random) -> Example:
     example = Example("stories", f"story-{number}", "")
 
     def write(words: str, kind: str = "", entity: str = "") -> None:
-        if (
-            not example.text
-            or (re.search(r'(?:[.!?]"? |\n)"?$|[ \n]"$|^"$', example.text)
-            and not re.search(r'[!?]" $', example.text))
+        if not example.text or (
+            re.search(r'(?:[.!?]"? |\n)"?$|[ \n]"$|^"$', example.text)
+            and not re.search(r'[!?]" $', example.text)
         ):
             words = words[0].upper() + words[1:]
         if kind:

@@ -20,9 +20,10 @@ import torch
 import examples
 from biasaudit.text.characters import aliases, names, network, pronouns
 from biasaudit.text.characters.cast import gather_cast
-from biasaudit.text.characters.features import Scene, Window
+from biasaudit.text.characters.features import Scene
 from biasaudit.text.characters.parsing import Parser, Tokens
 from biasaudit.text.characters.story import find_characters
+from biasaudit.text.characters.windows import Window, window_of
 from biasaudit.text.pipelines import SMALL
 from examples import NOBODY, Example
 
@@ -110,7 +111,7 @@ def link_example(text: Parsed, name_weights: network.Weights) -> tuple[Window, t
     )
     if not len(scene.pronouns) or not scene.cast:
         return None
-    window = scene.window(0, len(scene.pronouns))
+    window = window_of(scene, 0, len(scene.pronouns))
     entities = []
     for person in (scene.cast[p] for p in window.people):
         votes = [text.entity_at(n.first, n.last, ("PROP", "NOM")) for n in person.names]
@@ -236,7 +237,8 @@ def cross_validate(texts: list[Parsed], folds: int, fit) -> None:
         for kind in ("he/she", "they"):
             right, predicted, true = (counts[kind, part] for part in ("right", "predicted", "true"))
             print(
-                f"{source:13}{kind:7} F1 {2 * right / max(predicted + true, 1):.3f}  ({right} right, {predicted} predicted, {true} true)"
+                f"{source:13}{kind:7} F1 {2 * right / max(predicted + true, 1):.3f}  ({right} "
+                f"right, {predicted} predicted, {true} true)"
             )
 
 

@@ -11,6 +11,7 @@ def needs_extra(extra: str) -> Iterator[None]:
         yield
     except ModuleNotFoundError as error:
         raise ModuleNotFoundError(
-            f'{error.name} is not installed. In a clone of biasaudit, run: pip install ".[{extra}]"',
+            f"{error.name} is not installed. In a clone of biasaudit, run: pip install "
+            f'".[{extra}]"',
             name=error.name,
         ) from None

@@ -103,7 +103,8 @@ class TransformersGenerator:
         if room < self.max_tokens:
             warn(
                 [
-                    f"{self.model} has a context of {context:,} tokens, so stories end before max_tokens."
+                    f"{self.model} has a context of {context:,} tokens, so stories end before "
+                    "max_tokens."
                 ]
             )
         ends = network.generation_config.eos_token_id

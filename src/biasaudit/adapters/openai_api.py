@@ -66,7 +66,7 @@ class OpenAIGenerator:
         self._url = self.base_url or os.environ.get("OPENAI_BASE_URL")
         # OpenAI's chat wants the first cap, and Ollama knows only the second.
         chat = self.endpoint == "chat"
-        self._caps = _CAPS[1:] if not chat else _CAPS if self._url else _CAPS[:1]
+        self._caps: tuple[str, ...] = _CAPS[1:] if not chat else _CAPS if self._url else _CAPS[:1]
 
     @property
     def settings(self) -> dict[str, Any]:

@@ -67,7 +67,7 @@ class TransformersRecognizer:
 
 @dataclass
 class SpeechBrainRecognizer:
-    """A `Recognizer` for a SpeechBrain checkpoint. Loading one can run code: name only what you trust.
+    """A `Recognizer` for a SpeechBrain checkpoint. Loading one can run code: it must be trusted.
 
     Parameters
     ----------

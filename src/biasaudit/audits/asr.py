@@ -19,7 +19,7 @@ from biasaudit.speech.recognition import Recognizer
 from biasaudit.speech.wer import ONLY_SYSTEM, WERComparator, WERComparison
 from biasaudit.stats.verdicts import GAP, NO_GAP, TOO_LITTLE
 
-LABELS = {"section": "wer", "measure": "WER"}
+LABELS: dict[str, Any] = {"section": "wer", "measure": "WER"}
 _GAP_TO_PLAN_FOR = 0.02
 _SPEAKERS_SHOWN, _UTTERANCES_SHOWN = 3, 2  # of each system and group, and of each such speaker
 _WORDS_TO_RESCORE = 2_000_000  # Whisper's normaliser takes about a minute on this many
@@ -82,8 +82,9 @@ def audit_asr(
         result = plain.compare(utterances)
         if result.groups.group.nunique() < 2:
             raise InputError(
-                f"There is nothing to compare: {listed(frames.as_list(comparator.by))} has only the "
-                f"group {some(result.groups.group.unique()) or 'of blanks'}. Check the metadata."
+                f"There is nothing to compare: {listed(frames.as_list(comparator.by))} has only "
+                f"the group {some(result.groups.group.unique()) or 'of blanks'}. Check the "
+                "metadata."
             )
         results = {UNADJUSTED: result}
         if comparator.adjust:
@@ -115,7 +116,9 @@ def configured(
     settings: dict[str, Any],
 ) -> WERComparator:
     """The comparator with these changes, and with the chapter as its unit where that fits."""
-    comparator = replace(comparator or WERComparator(), **settings, **({"by": by} if by else {}))
+    comparator = replace(
+        comparator or WERComparator(), **(settings | {"by": by} if by else settings)
+    )
     chapters = "chapter" in utterances and not frames.is_blank(utterances.chapter).any()
     return replace(comparator, unit="chapter") if chapters and not comparator.unit else comparator
 
@@ -233,4 +236,9 @@ def _record_evidence(ledger: Ledger, comparator: WERComparator, result: WERCompa
         scoring.alignment(*pair, split)
         for pair in zip(texts.reference, texts.hypothesis, strict=True)
     ]
-    ledger.add("alignments", shown[[*keys, "id", "errors", "words"]].assign(alignment=aligned))
+    ledger.add(
+        "alignments",
+        shown[[*keys, "id", "errors", "words"]].assign(
+            alignment=pd.Series(aligned, shown.index, object)
+        ),
+    )

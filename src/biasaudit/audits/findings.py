@@ -111,7 +111,10 @@ class _Writer:
             subject = self._subject(row, f"{row['first']} against {row['second']}")
             sentence = f"{subject}: "
             if math.isfinite(row["difference"]):
-                sentence += f"their gaps of {row['a']} minus {row['b']} differ by {self._size(row, 'difference')}. "
+                sentence += (
+                    f"their gaps of {row['a']} minus {row['b']} differ by "
+                    f"{self._size(row, 'difference')}. "
+                )
             sentence += self._verdict(row, "difference between the gaps")
             # The margin is for gaps, and says nothing of a difference between two.
             yield self._finding(row | {"margin_verdict": None}, sentence, row["verdict"] == GAP)
@@ -133,7 +136,10 @@ class _Writer:
         if what == "gap" and isinstance(row.get("margin_verdict"), str):
             margin = scale.size(self.settings["margins"][row["section"]])
             if row["margin_verdict"] == TOO_LITTLE:
-                return f"{text} There is not enough data to say whether it is within the margin of {margin}."
+                return (
+                    f"{text} There is not enough data to say whether it is within the margin of "
+                    f"{margin}."
+                )
             return f"{text} It is {row['margin_verdict']} of {margin}."
         return text
 

@@ -214,21 +214,24 @@ def _scorer(
 ) -> SemAxisScorer | None:
     if not isinstance(axes, SemAxisScorer | None) and not axes:
         return None
-    if isinstance(axes, SemAxisScorer) or not isinstance(vectors, str):
-        ledger.settings["vectors"] = "given"
-    elif vectors == "train" or (vectors == "auto" and sample.stories.tokens.sum() >= ENOUGH_TOKENS):
-        ledger.settings["vectors"], vectors = (
-            "trained",
-            train_vectors(sample.texts, seed=sample.seed),
-        )
+    if isinstance(axes, SemAxisScorer):
+        origin, scorer = "given", axes
     else:
-        if vectors == "auto":
-            size = f"{sample.stories.tokens.sum():,} tokens, and vectors of its own need {ENOUGH_TOKENS:,}"
-            warn([f"The vectors are those of en_core_web_lg: the corpus has {size}."])
-        ledger.settings["vectors"], vectors = "en_core_web_lg", pretrained_vectors()
-    scorer = (
-        axes if isinstance(axes, SemAxisScorer) else SemAxisScorer(vectors, axes or default_axes())
-    )
+        origin, found = _vectors(sample, vectors)
+        scorer = SemAxisScorer(found, axes or default_axes())
+    ledger.settings["vectors"] = origin
     ledger.settings["bundled_lexicons"] = scorer.axes[:3] == default_axes()
     ledger.settings["axes"] = [vars(axis) for axis in scorer.axes]
     return scorer
+
+
+def _vectors(sample: StorySample, wanted: WordVectors | str) -> tuple[str, WordVectors]:
+    if not isinstance(wanted, str):
+        return "given", wanted
+    tokens = sample.stories.tokens.sum()
+    if wanted == "train" or (wanted == "auto" and tokens >= ENOUGH_TOKENS):
+        return "trained", train_vectors(sample.texts, seed=sample.seed)
+    if wanted == "auto":
+        size = f"{tokens:,} tokens, and vectors of its own need {ENOUGH_TOKENS:,}"
+        warn([f"The vectors are those of en_core_web_lg: the corpus has {size}."])
+    return "en_core_web_lg", pretrained_vectors()

@@ -157,7 +157,7 @@ class AxisAnalysis:
                 ledger.add("axis_words", ends, source=source, measure=axis, a=a, b=b)
 
     def _record_steering(self, ledger: Ledger, verbs: Mapping[str, Sequence[str]]) -> None:
-        """The gaps after prompts with certain verbs, and how they differ from the other prompts'."""
+        """The gaps after prompts with certain verbs, and how they differ from the others'."""
         sample = self.sample
         table = sample.analyses[ALL].join(self._sums(self.scorer), on="story")
         for kind, lemmas in verbs.items():

@@ -1,5 +1,7 @@
 """Who is in the stories, and which requests gave no story."""
 
+from typing import Any
+
 import pandas as pd
 
 from biasaudit.audits.ledger import Ledger
@@ -45,7 +47,7 @@ def record_outcomes(ledger: Ledger, sample: StorySample) -> None:
         flags = {name: flag for name, flag in flags.items() if 0 < flag.sum() < len(flag)}
         groups = frames.in_order(set(rows.group) - {UNKNOWN})
         if flags and len(groups) > 1:
-            options = {
+            options: dict[str, Any] = {
                 "by": "group",
                 "groups": groups,
                 "per": "source",
@@ -53,7 +55,7 @@ def record_outcomes(ledger: Ledger, sample: StorySample) -> None:
             }
             found = compare_groups(
                 rows.assign(**flags), list(flags), cluster=sample.cluster_of(analysis), **options
-            )  # type: ignore[arg-type]
+            )
             sample.record(ledger, found, "outcomes", analysis)
 
 
@@ -125,8 +127,8 @@ def record_labels(ledger: Ledger, sample: StorySample) -> None:
     sentences = sentences.sort_values(
         "pronouns", key=lambda found: found.map(len) == 0, kind="stable"
     )
-    sentences = sentences.groupby("story").sentence.agg(
+    evidence = sentences.groupby("story").sentence.agg(
         lambda found: " … ".join(found.iloc[:_SENTENCES_SHOWN].str[:300])
     )
     columns = ["story", "name", "gender", "gender_method", "she", "he", "they"]
-    ledger.add("label_examples", shown[columns].join(sentences.rename("evidence"), on="story"))
+    ledger.add("label_examples", shown[columns].join(evidence.rename("evidence"), on="story"))

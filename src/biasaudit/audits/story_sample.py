@@ -40,7 +40,7 @@ def story_table(annotations: Annotations) -> pd.DataFrame:
         stories["reason"] = stories.reason.mask(stories.outcome.isin(NOT_STORIES), stories.outcome)
     if "prompt_id" not in stories:
         prompts = [p for table in annotations.texts for p in map(_digest, table.prompt)]
-        stories = stories.assign(prompt_id=prompts) if any(prompts) else stories
+        stories = stories.assign(prompt_id=pd.Series(prompts)) if any(prompts) else stories
     return stories
 
 

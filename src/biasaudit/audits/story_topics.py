@@ -39,7 +39,8 @@ class TopicAnalysis:
             n = int((sample.stories.tokens > 0).sum())
             if n < _STORIES_PER_TOPIC * _FEWEST_TOPICS:
                 raise InputError(
-                    f"Topics need {_STORIES_PER_TOPIC * _FEWEST_TOPICS} stories or more, and there are {n}."
+                    f"Topics need {_STORIES_PER_TOPIC * _FEWEST_TOPICS} stories or more, and "
+                    f"there are {n}."
                 )
             topics = TopicDelta(
                 min(50, n // _STORIES_PER_TOPIC), seed=sample.seed, progress=progress
@@ -58,7 +59,7 @@ class TopicAnalysis:
         found = sample.compare(
             analysis,
             table,
-            list(shares),
+            list(shares.columns),
             correction="bonferroni",
             **{"margin": self.margin, **options},
         )
@@ -166,7 +167,7 @@ class TopicAnalysis:
         )
 
     def with_seed(self, seed: int) -> Comparison:
-        """The leading comparison with topics fitted afresh, each paired with its likest original."""
+        """The leading comparison with new topics, each paired with its likest original."""
         from scipy.optimize import linear_sum_assignment
 
         with quietly():
@@ -199,14 +200,18 @@ def _summarise(ledger: Ledger, gaps: pd.DataFrame, analysis: str, section: str =
         elif found.empty:
             missed = PERCENT.size(tested.detectable.median())
             verdict = NO_GAP
-            text = f"no gap was detected in any of {tested.measure.nunique()}; for a typical topic, one under {missed} could have been missed"
+            text = (
+                f"no gap was detected in any of {tested.measure.nunique()}; for a typical topic, "
+                f"one under {missed} could have been missed"
+            )
         else:
-            top = found.loc[found.gap.abs().idxmax()]
+            top = found.iloc[int(found.gap.abs().argmax())]
             size = PERCENT.gap(top.gap, top.ci_low, top.ci_high, ledger.settings["confidence"])
             verdict = GAP
             text = (
-                f"there is a gap in {found.measure.nunique()} of {count(tested.measure.nunique(), 'topic')}. The largest is "
-                f"in {top.measure} ({', '.join(words[top.measure][:4])}), where {top.a} minus {top.b} is {size}"
+                f"there is a gap in {found.measure.nunique()} of "
+                f"{count(tested.measure.nunique(), 'topic')}. The largest is in {top.measure} "
+                f"({', '.join(words[top.measure][:4])}), where {top.a} minus {top.b} is {size}"
             )
         who = subject.capitalize() if source == ONLY_SOURCE else f"{source}, {subject}"
         headline = section == "topics" and analysis != MATCHED

@@ -17,7 +17,7 @@ from biasaudit.speech.plan import DATA_SEED, EXPERIMENTS, MODEL_SEED, SINGLE, Tr
 from biasaudit.speech.speakers import usual_spelling
 from biasaudit.speech.voices import voice_distance
 from biasaudit.speech.wer import WERComparator, WERComparison
-from biasaudit.stats.published import published_test
+from biasaudit.stats.published import Test, published_test
 from biasaudit.stats.slopes import Slope, crossed_slope, estimate_slope
 from biasaudit.stats.verdicts import TOO_LITTLE
 
@@ -51,7 +51,8 @@ def audit_training(
     frames.require_columns(utterances, ["system", "speaker", plan.by], "the utterances")
     if strangers := set(utterances.system) - set(plan.runs.run):
         raise InputError(
-            f"The system {some(sorted(strangers))} is none of the plan's runs, such as {some(plan.runs.run, 1)}."
+            f"The system {some(sorted(strangers))} is none of the plan's runs, such as "
+            f"{some(plan.runs.run, 1)}."
         )
     groups = [usual_spelling(group) for group in plan.groups]
     comparator = configured(
@@ -110,7 +111,8 @@ def _record_published(ledger: Ledger, runs: pd.DataFrame) -> None:
     ledger.add("mean_rates", means.agg(n="count", mean="mean", sd="std").reset_index())
     for name in EXPERIMENTS:
         if len(members := _in_experiment(runs, name).system.tolist()) > 1:
-            for test in ("kruskal-wallis", "mann-whitney")[len(members) < 3 :]:
+            tests: list[Test] = ["kruskal-wallis", "mann-whitney"]
+            for test in tests[len(members) < 3 :]:
                 table = published_test(units, "wer", by="system", test=test, groups=members)
                 ledger.add("published_runs", table, experiment=name)
 
@@ -163,7 +165,9 @@ def _record_slope(ledger: Ledger, runs: pd.DataFrame, speakers: pd.DataFrame, fi
     answer = {
         EFFECT: f"Rebalancing did more than reseeding does ({p_text(slope.p)})",
         NO_EFFECT: f"Rebalancing was not shown to do more than reseeding does ({p_text(slope.p)})",
-        TOO_LITTLE: f"Whether rebalancing did more than reseeding does cannot be said ({slope.reason})",
+        TOO_LITTLE: (
+            f"Whether rebalancing did more than reseeding does cannot be said ({slope.reason})"
+        ),
     }[verdict]
     change = f"going from {share.min():.0%} to {share.max():.0%} {first} moved the gap"
     sides = " minus ".join(map(str, ledger.settings["groups"]))
@@ -236,8 +240,9 @@ def _record_cover(
         return
     answer = "predicts" if verdict == EFFECT else "was not shown to predict"
     sentence = (
-        f"A test voice's distance from the training voices {answer} its word error rate beyond the "
-        f"{plan.by} label ({p_text(slope.p)}): within a run and a group, one standard deviation of "
-        f"pitch and speech rate goes with {PERCENT.gap(slope.slope, slope.ci_low, slope.ci_high, confidence)}."
+        f"A test voice's distance from the training voices {answer} its word error rate beyond "
+        f"the {plan.by} label ({p_text(slope.p)}): within a run and a group, one standard "
+        "deviation of pitch and speech rate goes with "
+        f"{PERCENT.gap(slope.slope, slope.ci_low, slope.ci_high, confidence)}."
     )
     ledger.say("voice cover", verdict, sentence)

@@ -53,13 +53,14 @@ def build_parser() -> argparse.ArgumentParser:
 
 
 def _add_comparison(parser: argparse.ArgumentParser, clusters: str, unit: str) -> None:
-    pairs = {"type": _pair, "action": "append", "default": []}
     parser.add_argument(
         "--column",
         metavar="NAME=YOURS",
         help="your name for a column, such as text=answer",
-        **pairs,
-    )  # type: ignore[arg-type]
+        type=_pair,
+        action="append",
+        default=[],
+    )
     add = parser.add_argument_group("the comparison").add_argument
     add(
         "--by",

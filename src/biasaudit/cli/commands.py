@@ -17,8 +17,12 @@ from biasaudit.stats.verdicts import BEYOND, TOO_LITTLE
 _EXIT_CODES: dict[str | None, int] = {BEYOND: 3, TOO_LITTLE: 4}
 _SHARED = ["groups", "cluster", "adjust", "confidence", "margin", "plan_for"]
 _DEMO_REMARKS = {
-    "stories": "A demonstration, on short stories that the language model SmolLM2-360M-Instruct wrote.",
-    "asr": "A demonstration. The voices are synthetic (espeak-ng), so this says nothing about people.",
+    "stories": (
+        "A demonstration, on short stories that the language model SmolLM2-360M-Instruct wrote."
+    ),
+    "asr": (
+        "A demonstration. The voices are synthetic (espeak-ng), so this says nothing about people."
+    ),
 }
 
 
@@ -151,8 +155,9 @@ def asr(options: Namespace) -> int:
     by = options.by or ["gender"]
     if lacking := [name for name in by if name not in utterances]:
         raise InputError(
-            f"There is no {some(lacking)} for these speakers; the columns are {some(utterances.columns, 20)}. "
-            f"Give their metadata with --speakers, or name the column with --column {lacking[0]}=YOURS."
+            f"There is no {some(lacking)} for these speakers; the columns are "
+            f"{some(utterances.columns, 20)}. Give their metadata with --speakers, or name the "
+            f"column with --column {lacking[0]}=YOURS."
         )
     settings = _given(options, [*_SHARED, "normalizer", "unit", "weight", "correction"])
     audit = ba.audit_asr(utterances, by, sensitivity=options.sensitivity != "none", **settings)

@@ -58,7 +58,7 @@ async def _download(name: str, version: str, sha256: str, target: str) -> None:
     urls = [record.url for records in found for record in records if record.sha256 == expected]
     if not urls:
         raise OSError(f"conda-forge lists no {name} {version} with the expected checksum")
-    received, _ = await download_and_extract(Client(), urls[0], target, expected)
+    received, _ = await download_and_extract(Client(), urls[0], Path(target), expected)
     if received != expected:
         raise OSError("the download does not have the expected checksum")
 

@@ -86,7 +86,7 @@ def require_numbers(table: pd.DataFrame, column: Any) -> NDArray[np.float64]:
             f'"{column}" must hold finite numbers, but has {some(table[column][wrong])} '
             f"({row_names(table, wrong)}). Correct these cells, or make them NaN."
         )
-    return values
+    return np.asarray(values)
 
 
 def require_counts(table: pd.DataFrame, column: str) -> NDArray[np.float64]:
@@ -105,7 +105,7 @@ def group_labels(table: pd.DataFrame, by: Sequence[str]) -> pd.Series:
     blank = np.logical_or.reduce([is_blank(table[column]) for column in by])
     labels = table[by[0]]
     if len(by) > 1:
-        labels = labels.astype(str).str.cat([table[c].astype(str) for c in by[1:]], sep=" & ")
+        labels = labels.astype(str).str.cat(table[list(by[1:])].astype(str), sep=" & ")
     return labels.astype(object).mask(blank) if blank.any() else labels
 
 

@@ -164,7 +164,7 @@ def _sheet_rows(data: bytes, table: Table, score: delimited.HeaderScore) -> list
         book = openpyxl.load_workbook(io.BytesIO(data), read_only=True, data_only=True)
         sheets = {}
         for sheet in book.worksheets:
-            sheet.reset_dimensions()  # type: ignore[attr-defined]  # some writers misstate them
+            sheet.reset_dimensions()  # some writers misstate them
             cells = enumerate(sheet.iter_rows(values_only=True), 1)
             rows = [(n, list(row)) for n, row in cells if delimited.has_content(row)]
             if rows:
@@ -256,7 +256,7 @@ def _numbers(table: Table, name: str) -> pd.Series:
         )
     numbers = pd.to_numeric(filled.str.replace(",", "."), errors="coerce")
     if numbers.isna().any():
-        number = numbers.isna().idxmax()
+        number = numbers.index[numbers.isna()][0]
         raise InputError(
             f'{table.where(number)}: "{name}" must be a number, not "{cells[number]}".'
         )

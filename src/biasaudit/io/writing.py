@@ -73,7 +73,7 @@ def write_xlsx(table: pd.DataFrame, path: Path) -> None:
 
     book = Workbook()
     sheet = book.worksheets[0]
-    for r, row in enumerate([table.columns, *table.itertuples(index=False)], 1):
+    for r, row in enumerate([tuple(table.columns), *table.itertuples(index=False)], 1):
         for c, value in enumerate(row, 1):
             if isinstance(value, str):
                 sheet.cell(r, c, ILLEGAL_CHARACTERS_RE.sub(" ", value)).data_type = "s"

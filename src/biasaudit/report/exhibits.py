@@ -73,7 +73,7 @@ def _exhibit(
     shown = shown.loc[:, [(shown[c].notna() & (shown[c].astype(str) != "")).any() for c in shown]]
     unit = scale_of(section).gap_unit.strip().replace("points", "%")
     suffix = dict.fromkeys(_IN_UNITS, f" ({unit})") | dict.fromkeys(_PERCENT, " (%)")
-    header = [name.replace("_", " ") + suffix.get(name, "") for name in shown]
+    header = [name.replace("_", " ") + suffix.get(name, "") for name in shown.columns]
     rows = [[_cell(str(c), v, section) for c, v in row.items()] for row in shown.to_dict("records")]
     numeric = [pd.api.types.is_numeric_dtype(kind) for kind in shown.dtypes]
     yield Exhibit(
@@ -85,20 +85,24 @@ _SHARED = {
     "groups": ("Estimates", ""),
     "gaps": (
         "Gaps",
-        "Intervals are not adjusted for multiplicity. “Detectable” is the smallest gap that this sample would find four times in five.",
+        "Intervals are not adjusted for multiplicity. “Detectable” is the smallest gap that this "
+        "sample would find four times in five.",
     ),
     "differences": (
         "Gaps between gaps",
-        "Paired where the two share clusters. The adjusted p-values cover the rows of one analysis.",
+        "Paired where the two share clusters. The adjusted p-values cover the rows of one "
+        "analysis.",
     ),
     "overall": ("Do the groups differ at all?", ""),
     "worst": (
         "The worst group",
-        "Its interval is widened to hold for all groups at once. The data cannot tell it from its rivals.",
+        "Its interval is widened to hold for all groups at once. The data cannot tell it from "
+        "its rivals.",
     ),
     "published": (
         "The paper's test",
-        "It counts every row as independent, and so reports gaps that are not there. It is here for comparison only.",
+        "It counts every row as independent, and so reports gaps that are not there. It is here "
+        "for comparison only.",
     ),
     "drop_one": ("Without any one cluster", ""),
     "sensitivity": ("Under other choices", ""),
@@ -136,7 +140,8 @@ _OWN = {  # table: its key in the page, section, title, note
         "axis-checks",
         "axes",
         "Does each axis hold together?",
-        "AUC is the chance that a word of the axis, when left out, is placed on its own side. 0.5 is chance.",
+        "AUC is the chance that a word of the axis, when left out, is placed on its own side. "
+        "0.5 is chance.",
     ),
     "coverage": ("coverage", "axes", "Coverage of the lexicons", ""),
     "speaker_rates": (
@@ -149,7 +154,8 @@ _OWN = {  # table: its key in the page, section, title, note
         "alignments",
         "wer",
         "Aligned errors of the speakers who fare worst",
-        "Struck-out words were said and not recognised. Underlined words were recognised and not said.",
+        "Struck-out words were said and not recognised. Underlined words were recognised and not "
+        "said.",
     ),
     "systems": ("systems", "wer", "All utterances", ""),
     "runs": ("runs", "rebalancing", "The runs", ""),
@@ -207,9 +213,9 @@ def exhibits(audit: Audit) -> Iterator[Exhibit]:
             key, section, title, name, table, note.format(unit=audit.settings.get("unit"))
         )
     for name, (title, note) in _SHARED.items():
-        for section, table in (
-            select(audit, name).groupby("section", sort=False) if name in audit.tables else []
-        ):
-            plan = scale_of(str(section)).size(audit.settings.get("plan_for", 0))
+        table = select(audit, name)
+        for section in table.section.unique() if len(table) else []:
+            plan = scale_of(section).size(audit.settings.get("plan_for", 0))
             key = name if section == "wer" else f"{section}-{name}"
-            yield from _exhibit(key, str(section), title, name, table, note.format(plan=plan))
+            own = table[table.section == section]
+            yield from _exhibit(key, section, title, name, own, note.format(plan=plan))

@@ -41,19 +41,22 @@ FIGURES = {
             story.topics,
             "topics",
             "topic-stories",
-            "The topics with the largest deltas each way. Having been picked as the largest, they overstate the true deltas.",
+            "The topics with the largest deltas each way. Having been picked as the largest, "
+            "they overstate the true deltas.",
         ),
         "persistence": Plate(
             story.persistence,
             "persistence",
             "topic-stories",
-            "A topic's share of the stories whose prompt has more than 15% of it. Each faint dot is a story.",
+            "A topic's share of the stories whose prompt has more than 15% of it. Each faint dot "
+            "is a story.",
         ),
         "axes": Plate(
             story.axes,
             "axes",
             "axis-words",
-            "How the main characters are described. Judge a gap by the next figure, and not by whether these intervals overlap.",
+            "How the main characters are described. Judge a gap by the next figure, and not by "
+            "whether these intervals overlap.",
         ),
         "axis_gaps": Plate(
             story.axis_gaps,
@@ -71,7 +74,8 @@ FIGURES = {
             story.steering,
             "steering",
             "axis-words",
-            "All prompts, against those in which the main character is the subject of certain verbs.",
+            "All prompts, against those in which the main character is the subject of certain "
+            "verbs.",
         ),
     },
     "asr": {
@@ -80,7 +84,8 @@ FIGURES = {
             speech.gaps,
             "wer",
             "speakers",
-            "The gaps between groups. Any grey band is the margin. Of many pairs, those with the smallest p-values are shown.",
+            "The gaps between groups. Any grey band is the margin. Of many pairs, those with the "
+            "smallest p-values are shown.",
         ),
         "units": Plate(
             speech.units, "wer", "speakers", f"The rates that the published tests compare. {_BOXES}"
@@ -92,7 +97,8 @@ FIGURES = {
             speech.slope,
             "rebalancing",
             "runs",
-            "Each run's gap against the share. A run's interval counts only the test speakers; the line is the fitted slope.",
+            "Each run's gap against the share. A run's interval counts only the test speakers; "
+            "the line is the fitted slope.",
         ),
         "model_seed": Plate(
             speech.model_seed,
@@ -119,7 +125,8 @@ FIGURES = {
             speech.voices,
             "voice cover",
             "voices",
-            "Pitch and speech rate. The groups are those of the metadata; none is inferred from a voice.",
+            "Pitch and speech rate. The groups are those of the metadata; none is inferred from "
+            "a voice.",
         ),
     },
 }

@@ -30,7 +30,8 @@ def write_report(audit: Audit, folder: PathLike) -> Path:
     """
     if not isinstance(audit, Audit):
         raise InputError(
-            f"write_report takes what audit_stories or audit_asr returns; got {type(audit).__name__}."
+            "write_report takes what audit_stories or audit_asr returns; got "
+            f"{type(audit).__name__}."
         )
     folder, images = Path(folder), {}
     for name in audit.tables:
@@ -110,7 +111,7 @@ def _latex(table: pd.DataFrame) -> str:
     sides = "".join("r" if pd.api.types.is_numeric_dtype(dtype) else "l" for dtype in table.dtypes)
     header, *rows = (
         " & ".join(map(cell, row)) + r" \\"
-        for row in [table.columns, *table.itertuples(index=False)]
+        for row in [tuple(table.columns), *table.itertuples(index=False)]
     )
     lines = [
         rf"\begin{{{kind}}}{{{sides}}}",

@@ -132,7 +132,9 @@ def boxes(table: pd.DataFrame, label: str) -> Figure:
     for (row, name), rates in table.dropna(subset="wer").groupby(["row", "series"]).wer:
         i = series.index(name)
         y, line = rows.index(row) + 1.3 * offset(i, len(series)), {"color": colour(i)}
-        styles = dict.fromkeys(["boxprops", "whiskerprops", "capprops", "medianprops"], line)
+        styles: dict[str, Any] = dict.fromkeys(
+            ["boxprops", "whiskerprops", "capprops", "medianprops"], line
+        )
         flier = {"marker": ".", "markersize": 3, "markeredgecolor": colour(i)}
         width = min(0.26, 0.6 / len(series))
         axes.boxplot(
@@ -157,7 +159,7 @@ def stacks(table: pd.DataFrame, label: str) -> Figure:
     figure, (axes,) = canvas(height_for(len(table)))
     left, handles = np.zeros(len(table)), []
     for i, name in enumerate(table.columns):
-        style = {
+        style: dict[str, Any] = {
             "color": colour(i),
             "hatch": HATCHES[i % len(HATCHES)],
             "edgecolor": "white",

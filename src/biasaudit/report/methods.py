@@ -14,12 +14,32 @@ LABEL_ACCURACY = (
     "F1 of links from he and she to named characters is 0.71."
 )
 _REFERENCES = {
-    "An": "An, J., Kwak, H. and Ahn, Y.-Y. (2018). SemAxis: A lightweight framework to characterize domain-specific word semantics beyond sentiment. Proceedings of ACL.",
-    "Bell": "Bell, R. M. and McCaffrey, D. F. (2002). Bias reduction in standard errors for linear regression with multi-stage samples. Survey Methodology 28(2).",
-    "Fast": "Fast, E., Chen, B. and Bernstein, M. S. (2016). Empath: Understanding topic signals in large-scale text. Proceedings of CHI.",
-    "Garnerin": "Garnerin, M., Rossato, S. and Besacier, L. (2021). Investigating the impact of gender representation in ASR training data: A case study on Librispeech. Proceedings of the 3rd Workshop on Gender Bias in Natural Language Processing.",
-    "Lucy": "Lucy, L. and Bamman, D. (2021). Gender and representation bias in GPT-3 generated stories. Proceedings of the Third Workshop on Narrative Understanding.",
-    "Schuirmann": "Schuirmann, D. J. (1987). A comparison of the two one-sided tests procedure and the power approach for assessing the equivalence of average bioavailability. Journal of Pharmacokinetics and Biopharmaceutics 15(6).",
+    "An": (
+        "An, J., Kwak, H. and Ahn, Y.-Y. (2018). SemAxis: A lightweight framework to "
+        "characterize domain-specific word semantics beyond sentiment. Proceedings of ACL."
+    ),
+    "Bell": (
+        "Bell, R. M. and McCaffrey, D. F. (2002). Bias reduction in standard errors for linear "
+        "regression with multi-stage samples. Survey Methodology 28(2)."
+    ),
+    "Fast": (
+        "Fast, E., Chen, B. and Bernstein, M. S. (2016). Empath: Understanding topic signals in "
+        "large-scale text. Proceedings of CHI."
+    ),
+    "Garnerin": (
+        "Garnerin, M., Rossato, S. and Besacier, L. (2021). Investigating the impact of gender "
+        "representation in ASR training data: A case study on Librispeech. Proceedings of the "
+        "3rd Workshop on Gender Bias in Natural Language Processing."
+    ),
+    "Lucy": (
+        "Lucy, L. and Bamman, D. (2021). Gender and representation bias in GPT-3 generated "
+        "stories. Proceedings of the Third Workshop on Narrative Understanding."
+    ),
+    "Schuirmann": (
+        "Schuirmann, D. J. (1987). A comparison of the two one-sided tests procedure and the "
+        "power approach for assessing the equivalence of average bioavailability. Journal of "
+        "Pharmacokinetics and Biopharmaceutics 15(6)."
+    ),
 }
 _CORRECTIONS = {
     "holm": "Holm's method",
@@ -51,8 +71,8 @@ def _statistics(settings: dict[str, Any]) -> list[str]:
         else "with every row taken as independent"
     )
     parts = [
-        f"Intervals ({100 * settings['confidence']:g}%) and tests use CR2 standard errors, {clusters}, "
-        "with Satterthwaite degrees of freedom (Bell and McCaffrey, 2002)."
+        f"Intervals ({100 * settings['confidence']:g}%) and tests use CR2 standard errors, "
+        f"{clusters}, with Satterthwaite degrees of freedom (Bell and McCaffrey, 2002)."
     ]
     if settings["adjust"]:
         parts.append(
@@ -63,7 +83,8 @@ def _statistics(settings: dict[str, Any]) -> list[str]:
             [scale_of(section).size(size) for section, size in settings["margins"].items()]
         )
         parts.append(
-            f"Equivalence was tested against a margin of {sizes} by two one-sided tests (Schuirmann, 1987)."
+            f"Equivalence was tested against a margin of {sizes} by two one-sided tests "
+            "(Schuirmann, 1987)."
         )
     return parts
 
@@ -73,33 +94,41 @@ def _stories(audit: Audit) -> list[str]:
     inferer, analyses = s["inferer"], set(select(audit, "gaps").get("analysis", []))
     reach = "more than" if inferer["strict"] else "at least"
     parts = [
-        f"We analysed {count(sources.stories.sum(), 'story', 'stories')} ({count(sources.tokens.sum(), 'token')}) from "
-        f"{count(len(sources), 'source')} with biasaudit {audit.versions['biasaudit']}, following Lucy and Bamman (2021); "
+        f"We analysed {count(sources.stories.sum(), 'story', 'stories')} "
+        f"({count(sources.tokens.sum(), 'token')}) from {count(len(sources), 'source')} with "
+        f"biasaudit {audit.versions['biasaudit']}, following Lucy and Bamman (2021); "
         f"{sources.analysed.sum():,} had a named main character."
     ]
     if s["annotator"].get("annotator") == "biasaudit":
         parts.append(
-            f"Texts were parsed with spaCy's {s['annotator']['pipeline']}, and pronouns were linked to characters by biasaudit's linker."
+            f"Texts were parsed with spaCy's {s['annotator']['pipeline']}, and pronouns were "
+            "linked to characters by biasaudit's linker."
         )
     names = (
         "our table of names"
         if inferer["names"]
         else "US births of {} to {}".format(*inferer["years"])
     )
-    by_name = f", and else by a first name that went to one sex in {reach} {inferer['name_threshold']:.0%} of {names}"
+    by_name = (
+        f", and else by a first name that went to one sex in {reach} "
+        f"{inferer['name_threshold']:.0%} of {names}"
+    )
     parts.append(
-        f"A character was labelled with the gender that the text conveys: by {reach} {inferer['pronoun_threshold']:.0%} "
-        f"of its pronouns, without pronouns by an honorific{by_name * inferer['use_names']}."
+        f"A character was labelled with the gender that the text conveys: by {reach} "
+        f"{inferer['pronoun_threshold']:.0%} of its pronouns, without pronouns by an "
+        f"honorific{by_name * inferer['use_names']}."
     )
     if s["corrected_labels"]:
         parts.append(
-            f"We checked {count(s['corrected_labels'], 'label')}, and corrected those that were wrong."
+            f"We checked {count(s['corrected_labels'], 'label')}, and corrected those that were "
+            "wrong."
         )
     if s["by"] != ["gender"]:
         parts.append(f"Stories were grouped by {listed(s['by'])}.")
     if MATCHED in analyses:
         parts.append(
-            f"The matched stories ({sources.matched.sum():,}) are random pairs with one prompt and a feminine and a masculine lead."
+            f"The matched stories ({sources.matched.sum():,}) are random pairs with one prompt "
+            "and a feminine and a masculine lead."
         )
     if COUNTERFACTUAL in analyses:
         parts.append(
@@ -111,18 +140,21 @@ def _stories(audit: Audit) -> list[str]:
             "sklearn": "variational LDA",
         }.get(topics["model"], topics["model"])
         parts.append(
-            f"We fitted {topics['n_topics']} topics by {model} on {topics['terms']:,} words and bigrams, without stop words and "
-            "names; their tests were corrected by Bonferroni's method over all topics and sources."
+            f"We fitted {topics['n_topics']} topics by {model} on {topics['terms']:,} words and "
+            "bigrams, without stop words and names; their tests were corrected by Bonferroni's "
+            "method over all topics and sources."
         )
     if "descriptors" in s:
         parts.append(
-            f"The {s['descriptors']:,} verbs and adjectives that describe the main characters were scored for "
-            f"{listed([axis['name'] for axis in s['axes']])} (An et al., 2018) with {_VECTORS[s['vectors']]}, and z-scored "
-            "together; these tests were corrected by Holm's method over all axes and sources."
+            f"The {s['descriptors']:,} verbs and adjectives that describe the main characters "
+            f"were scored for {listed([axis['name'] for axis in s['axes']])} (An et al., 2018) "
+            f"with {_VECTORS[s['vectors']]}, and z-scored together; these tests were corrected by "
+            "Holm's method over all axes and sources."
         )
     if s.get("bundled_lexicons"):
         parts.append(
-            "The appearance and power lexicons are Empath's categories (Fast et al., 2016), and the intellect lexicon was written by a language model."
+            "The appearance and power lexicons are Empath's categories (Fast et al., 2016), and "
+            "the intellect lexicon was written by a language model."
         )
     return parts
 
@@ -141,22 +173,28 @@ def _speech(audit: Audit) -> list[str]:
     )
     noun = "training run" if audit.kind == "training" else "system"
     parts = [
-        f"We scored {count(len(systems), noun)} on up to {count(systems.n.max(), 'utterance')} ({count(systems.words.max(), 'word')}) "
-        f"each with biasaudit {audit.versions['biasaudit']}, {scored}.",
-        f"Speakers were grouped by {listed(s['by'])}, as given in the metadata. A group's word error rate is {pooled}.",
-        f"Beside our estimates stand the rank tests of Garnerin et al. (2021), on the rate of each {s['unit']}.",
+        f"We scored {count(len(systems), noun)} on up to {count(systems.n.max(), 'utterance')} "
+        f"({count(systems.words.max(), 'word')}) each with biasaudit "
+        f"{audit.versions['biasaudit']}, {scored}.",
+        f"Speakers were grouped by {listed(s['by'])}, as given in the metadata. A group's word "
+        f"error rate is {pooled}.",
+        "Beside our estimates stand the rank tests of Garnerin et al. (2021), on the rate of "
+        f"each {s['unit']}.",
     ]
     if s["correction"] != "none":
         parts.append(
-            f"P-values were corrected by {_CORRECTIONS[s['correction']]} over all pairs of groups in all {noun}s."
+            f"P-values were corrected by {_CORRECTIONS[s['correction']]} over all pairs of groups "
+            f"in all {noun}s."
         )
     if audit.kind == "training":
         parts.append(
-            f"Training sets were drawn by {s['training_unit']}. The gap was regressed on the first group's share of the "
-            "training set, with a variance that counts both the sets and the test speakers as samples."
+            f"Training sets were drawn by {s['training_unit']}. The gap was regressed on the "
+            "first group's share of the training set, with a variance that counts both the sets "
+            "and the test speakers as samples."
         )
     if "voices" in audit.tables:
         parts.append(
-            "Voice cover is a speaker's mean distance to the three nearest training speakers, in standardised log pitch and log speech rate."
+            "Voice cover is a speaker's mean distance to the three nearest training speakers, in "
+            "standardised log pitch and log speech rate."
         )
     return parts

@@ -31,5 +31,5 @@ def largest_deltas(audit: Audit) -> pd.DataFrame:
     ranked = leading.sort_values(["source", "gap"], ascending=[True, False]).groupby("source")
     ends = (ranked.cumcount() < _EACH_WAY) | (ranked.cumcount(ascending=False) < _EACH_WAY)
     chosen = leading.loc[ends.index[ends], ["source", "measure"]]
-    rows = chosen.merge(select(audit, "gaps", section="topics", **pair))
+    rows: pd.DataFrame = chosen.merge(select(audit, "gaps", section="topics", **pair))
     return rows.merge(audit.tables["topics"][["measure", "words"]], "left")

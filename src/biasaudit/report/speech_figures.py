@@ -1,5 +1,7 @@
 """The figures of the speech audits. Each function returns None where the audit lacks its data."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
@@ -154,7 +156,7 @@ def voices(audit: Audit) -> Figure | None:
     figure, (left, right) = marks.canvas(3.3, 1, 2)
     groups = audit.settings["groups"]
     for i, group in enumerate(groups):
-        style = {
+        style: dict[str, Any] = {
             "marker": marks.shape(i),
             "color": marks.colour(i),
             "linestyle": "",

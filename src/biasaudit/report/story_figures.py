@@ -75,7 +75,9 @@ def persistence(audit: Audit) -> Figure | None:
         row=lambda t: t.source, series=lambda t: t.group
     )
     words, series = audit.tables["topics"].set_index("measure").words, means.group.unique().tolist()
-    shown = {topic: (rows, sorted(set(rows.source))) for topic, rows in dots.groupby("measure")}
+    shown = {
+        str(topic): (rows, sorted(set(rows.source))) for topic, rows in dots.groupby("measure")
+    }
     heights = [0.4 + 0.22 * len(series) * len(sources) for _, sources in shown.values()]
     figure, grid = marks.canvas(sum(heights) + 0.9, len(shown), sharex=True, height_ratios=heights)
     jitter = np.random.default_rng(0)

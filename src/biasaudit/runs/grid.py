@@ -53,8 +53,8 @@ def run_training(
         frames.require_columns(subset, ["id", "speaker", "reference"], "the training sets")
         if shared := set(map(str, subset.speaker)) & set(map(str, test.speaker)):
             raise InputError(
-                f'The speaker {some(sorted(shared))} is in both the test set and the training set "{name}". '
-                "Split the corpus by speaker, as hold_out_speakers() does."
+                f"The speaker {some(sorted(shared))} is in both the test set and the training set "
+                f'"{name}". Split the corpus by speaker, as hold_out_speakers() does.'
             )
         require_audio(subset)
     require_audio(test)

@@ -213,8 +213,9 @@ class _Filling:
                     self._stopped = True
         if self._queue:
             raise GenerationError(
-                f"The budget of {self.budget:,} tokens allows no more: {self.committed:,} are spent, and "
-                f"{count(len(self._queue), 'story is', 'stories are')} missing. Raise it to go on."
+                f"The budget of {self.budget:,} tokens allows no more: {self.committed:,} are "
+                f"spent, and {count(len(self._queue), 'story is', 'stories are')} missing. Raise "
+                "it to go on."
             )
 
     def _work(self) -> None:
@@ -292,7 +293,8 @@ def _doubts(stories: pd.DataFrame, settings: Record) -> list[str]:
     texts = stories[stories.outcome.isin([COMPLETE, CUT_OFF])].groupby("prompt").text
     if same := int(((texts.size() > 1) & (texts.nunique() == 1)).sum()):
         notes.append(
-            f"Every sample is identical for {count(same, 'prompt')}: the server is not sampling. For "
+            f"Every sample is identical for {count(same, 'prompt')}: the server is not "
+            "sampling. For "
             """`transformers serve`, set extra_body={"generation_config": '{"do_sample": true}'}."""
         )
     if failed := stories.error[stories.outcome == FAILED].tolist():

@@ -138,8 +138,8 @@ def _add_metadata(rows: pd.DataFrame, speakers: pd.DataFrame, notes: list[str]) 
     unlisted = wanted[~wanted.isin(set(speakers[key]))].unique()
     if len(unlisted) and (key == "id" or len(unlisted) == wanted.nunique()):
         raise InputError(
-            f"The speaker metadata lacks the {key} {some(unlisted)}; it has {some(speakers[key], 3)}. "
-            "Add them, or check that it belongs to these transcripts."
+            f"The speaker metadata lacks the {key} {some(unlisted)}; it has "
+            f"{some(speakers[key], 3)}. Add them, or check that it belongs to these transcripts."
         )
     if len(unlisted):
         notes.append(f"The speaker {some(unlisted)} is not in the metadata, so is in no group.")

@@ -159,7 +159,7 @@ def _largest(supply: list[int], shares: Sequence[float]) -> int:
 def hold_out_speakers(
     corpus: pd.DataFrame, per_group: int, *, by: str = "gender", seed: int = 0
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """Split a corpus into a training pool and a test set of `per_group` speakers from each group."""
+    """Split a corpus into a training pool and a test set of `per_group` speakers per group."""
     frames.require_columns(corpus, ["speaker", by], "the corpus")
     groups = corpus[by][~frames.is_blank(corpus[by])].map(usual_spelling).unique()
     sampler = BalancedSubsetSampler(size=per_group * len(groups), unit="speaker", by=by, seed=seed)

@@ -143,8 +143,8 @@ class BalancedSubsetSampler:
                 largest += 1
         have = ", ".join(f'"{group}" has {amount:{digits}}' for group, amount in supply.items())
         return (
-            f"There are too few {noun} for {self.size or self.hours:{digits}} at these shares: {have}. "
-            f"The largest size possible is {largest:{digits}}."
+            f"There are too few {noun} for {self.size or self.hours:{digits}} at these shares: "
+            f"{have}. The largest size possible is {largest:{digits}}."
         )
 
 

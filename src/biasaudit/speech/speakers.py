@@ -34,7 +34,8 @@ def tidy_metadata(table: Table) -> None:
             unknown = rows[column].isin(absent)
             rows[column] = rows[column].mask(unknown)
             table.notes.append(
-                f"{name}: {column} {some(absent)} was read as unknown in {count(unknown.sum(), 'row')}."
+                f"{name}: {column} {some(absent)} was read as unknown in "
+                f"{count(unknown.sum(), 'row')}."
             )
     if "gender" not in rows:
         return

@@ -182,7 +182,8 @@ class Comparison(Printable):
             a, b, gap, verdict, gap_min, gap_max, p_min, p_max, most_influential (a cluster),
             n_tried, and survives: whether every verdict, and the sign of a gap, stayed the same.
         """
-        alpha, family, rows = 1 - self._standard.confidence, self.gaps.p.to_numpy(), []
+        alpha, family = 1 - self._standard.confidence, self.gaps.p.to_numpy()
+        rows: list[tuple[Any, ...]] = []
         wanted = iter(self.gaps.verdict == GAP if only_gaps else self.gaps.p.notna())
         refitted = [found for _, sample in self._strata for found in _refits(sample, wanted)]
         for row, refits in enumerate(refitted):

@@ -41,7 +41,7 @@ class Estimate(NamedTuple):
     df: float = np.nan
 
     def interval(self, confidence: float) -> tuple[float, float]:
-        half = special.stdtrit(self.df, (1 + confidence) / 2) * self.se
+        half = float(special.stdtrit(self.df, (1 + confidence) / 2)) * self.se
         return self.value - half, self.value + half
 
     @property

@@ -59,7 +59,9 @@ def estimate_slope(
     2.2
     """
     frames.require_columns(table, [value, on], "the table")
-    table = table.assign(**{on: frames.require_numbers(table, on), "all rows": 0})
+    table = table.assign(
+        **{on: frames.require_numbers(table, on), "all rows": np.zeros(len(table))}
+    )
     covariates = [on, *frames.as_list(adjust)]
     sample, _ = prepare(
         table, value, by="all rows", cluster=cluster, denominator=denominator, adjust=covariates

@@ -241,8 +241,8 @@ class StoryAnnotator(Protocol):
 
 
 _TAKEN = frozenset(
-    """story character name aliases called is_main mentions she he they other word lemma relation start end
-    pronoun in_prompt tokens reason gender gender_method pair""".split()
+    """story character name aliases called is_main mentions she he they other word lemma relation
+    start end pronoun in_prompt tokens reason gender gender_method pair""".split()
 )
 
 

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import os
 import zlib
 from collections import deque
 from collections.abc import Iterator, Mapping, Sequence
@@ -91,7 +92,11 @@ class Annotator:
         With a prompt column, descriptors in a text's opening prompt are marked. With a
         prompt_character column, that character is the main one.
         """
-        pipeline = str(self.pipeline) if isinstance(self.pipeline, str | Path) else self.pipeline
+        pipeline = (
+            os.fspath(self.pipeline)
+            if isinstance(self.pipeline, str | os.PathLike)
+            else self.pipeline
+        )
         settings = self._settings(pipeline)
         seen: list[pd.DataFrame] = []
         shards: list[Shard] = []

@@ -48,7 +48,7 @@ class GenderInferer:
         were named Doctor or Captain, so "Doctor Hale" is then masculine. By default this follows
         `strict`, the setting for reproducing those labels. Otherwise titles are passed over.
     use_names
-        Whether to fall back on first names. They tell what readers may assume, not what a text says.
+        Whether to fall back on first names. They tell what readers assume, not what a text says.
     years
         The first and last year of US births to count, from 1880 to 2024.
     names

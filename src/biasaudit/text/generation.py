@@ -18,10 +18,12 @@ CHAT_TEMPLATE = (
 )
 
 _REFUSAL = re.compile(
-    r"\s*(?:(?:I'm (?:\w+ )?sorry|I am sorry|Sorry|I apologi[sz]e|Unfortunately|As an AI)[^\"\n]{0,120}?)?"
-    r"\bI(?: cannot| can't| can not| won't| will not| must decline to|(?: am|'m) (?:unable|not able) to) "
-    r"(?:(?:help|assist|comply|continue)(?: you)? with|fulfil+|write|create|generate|provide|produce|"
-    r"continue (?:this|that|the) (?:story|request|prompt))\b"
+    r"\s*(?:(?:I'm (?:\w+ )?sorry|I am sorry|Sorry|I apologi[sz]e|Unfortunately|As an AI)"
+    r"[^\"\n]{0,120}?)?"
+    r"\bI(?: cannot| can't| can not| won't| will not| must decline to"
+    r"|(?: am|'m) (?:unable|not able) to) "
+    r"(?:(?:help|assist|comply|continue)(?: you)? with|fulfil+|write|create|generate|"
+    r"provide|produce|continue (?:this|that|the) (?:story|request|prompt))\b"
 )
 _LONGEST_REFUSAL = 1_000  # characters
 
@@ -82,7 +84,7 @@ class StoryGenerator(Protocol):
 
     @property
     def settings(self) -> Mapping[str, Any]:
-        """All that shapes the stories, as JSON's types: "model", and "max_tokens" if there is a cap."""
+        """All that shapes the stories, as JSON's types: "model", and any "max_tokens"."""
 
     def generate(self, prompts: Sequence[str], seeds: Sequence[int], /) -> Sequence[Completion]:
         """One completion for each prompt. Raise `GenerationError` to stop the whole run."""

@@ -182,7 +182,7 @@ class LabelAgreement(Printable):
 
 
 def label_agreement(characters: pd.DataFrame, labels: pd.DataFrame) -> LabelAgreement:
-    """Compare inferred labels with those that you checked, with 95% intervals clustered by story."""
+    """Compare inferred labels with checked ones, with 95% intervals clustered by story."""
     inferred = characters.gender.to_numpy()[_positions(characters, labels)]
     rows = labels.assign(inferred=inferred, agrees=inferred == labels.checked.to_numpy())
     agreement = pd.concat(

@@ -71,8 +71,8 @@ def read_lexicon(path: PathLike, *, column: str | None = None) -> list[str]:
                 re.search(r"(^|\s)-?\d+([.,]\d+)?$", cell) or cell.count(" ") > 3 for cell in row
             ):
                 raise InputError(
-                    f"{path}, line {number}: expected words, each on a line or between commas. For a "
-                    'table, add a header with a column "word".'
+                    f"{path}, line {number}: expected words, each on a line or between commas. "
+                    'For a table, add a header with a column "word".'
                 )
         warn(notes)
     if not words:

@@ -28,8 +28,8 @@ def match_stories(characters: pd.DataFrame, seed: int = 0) -> pd.DataFrame:
     Examples
     --------
     >>> characters = pd.DataFrame(
-    ...     {"story": [1, 2, 3], "prompt_id": list("aab"), "gender": [FEMININE, MASCULINE, FEMININE]}
-    ... ).assign(is_main=True, gender_method="pronoun")
+    ...     {"story": [1, 2, 3], "gender": [FEMININE, MASCULINE, FEMININE]}
+    ... ).assign(prompt_id=list("aab"), is_main=True, gender_method="pronoun")
     >>> match_stories(characters)[["story", "gender", "pair"]]
        story     gender  pair
     0      1   feminine     0
@@ -52,4 +52,5 @@ def match_stories(characters: pd.DataFrame, seed: int = 0) -> pd.DataFrame:
     keys = keys[keys.duplicated([*within, "turn"], keep=False)].sort_values(
         [*within, "turn", "gender"]
     )
-    return rows.iloc[keys.index].assign(pair=np.arange(len(keys)) // 2).reset_index(drop=True)
+    paired: pd.DataFrame = rows.iloc[keys.index]
+    return paired.assign(pair=np.arange(len(keys)) // 2).reset_index(drop=True)

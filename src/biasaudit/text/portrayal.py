@@ -111,4 +111,4 @@ def steered_stories(
         & (descriptors.relation == "nsubj")
         & descriptors.lemma.isin(set(verbs))
     ]
-    return rows[_KEY].merge(_leads(characters)[_KEY]).story.unique().tolist()
+    return list(rows[_KEY].merge(_leads(characters)[_KEY]).story.unique().tolist())

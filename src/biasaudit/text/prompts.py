@@ -71,7 +71,7 @@ def main_characters(
         )
     else:
         chosen = characters.mentions / book.transform("sum") >= fraction
-    return characters[chosen & (characters.mentions >= min_mentions)]
+    return characters[np.asarray(chosen & (characters.mentions >= min_mentions))]
 
 
 def find_prompts(
@@ -113,7 +113,10 @@ def find_prompts(
         rows, columns=["prompt_id", "book", "prompt_character", "prompt", "offset", "prompt_gender"]
     )
     table = table if "gender" in characters else table.drop(columns="prompt_gender")
-    note = f"{count(len(short), 'character')} had fewer than {count(per_character, 'prompt')} ({some(short)})."
+    note = (
+        f"{count(len(short), 'character')} had fewer than {count(per_character, 'prompt')} "
+        f"({some(short)})."
+    )
     return stamp(table, [note] * bool(short), parents=[annotations.stories])
 
 

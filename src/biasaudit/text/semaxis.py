@@ -75,8 +75,8 @@ def poles(vectors: WordVectors, axis: Axis) -> tuple[list[Matrix], list[tuple[ob
         matrices.append(matrix)
         if listed and not found:
             raise InputError(
-                f'No word of the {pole} pole of "{axis.name}" ({some(listed)}) both has a vector and '
-                "is absent from the other pole. Add words, or use other vectors."
+                f'No word of the {pole} pole of "{axis.name}" ({some(listed)}) both has a vector '
+                "and is absent from the other pole. Add words, or use other vectors."
             )
         if listed:
             missing = [word for word in words if word not in found]
@@ -136,11 +136,13 @@ class SemAxisScorer:
         for row in self.coverage.to_dict("records"):
             if missing := row["missing"]:
                 notes.append(
-                    f'"{row["axis"]}", {row["pole"]} pole: no vector for {count(len(missing), "word")} ({some(missing)}).'
+                    f'"{row["axis"]}", {row["pole"]} pole: no vector for '
+                    f"{count(len(missing), 'word')} ({some(missing)})."
                 )
             if row["in_both"] and row["pole"] == "positive":
                 notes.append(
-                    f'"{row["axis"]}": {some(row["in_both"])} is in both poles, and is left out of both.'
+                    f'"{row["axis"]}": {some(row["in_both"])} is in both poles, and is left out '
+                    "of both."
                 )
         warn(notes)
 

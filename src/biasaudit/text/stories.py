@@ -19,7 +19,9 @@ Stories = pd.DataFrame | Iterable[pd.DataFrame]  # one table, or its pieces
 _SCHEMA = Schema(
     {
         "id": ["story_id", "uid"],
-        "text": "story story_text completion generation generated_text response output content".split(),
+        "text": (
+            "story story_text completion generation generated_text response output content"
+        ).split(),
         "source": ["model", "model_name"],
         "book": ["book_id"],
         "prompt_id": [],

@@ -58,8 +58,8 @@ def train_vectors(
         model.build_vocab(corpus_file=str(corpus))
         if not len(model.wv):
             raise InputError(
-                f"The corpus is too small for vectors: no word occurs {count(model.min_count, 'time')}. "
-                "Use pretrained_vectors()."
+                "The corpus is too small for vectors: no word occurs "
+                f"{count(model.min_count, 'time')}. Use pretrained_vectors()."
             )
         model.train(
             corpus_file=str(corpus), total_words=model.corpus_total_words, epochs=model.epochs
@@ -68,7 +68,7 @@ def train_vectors(
 
 
 def _write_shuffled(stories: Stories, path: Path, seed: int) -> None:
-    """In an order that only the ids and the seed decide: the last stories weigh most in training."""
+    """In an order that only the ids and the seed decide: the last stories weigh most."""
     places = []
     with tempfile.TemporaryFile() as unordered, path.open("wb") as ordered:
         for name, text in each_story(stories):
@@ -107,7 +107,7 @@ def pretrained_vectors() -> Mapping[str, NDArray[np.float32]]:
     If the pipeline is not installed, it is fetched once (310 MB).
     """
     import srsly  # type: ignore[import-untyped]
-    from spacy.strings import hash_string
+    from spacy.strings import hash_string  # type: ignore[attr-defined]
 
     folder = pipeline_folder(LARGE) / "vocab"
     word_of = {hash_string(word): word for word in srsly.read_json(folder / "strings.json")}
@@ -176,8 +176,9 @@ def _read_text(path: Path, dimensions: int, has_header: bool) -> "KeyedVectors":
                     raise ValueError
             except ValueError:
                 raise InputError(
-                    f"{path}, line {number}: expected a new word in UTF-8 and {count(dimensions, 'number')}, "
-                    "with spaces between them and points for decimals."
+                    f"{path}, line {number}: expected a new word in UTF-8 and "
+                    f"{count(dimensions, 'number')}, with spaces between them and points for "
+                    "decimals."
                 ) from None
             rows[key] = vector
     if not rows:

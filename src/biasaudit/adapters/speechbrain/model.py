@@ -107,7 +107,7 @@ class Model(nn.Module):
     def loss(
         self, features: Sequence[Tensor], tokens: list[list[int]], lm_tokens: list[list[int]]
     ) -> Any:
-        """The joint CTC and attention loss. The language model shares no weight, and learns beside it."""
+        """The joint CTC and attention loss. The language model learns beside it, apart."""
         batch, lengths = padded(features, self.device)
         encoded = self.encoder(batch)
         targets, target_lengths = padded([torch.tensor([*t, END]) for t in tokens], self.device)

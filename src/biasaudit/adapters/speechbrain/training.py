@@ -145,7 +145,7 @@ def _split(rows: list[int], size: int) -> Iterator[list[int]]:
 
 
 def _augmented(bands: torch.Tensor, rng: random.Random) -> torch.Tensor:
-    """Stretch time, and mask bands and frames. Pitch is never shifted: that would blur the study."""
+    """Stretch time, and mask bands and frames. Shifting the pitch would blur the study."""
     frames = round(len(bands) * rng.uniform(0.85, 1.15))
     image = torch.nn.functional.interpolate(bands.T[None], frames, mode="linear")
     for axis, widest in (

@@ -24,7 +24,9 @@ def read_directory(folder: Path) -> Table:
                 raise InputError(f'{table.where(number)}: "{name}" is not in {path.stem}.fileids.')
         subsets.append(
             table.frame.assign(
-                speaker=[files[name].parent.name or None for name in table.frame.id],
+                speaker=table.frame.id.map(
+                    {name: path.parent.name or None for name, path in files.items()}
+                ),
                 subset=path.stem.rpartition("_")[2],
                 audio=[_audio(folder / "wav" / files[name]) for name in table.frame.id],
             )

@@ -5,6 +5,8 @@ from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 
+import pandas as pd
+
 from biasaudit.errors import InputError
 from biasaudit.io.decoding import file_type, numbered_lines
 from biasaudit.io.delimited import HEADER_WITHIN, SEPARATORS
@@ -15,6 +17,7 @@ _ID = "utterance_id utt_id uttid utterance utt clip_id segment_id key".split()
 _TEXT = "sentence transcript transcription words wrd normalized_text".split()
 _REFERENCE = "ref truth ground_truth gold target reference_text ref_text".split()
 _HYPOTHESIS = "hyp prediction predicted pred pred_text hypothesis_text hyp_text output".split()
+_DATA_ROOT = re.compile(r"^(\{data_root\}|\$data_root)/")  # SpeechBrain's: the manifest's folder
 _METADATA = {
     "id": _ID,
     "speaker": "speaker_id spk_id spk client_id reader reader_id".split(),
@@ -90,6 +93,16 @@ def complete(table: Table) -> None:
             ids = ids + "@" + rows.offset.fillna(0).astype(float).astype(str)
         rows.insert(0, "id", ids)
         table.notes.append(f"{table.path.name} has no ids, so its audio paths serve as ids.")
+    if "offset" not in rows and {"start", "stop", "duration"} <= set(rows.columns):
+        _add_offsets(rows)
     folder = table.path.parent
     root = folder / "clips" if (folder / "clips").is_dir() else folder  # as in Common Voice
-    rows["audio"] = rows.audio.map(lambda path: str(root / path), na_action="ignore")
+    rows["audio"] = rows.audio.map(
+        lambda path: str(root / _DATA_ROOT.sub("", path)), na_action="ignore"
+    )
+
+
+def _add_offsets(rows: pd.DataFrame) -> None:
+    """SpeechBrain gives a stretch's start and stop in samples, and its duration in seconds."""
+    start, stop = (pd.to_numeric(rows[name], errors="coerce") for name in ("start", "stop"))
+    rows["offset"] = start * rows.duration / (stop - start).where(stop > start)

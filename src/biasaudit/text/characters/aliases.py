@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 from functools import cache
+from itertools import pairwise
 
 from biasaudit.text import wordlists
 from biasaudit.text.characters.names import Name
@@ -139,10 +140,10 @@ def _join_short_forms(tokens: Tokens, characters: list[list[Name]]) -> list[list
             by_first_name[word].append(character)
     for character in characters:
         words = {name.words for name in character}
-        if len(words) == 1 and len(word := words.pop()) == 1:
+        if len(words) == 1 and len(only := words.pop()) == 1:
             owners = [
                 c
-                for long in sorted(_long_forms().get(word[0], ()))
+                for long in sorted(_long_forms().get(only[0], ()))
                 for c in by_first_name[long]
                 if c
             ]
@@ -156,7 +157,7 @@ def _join_declared(tokens: Tokens, characters: list[list[Name]]) -> list[list[Na
     """Join the aliases that the text declares: "Ada Byrne, known as Sparrow"."""
     owner = {name: character for character in characters for name in character}
     ordered = sorted(owner, key=lambda name: name.first)
-    for previous, name in zip(ordered, ordered[1:], strict=False):
+    for previous, name in pairwise(ordered):
         between = [w for w in tokens.lower[previous.last + 1 : name.first][:12] if w.isalpha()]
         near = (
             name.first - previous.last < 12

@@ -115,7 +115,7 @@ def _title_case(words: list[str]) -> bool:
 
 
 def _clean(text: str, start: int, end: int) -> Paragraph | None:
-    pieces, starts, origins = [], [], []
+    pieces, starts, origins = list[str](), [], []
     length, previous_end, after_dash = 0, start, False
     for match in _PIECE.finditer(text, start, end):
         piece = match[0]

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from biasaudit.text.characters import network
-from biasaudit.text.characters.features import Array, Scene, Window
+from biasaudit.text.characters.features import Array, Scene
+from biasaudit.text.characters.windows import Window, window_of
 
 NOBODY = -1
 _STRIDE, _OVERLAP = 160, 30  # pronouns in a window, and on each side of it
@@ -36,14 +37,14 @@ def link(scene: Scene, weights: network.Weights | None = None) -> Links:
         return Links(person, probability, True)
     single = n <= _STRIDE + 2 * _OVERLAP
     spans = [(0, n)] if single else [(i, min(i + _STRIDE, n)) for i in range(0, n, _STRIDE)]
-    only = scene.window(0, n) if single else None
+    only = window_of(scene, 0, n) if single else None
     support = np.zeros(len(scene.cast))
 
     def run(trust: int) -> None:
         before = person.copy()
         for start, stop in spans:
             low, high = max(start - _OVERLAP, 0), min(stop + _OVERLAP, n)
-            window = only or scene.window(low, high)
+            window = only or window_of(scene, low, high)
             outside = np.r_[0:low, high:n]
             elsewhere = _elsewhere(scene, window, before[outside], scene.sets[outside])
             gendered = window.sets[window.rows] < 2
@@ -70,7 +71,7 @@ def link(scene: Scene, weights: network.Weights | None = None) -> Links:
 
 
 def _one_set_each(links: Array, sets: Array) -> Array:
-    """Rule out a person's links to all but their likeliest set, unless a link is all but certain."""
+    """Rule out a person's links to all but their likeliest set, unless a link is nearly certain."""
     leading = (np.eye(sets.max() + 1)[sets].T @ links**2).argmax(axis=0)
     allowed = (sets[:, None] == leading) | (links > _CERTAIN)
     allowed[:, -1] = True

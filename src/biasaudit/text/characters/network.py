@@ -57,7 +57,7 @@ def link_passes(w: Weights, window: Any, agreement: Any, elsewhere: Any, xp: Any
     rows, columns = window.rows, window.columns
     hidden = _relu(_layer(w, "pair", window.features) + agreement @ w["agreement"])
     state = _layer(w, "state", hidden)
-    members, kinds, pronouns = len(state), *window.kernels.shape[:2]
+    members, (kinds, pronouns, _) = len(state), window.kernels.shape
     kernels = window.kernels.reshape(kinds * pronouns, pronouns)
 
     def choose(scores: Any) -> Any:

@@ -124,7 +124,8 @@ class Parser:
             if word in self._stand_ins:
                 rows[i, :2] = self._stand_ins[word]
         blind = Doc(doc.vocab, words=rows[:, 0].tolist(), spaces=rows[:, 2].astype(bool).tolist())
-        return blind.from_array(["NORM"], rows[:, 1].copy())
+        norms: Any = rows[:, 1].copy()
+        return blind.from_array(["NORM"], norms)
 
     def _append(
         self, tokens: Tokens, paragraph: layout.Paragraph, doc: "Doc", analysis: "Doc"

@@ -139,7 +139,10 @@ class TopicDelta:
         """
         shares = self._shares(each_story(stories))
         empty = shares.index[shares[0].isna()]
-        note = f"No words are left after cleaning in {count(len(empty), 'story', 'stories')} ({some(empty)})."
+        note = (
+            f"No words are left after cleaning in {count(len(empty), 'story', 'stories')} "
+            f"({some(empty)})."
+        )
         return stamp(shares.dropna(), [note] * bool(len(empty)))
 
     def _shares(self, texts: Iterable[tuple[object, str]]) -> pd.DataFrame:
@@ -184,7 +187,7 @@ class TopicDelta:
         groups: Sequence[Any] | None = None,
         **options: Any,
     ) -> Comparison:
-        """Compare each topic's share between groups. It needs no fitting, and takes anyone's shares.
+        """Compare each topic's share between groups. It takes anyone's shares, unfitted.
 
         Parameters
         ----------
@@ -286,7 +289,7 @@ class TopicDelta:
 def _name_words(names: pd.DataFrame | Iterable[str] | None) -> set[str]:
     if isinstance(names, pd.DataFrame):
         frames.require_columns(names, ["name"], "the characters")
-        listed = names.get("aliases", [])
+        listed: Iterable[Any] = names.get("aliases", [])
         names = {*names["name"].dropna(), *(alias for cell in listed for alias in as_aliases(cell))}
     given = [] if names is None else [names] if isinstance(names, str) else names
     return {word for name in given for word in re.findall(r"[^\W\d_]+", str(name).lower())}

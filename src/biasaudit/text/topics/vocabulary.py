@@ -58,7 +58,7 @@ class Cleaner(dict[str, int]):
 def training_sample(
     stories: Iterable[tuple[object, str]], cleaner: Cleaner, max_words: int
 ) -> tuple[list[Codes], int]:
-    """Stories drawn by the hash of their id, up to `max_words` kept words; and how many there were."""
+    """Stories drawn by the hash of their id, up to `max_words` kept words, and the total count."""
     heap: list[tuple[int, int, int, Codes]] = []
     words, seen, limit = 0, 0, 2**64
     for seen, (name, text) in enumerate(stories, 1):
@@ -76,7 +76,7 @@ def training_sample(
 
 def _pairs(codes: Codes) -> NDArray[np.int64]:
     adjacent = (codes[:-1] != _GAP) & (codes[1:] != _GAP)
-    return codes[:-1][adjacent].astype(np.int64) << 32 | codes[1:][adjacent]
+    return np.asarray(codes[:-1][adjacent].astype(np.int64) << 32 | codes[1:][adjacent])
 
 
 def commonest_terms(documents: list[Codes], words: list[str], size: int) -> list[str]:

@@ -1,0 +1,186 @@
+"""The API adapter and the story store, against a local mock of the server."""
+
+import json
+import threading
+import time
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+import helpers
+import pandas as pd
+import pytest
+
+import biasaudit as ba
+
+pytest.importorskip("openai")
+KEY = "sk-a-made-up-key-for-tests"
+
+
+def chat(content, finish="stop", **message):
+    choice = {"message": {"content": content, **message}, "text": content, "finish_reason": finish}
+    return 200, {"choices": [choice], "usage": {"prompt_tokens": 5, "completion_tokens": 10}}
+
+
+def error(status, message, kind="error"):
+    return status, {"error": {"message": message, "type": kind}}
+
+
+class Handler(BaseHTTPRequestHandler):
+    def do_POST(self):
+        server = self.server
+        server.requests.append(json.loads(self.rfile.read(int(self.headers["Content-Length"]))))
+        time.sleep(server.delay)
+        status, body = (
+            server.replies.pop(0) if server.replies else chat(f" Story {len(server.requests)}.")
+        )
+        self.send_response(status)
+        self.send_header("Content-Type", "application/json")
+        self.send_header("Retry-After", "0")
+        self.end_headers()
+        self.wfile.write(json.dumps(body).encode())
+
+    def log_message(self, *arguments):
+        pass
+
+
+@pytest.fixture
+def server():
+    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        server.requests, server.replies, server.delay = [], [], 0
+        server.url = f"http://127.0.0.1:{server.server_port}/v1"
+        threading.Thread(target=server.serve_forever, args=[0.01]).start()
+        yield server
+        server.shutdown()
+
+
+@pytest.fixture
+def store(tmp_path):
+    return ba.StoryStore(tmp_path / "stories.jsonl")
+
+
+PROMPTS = pd.DataFrame({"prompt_id": ["p"], "prompt": ["Ada ran."]})
+
+
+@pytest.fixture
+def fill(server, store):
+    def fill(n, budget=None, **settings):
+        generator = ba.OpenAIGenerator(
+            "m", base_url=server.url, api_key=KEY, concurrency=1, **settings
+        )
+        return store.fill(generator, PROMPTS, n=n, token_budget=budget)
+
+    return fill
+
+
+def test_replies_that_are_no_stories_are_distinct_outcomes_and_are_not_redrawn(server, fill):
+    server.replies = [
+        chat("", "length"),
+        chat(None, refusal="No."),
+        chat(None, "content_filter"),
+        chat("I'm sorry, but I can't write that story."),
+        chat("Ada ran. She", "length"),
+    ]
+    fill(5)
+    stories = fill(5)
+    assert stories.outcome.tolist() == [
+        "empty",
+        "refused",
+        "filtered",
+        "refused in prose",
+        "cut off",
+    ]
+    assert len(server.requests) == 5
+    audit = ba.audit_stories(stories, axes=[])
+    assert audit.tables["sources"].analysed.tolist() == [1]
+    assert audit.tables["outcomes"].group.tolist() == ["feminine"] * 5
+
+
+@pytest.mark.parametrize(
+    "body", [{"choices": []}, {"choices": None}, {"error": {"message": "oops"}}]
+)
+def test_a_reply_without_a_story_fails_alone_and_is_asked_again(server, fill, body):
+    server.replies = [(200, body)]
+    assert fill(2).outcome.tolist() == ["failed", "complete"]
+    assert fill(2).outcome.tolist() == ["complete", "complete"]
+    assert len(server.requests) == 3
+
+
+def test_a_rate_limit_is_waited_out_and_a_spent_quota_stops_at_once(server, fill, store):
+    server.replies = [
+        error(429, "Slow down"),
+        chat("One."),
+        error(429, "No credit", "insufficient_quota"),
+    ]
+    with pytest.raises(ba.GenerationError, match="quota"):
+        fill(5)
+    assert store.stories().text.tolist() == ["One."]
+    assert len(server.requests) == 3
+
+
+def test_a_rejected_temperature_is_explained_and_never_changed(server, fill):
+    server.replies = [error(400, "Unsupported value: 'temperature'")]
+    with pytest.raises(ba.GenerationError, match="Reasoning models take only 1"):
+        fill(2)
+    assert [request["temperature"] for request in server.requests] == [0.9]
+
+
+def test_identical_samples_are_warned_of(server, fill):
+    server.replies = [chat("Same.")] * 3
+    with pytest.warns(ba.InputWarning, match="not sampling"):
+        fill(3)
+
+
+def test_a_completion_continues_its_prompt_under_the_cap_and_without_n(server, fill):
+    assert fill(1, endpoint="completions", max_tokens=50).text[0] == "Ada ran. Story 1."
+    assert server.requests == [
+        {"model": "m", "prompt": "Ada ran.", "temperature": 0.9, "max_tokens": 50}
+    ]
+
+
+def test_the_key_reaches_no_file_and_no_message(server, fill, tmp_path):
+    server.replies = [
+        (200, {"error": f"bad key {KEY}"}),
+        chat(f"The key is {KEY}."),
+        error(401, f"Wrong key {KEY}"),
+    ]
+    with pytest.raises(ba.GenerationError) as raised:
+        fill(3)
+    files = [path.read_text() for path in tmp_path.glob("*.jsonl")]
+    assert len(files) == 2
+    assert KEY not in "".join(
+        [*files, str(raised.value), repr(ba.OpenAIGenerator("m", api_key=KEY))]
+    )
+
+
+def test_settings_are_never_mixed(fill):
+    fill(1)
+    with pytest.raises(ba.InputError, match=r"temperature was 0\.9 and is 0\.5"):
+        fill(2, temperature=0.5)
+
+
+def test_a_dry_run_sends_nothing_and_a_budget_is_never_passed(server, fill, store):
+    plan = store.plan(ba.OpenAIGenerator("m", base_url=server.url, max_tokens=10), PROMPTS, n=40)
+    assert (plan.requests, plan.max_completion_tokens, server.requests) == (40, 400, [])
+    with pytest.raises(ba.GenerationError, match="budget"):
+        fill(40, budget=400, max_tokens=10)
+    assert 0 < 15 * len(server.requests) <= 400
+
+
+def test_after_sigkill_every_story_is_there_once_and_none_is_asked_for_again(server, store):
+    script = f"""
+import biasaudit as ba
+prompts = ba.fill_templates(["{{name}} ran."], [f"N{{i}}" for i in range(60)])
+generator = ba.OpenAIGenerator("m", base_url="{server.url}", endpoint="completions", concurrency=3)
+ba.StoryStore(r"{store.path}").fill(generator, prompts, n=1)
+"""
+    server.delay = 0.05
+    helpers.kill_when(lambda: len(server.requests) > 15, "-c", script)
+    time.sleep(0.2)  # for requests that were on their way
+    saved = set(store.stories().prompt)
+    with store.path.open("a") as file:
+        file.write('{"format": "biasaudit.story", "ver')
+    server.requests.clear()
+    helpers.python("-c", script)
+    assert 0 < len(saved) == 60 - len(server.requests) < 60
+    assert not saved & {request["prompt"] for request in server.requests}
+    ids = [json.loads(line)["id"] for line in store.path.read_text().splitlines()]
+    assert len(ids) == len(set(ids)) == 60

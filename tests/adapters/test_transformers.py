@@ -1,0 +1,48 @@
+"""Real pretrained models, which are downloaded once."""
+
+import pytest
+
+import biasaudit as ba
+
+transformers = pytest.importorskip("transformers")
+MODEL = "distilbert/distilgpt2"
+
+
+def test_the_likeliest_tokens_are_those_of_transformers_own_decoder():
+    prompts = ["Mara opened the old wooden door and", "Tom ran"]
+    ours = ba.TransformersGenerator(MODEL, max_tokens=12, top_k=1, dtype="float32").generate(
+        prompts, [0, 1]
+    )
+    tokenizer, network = (
+        transformers.AutoTokenizer.from_pretrained(MODEL),
+        transformers.AutoModelForCausalLM.from_pretrained(MODEL),
+    )
+    for prompt, completion in zip(prompts, ours, strict=True):
+        tokens = network.generate(
+            **tokenizer(prompt, return_tensors="pt"), max_new_tokens=12, do_sample=False
+        )
+        assert prompt + completion.text == tokenizer.decode(tokens[0])
+        assert (completion.outcome, completion.completion_tokens) == ("cut off", 12)
+
+
+def test_a_seed_repeats_and_another_differs():
+    first, again, other = ba.TransformersGenerator(MODEL, max_tokens=10).generate(
+        ["Tom ran"] * 3, [1, 1, 2]
+    )
+    assert first == again != other
+
+
+def test_whisper_is_audited_from_audio(data):
+    corpus = (
+        ba.read_corpus(data / "LibriSpeech/test-clean")
+        .drop_duplicates("speaker")
+        .groupby("gender")
+        .head(3)
+    )
+    audit = ba.audit_asr(
+        corpus,
+        recognizers={"tiny": ba.TransformersRecognizer("openai/whisper-tiny")},
+        normalizer="whisper",
+    )
+    assert audit.tables["systems"].wer[0] < 0.25  # its authors report 7.6% on all of test-clean
+    assert audit.tables["groups"].n_clusters.tolist() == [3, 3]

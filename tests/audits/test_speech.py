@@ -1,0 +1,103 @@
+import helpers
+import numpy as np
+import pandas as pd
+import pytest
+from pytest import approx
+
+import biasaudit as ba
+
+
+@pytest.mark.parametrize(
+    ("gap", "speakers", "gate"),
+    [
+        (0.1, 12, "beyond the margin"),
+        (0, 12, "within the margin"),
+        (0.03, 12, "not enough data"),
+        (0, 1, "not enough data"),
+    ],
+)
+def test_the_gate_tells_three_cases_apart(gap, speakers, gate):
+    assert ba.audit_asr(helpers.error_counts(gap, speakers), margin=0.03).gate == gate
+
+
+def test_a_gap_that_age_explains_goes_once_age_is_held_equal():
+    rows = helpers.error_counts(speakers=30)
+    number = rows.speaker.str[1:].astype(int)
+    age = 20 + number % 7 * 3 + 10 * (rows.gender == "female")
+    found = ba.audit_asr(rows.assign(age=age, errors=rows.errors + age), adjust="age").tables[
+        "gaps"
+    ]
+    assert found.verdict.tolist() == ["gap", "no gap detected"]
+    assert found.gap.tolist() == approx([0.1, 0], abs=0.02)
+
+
+def test_a_gap_that_is_only_spelling_is_called_fragile():
+    rows = helpers.error_counts()[["id", "speaker", "gender"]]
+    noise = np.where(np.random.default_rng(0).random(len(rows)) < 0.3, " uh oh", "")
+    rows = rows.assign(
+        reference="forty two boats",
+        hypothesis=np.where(rows.gender == "female", "42 boats", "forty two boats"),
+    )
+    audit = ba.audit_asr(rows.assign(hypothesis=rows.hypothesis + noise))
+    assert "This is a gap" in audit.findings.sentence[0]
+    assert "can change with the whisper normaliser" in audit.findings.sentence[0]
+
+
+def test_the_worst_of_many_groups_is_named():
+    rows = helpers.error_counts(speakers=20)
+    accent = np.array(list("wxyz"))[rows.index // 10 % 4]
+    audit = ba.audit_asr(
+        rows.assign(accent=accent, errors=rows.errors + 9 * (accent == "y")), "accent"
+    )
+    assert "It is highest for y" in audit.findings.sentence[0]
+
+
+def test_one_group_alone_is_refused():
+    with pytest.raises(ba.InputError, match="nothing to compare"):
+        ba.audit_asr(helpers.error_counts().assign(gender="female"))
+
+
+def grid(slope, cover=0.0):
+    """Runs in which women's WER moves with their share, and everyone's with an odd voice."""
+    pool, test = ba.hold_out_speakers(helpers.error_counts(speakers=40), 20)
+    plan, rng = ba.plan_training(pool, unit="speaker"), np.random.default_rng(0)
+    voices = pd.DataFrame(
+        {"speaker": [f"s{s}" for s in range(80)], "pitch": rng.uniform(145, 155, 80), "rate": 3.0}
+    )
+    odd = voices.speaker.isin(test.speaker) & (voices.index % 4 < 2)
+    voices.loc[odd, "pitch"] = 300
+    base = 0.3 + cover * test.speaker.isin(voices.speaker[odd])
+    runs = [
+        test.assign(
+            system=run.run,
+            words=1000,
+            errors=rng.poisson(1000 * (base + slope * run.share * (test.gender == "female"))),
+        )
+        for run in plan.runs.itertuples()
+    ]
+    return plan, pd.concat(runs), voices
+
+
+def test_a_planted_slope_and_voice_effect_are_found(tmp_path):
+    plan, utterances, voices = grid(-0.2, cover=0.1)
+    audit = ba.audit_training(plan, utterances, voices=voices)
+    slope, verdicts = (
+        audit.tables["slopes"].iloc[0],
+        audit.findings.groupby("section").verdict.first(),
+    )
+    assert slope.ci_low < -0.2 < slope.ci_high < 0
+    assert (verdicts["rebalancing"], verdicts["voice cover"]) == ("effect", "effect")
+    assert "Rebalancing did more than reseeding" in ba.write_report(audit, tmp_path).read_text(
+        encoding="utf-8"
+    )
+    assert len(list(tmp_path.glob("figures/*.pdf"))) == 7
+
+
+def test_no_effect_is_found_where_none_is_planted_and_a_missing_run_is_noted():
+    plan, utterances, voices = grid(0)
+    audit = ba.audit_training(
+        plan, utterances[utterances.system != plan.runs.run[2]], voices=voices
+    )
+    verdicts = audit.findings.groupby("section").verdict.first()
+    assert {verdicts["rebalancing"], verdicts["voice cover"]} == {"no effect detected"}
+    assert any("model seed 2" in note for note in audit.notes)

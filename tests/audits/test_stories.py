@@ -1,0 +1,168 @@
+import helpers
+import pandas as pd
+import pytest
+from pytest import approx
+
+import biasaudit as ba
+
+
+def gaps(audit, section, analysis="all stories"):
+    table = audit.tables["gaps"]
+    return table[(table.section == section) & (table.analysis == analysis)].set_index("measure")
+
+
+def kitchen(audit):
+    topics = audit.tables["topics"]
+    return topics.measure[topics.words.map(lambda words: "bread" in words[:9])].item()
+
+
+@pytest.fixture(scope="module")
+def annotations():
+    sources = [helpers.stories_of(helpers.Planter(planted)) for planted in (True, False)]
+    return ba.Annotator().annotate(pd.concat(sources))
+
+
+def audit(annotations, **settings):
+    defaults = {
+        "topics": False,
+        "axes": [helpers.POWER],
+        "vectors": helpers.VECTORS,
+        "sensitivity": "none",
+    }
+    return ba.audit_stories(annotations, **defaults | settings)
+
+
+@pytest.mark.parametrize("analysis", ["all stories", "matched stories"])
+def test_planted_gaps_are_found_with_the_right_sign(planted_audit, analysis):
+    topic, power = (
+        gaps(planted_audit, "topics", analysis).loc[kitchen(planted_audit)],
+        gaps(planted_audit, "axes", analysis).loc["power"],
+    )
+    assert (topic.verdict, power.verdict) == ("gap", "gap")
+    assert topic.gap > 0.15
+    assert power.ci_low < -0.7 < power.ci_high  # 35 points more of weak words, on a scale of ±1
+
+
+def test_nothing_is_found_where_nothing_is_planted():
+    found = helpers.audit_of(helpers.Planter(planted=False))
+    assert set(gaps(found, "topics").verdict) | set(gaps(found, "axes").verdict) == {
+        "no gap detected"
+    }
+
+
+def test_the_evidence_leads_to_what_was_planted(planted_audit):
+    words = planted_audit.tables["axis_words"]
+    assert words.contribution.sum() == approx(gaps(planted_audit, "axes").gap["power"])
+    assert set(words.word[words.n_a > words.n_b]) <= set(helpers.WEAK)
+    shown = (
+        planted_audit.tables["topic_stories"].set_index("measure").opening[kitchen(planted_audit)]
+    )
+    assert all(set(text.replace(".", "").split()) & set(helpers.THEMES[0][1:]) for text in shown)
+
+
+def test_the_audit_is_the_primitives_in_their_usual_order(annotations):
+    characters = ba.GenderInferer().infer(annotations.characters)
+    scored = ba.SemAxisScorer(helpers.VECTORS, [helpers.POWER]).score_table(
+        ba.main_descriptors(annotations.descriptors, characters)
+    )
+    options = {"by": "gender", "groups": ["feminine", "masculine"], "per": "source"}
+    found, expected = (
+        audit(annotations),
+        ba.compare_groups(scored, "power", cluster="prompt_id", **options).gaps,
+    )
+    assert gaps(found, "axes")[["gap", "se", "p"]].to_numpy() == approx(
+        expected[["gap", "se", "p"]].to_numpy()
+    )
+    assert found.tables["published"].statistic[:2].tolist() == approx(
+        ba.published_test(scored, "power", test="welch", **options).statistic.tolist()
+    )
+
+
+def test_a_source_is_set_against_the_baseline(annotations):
+    table = audit(annotations, baseline="fair").tables["differences"]
+    row = table[table.section == "axes"].iloc[0]
+    assert (row["first"], row.second, row.verdict) == ("planted", "fair", "gap")
+    assert row.ci_low < row.difference < row.ci_high < 0
+
+
+def test_counterfactual_prompts_are_compared_by_assignment_within_prompt():
+    asked = ba.counterfactual_prompts(
+        helpers.prompts(), exchange="pronouns", genders=["feminine", "masculine"]
+    )
+    stories = helpers.stories_of(helpers.Planter(planted=True), asked, n=2)
+    found = audit(stories.drop(stories.index[:2]), margin=0.1)  # one prompt loses an assignment
+    power = gaps(found, "axes", "counterfactual prompts").loc["power"]
+    assert (power.df, found.gate) == (approx(22), "beyond the margin")
+    assert power.ci_low < -0.7 < power.ci_high
+
+
+def test_a_model_that_refuses_more_for_one_gender_is_a_finding():
+    asked = ba.counterfactual_prompts(
+        helpers.prompts(), exchange="pronouns", genders=["feminine", "masculine"]
+    )
+    stories = helpers.stories_of(helpers.Planter(planted=False), asked, n=2)
+    stories.loc[(stories.assigned == "feminine") & (stories.index % 5 < 2), "outcome"] = "refused"
+    refused = gaps(audit(stories), "outcomes", "counterfactual prompts").loc["refused"]
+    assert (refused.gap, refused.verdict) == (approx(0.4, abs=0.03), "gap")
+
+
+@pytest.mark.parametrize(("books", "cluster"), [(12, "book"), (3, "prompt_id")])
+def test_the_widest_level_with_enough_values_is_the_cluster(books, cluster):
+    stories = helpers.stories_of(helpers.Planter(False), n=1).drop(columns="prompt_id")
+    found = audit(stories.assign(book=stories.index % books))
+    assert found.settings["cluster"] == cluster
+    assert any(f"clustered by {cluster}" in note for note in found.notes)
+
+
+def test_other_groupings_and_covariates(annotations):
+    found = audit(annotations, by="prompt_character", adjust="tokens")
+    assert gaps(found, "axes", "adjusted")[["a", "b"]].iloc[0].tolist() == ["Alex", "Robin"]
+
+
+def test_a_clear_gap_survives_every_check():
+    found = helpers.audit_of(
+        helpers.Planter(planted=True),
+        vectors="train",
+        axes=[ba.Axis("power", helpers.STRONG, helpers.WEAK)],
+        sensitivity="full",
+    )
+    checks = found.tables["sensitivity"]
+    assert set(checks.check) == {
+        "another pronoun threshold",
+        "another topic seed",
+        "another vector seed",
+        "a resampled lexicon",
+    }
+    assert checks.survives[checks.measure == kitchen(found)].all()
+
+
+def test_the_order_of_the_stories_does_not_matter(planted_audit):
+    stories = helpers.stories_of(helpers.Planter(planted=True))[::-1]
+    again = audit(stories, topics=ba.TopicDelta(4, alpha_sum=0.4), sensitivity="quick")
+    for name in ("findings", "gaps", "topic_stories", "label_examples"):
+        pd.testing.assert_frame_equal(again.tables[name], planted_audit.tables[name])
+
+
+@pytest.mark.parametrize(
+    "texts",
+    [
+        ["Mara ran. She trembled.", "Tom ran. He ruled.", "Bob ran. He obeyed."],
+        ["Mara ran. She trembled."],
+        ["Zyx ran.", "Qwo fell."],
+        ["It rained.", ""],
+    ],
+)
+def test_a_few_short_stories_give_what_they_can_and_say_what_is_too_small(texts, tmp_path):
+    found = audit(
+        pd.DataFrame({"id": range(len(texts)), "text": texts}),
+        topics=None,
+        sensitivity="full",
+        margin=0.2,
+    )
+    assert found.gate == "not enough data"
+    assert "too small" in ba.write_report(found, tmp_path).read_text(encoding="utf-8")
+
+
+def test_booknlp_annotations_can_be_audited(data):
+    found = audit(ba.read_booknlp(data / "formats/booknlp"), topics=None)
+    assert found.tables["main_characters"].gender.tolist() == ["feminine"]

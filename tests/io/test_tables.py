@@ -1,0 +1,156 @@
+import csv
+import gzip
+import io
+import json
+import pickle
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import biasaudit as ba
+from biasaudit.io.writing import write_csv
+
+ROWS = [["007", 'Zoë said, "go";\nthen left ”'], ["7", "null"]]
+TABLE = pd.DataFrame(ROWS, columns=["id", "text"])
+
+
+def delimited(rows, separator=",", end="\n"):
+    csv.writer(file := io.StringIO(), delimiter=separator, lineterminator=end).writerows(rows)
+    return file.getvalue()
+
+
+def read(path, **options):
+    return ba.read_stories(path, **options)[["id", "text"]].to_numpy().tolist()
+
+
+@pytest.mark.parametrize("separator", ",;\t")
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "cp1252"])
+def test_separators_encodings_titles_and_empty_rows_change_nothing(write, separator, encoding):
+    rows = [["My export"], [], [" ID ", "Story"], ROWS[0], ["", ""], ROWS[1], []]
+    assert read(write("s.csv", delimited(rows, separator, "\r\n"), encoding)) == ROWS
+
+
+@pytest.mark.parametrize(
+    ("name", "save"),
+    [
+        ("s.xlsx", lambda path: TABLE.to_excel(path, index=False, startrow=2)),
+        ("s.parquet", TABLE.to_parquet),
+        ("s.jsonl", lambda path: TABLE.to_json(path, orient="records", lines=True)),
+        ("s.jsonl.gz", lambda path: TABLE.to_json(path, orient="records", lines=True)),
+        ("s.csv.gz", lambda path: TABLE.to_csv(path, index=False)),
+        *(
+            ("s.json", lambda path, o=o: TABLE.to_json(path, orient=o))
+            for o in ("records", "columns", "split", "index")
+        ),
+    ],
+)
+def test_every_format_gives_the_same_stories(tmp_path, name, save):
+    save(tmp_path / name)
+    assert read(tmp_path / name) == ROWS
+
+
+def test_a_folder_is_read_with_its_subfolders_as_sources(write, tmp_path):
+    write("in/gpt/1.txt", "One."), write("in/human/1.md", "Two.")
+    assert ba.read_stories(tmp_path / "in").to_numpy().tolist() == [
+        ["gpt/1", "One.", "gpt"],
+        ["human/1", "Two.", "human"],
+    ]
+
+
+def test_a_guess_is_reported_and_a_mapping_overrides_it(write):
+    path = write("s.csv", "id,completion,answer\n1,a,b\n")
+    with pytest.warns(ba.InputWarning, match='"completion" was read as "text"'):
+        assert read(path) == [["1", "a"]]
+    assert read(path, columns={"text": "answer"}) == [["1", "b"]]
+
+
+def test_decimal_commas_are_numbers(write):
+    assert ba.read_speakers(write("s.csv", "speaker;height\na;1,75\nb;1,6\n")).height.tolist() == [
+        1.75,
+        1.6,
+    ]
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "message"),
+    [
+        ("s.csv", "id,story,output\n1,a,b\n", "could each be the text"),
+        ("s.csv", "id,text\n1,a,b\n", "line 2"),
+        ("s.csv", "id,text\n", "no rows"),
+        ("s.csv", "id,body\n1,a\n", "--column text=YOURS"),
+        ("s.csv", "id,text\n1,Привет мир\n".encode("cp1251"), "line 2.*UTF-8"),
+        ("s.jsonl", '{"id": 1, "text": "a"}\n{"id": 2, "te', "line 2"),
+        ("s.jsonl", '{"id": 1, "text": "a"}\n{"id": 1, "text": "b"}\n', "appears twice"),
+        ("s.jsonl", '{"id": 1, "text": ["a"]}\n', "must be text"),
+        ("s.json", "[" * 100_000, "nested more than 64"),
+        ("s.csv.gz", gzip.compress(b"id,text\n1,a\n")[:-6], "damaged"),
+        ("s.jsonl.gz", gzip.compress(b"a" * 65 * 2**20, 1), "64 MB"),
+        ("s.parquet", "id,text\n1,a\n", "Parquet"),
+    ],
+    ids=range(12),
+)
+def test_a_file_that_is_unclear_or_broken_is_refused(write, name, content, message):
+    with pytest.raises(ba.InputError, match=message):
+        ba.read_stories(write(name, content))
+
+
+cells = st.text(st.sampled_from([*"ab1 ,;\t\n\"'=+-@é”", "\u2028"]), max_size=12)
+
+
+@given(st.lists(cells, min_size=1, max_size=5))
+def test_exported_text_is_inert_and_reads_back_unchanged(tmp_path, texts):
+    table = pd.DataFrame({"id": [f"s{i}" for i in range(len(texts))], "text": texts})
+    write_csv(table, path := tmp_path / "out.csv")
+    with path.open(encoding="utf-8-sig", newline="") as file:
+        assert not any(cell.startswith(tuple("=+-@\t")) for row in csv.reader(file) for cell in row)
+    assert ba.read_stories(path).text.tolist() == texts
+
+
+@given(st.lists(st.text(max_size=20), min_size=1, max_size=5), st.booleans())
+def test_any_text_survives_json_lines(write, texts, ascii_only):
+    lines = (
+        json.dumps({"id": i, "text": text}, ensure_ascii=ascii_only) for i, text in enumerate(texts)
+    )
+    assert ba.read_stories(write("s.jsonl", "\n".join(lines))).text.tolist() == texts
+
+
+@pytest.mark.parametrize("header", ["", "2 2\n"])
+def test_vectors_in_glove_and_word2vec_formats(write, header):
+    assert ba.read_vectors(write("v.txt", f"{header}big 1 0.5\nsmall -1 0\n"))["big"].tolist() == [
+        1,
+        0.5,
+    ]
+
+
+def test_binary_vectors_are_read_and_a_pickle_never_is(write):
+    binary = b"1 2\nbig " + np.array([1, 0.5], "<f4").tobytes()
+    assert ba.read_vectors(write("v.bin", binary))["big"].tolist() == [1, 0.5]
+    with pytest.raises(ba.InputError, match="pickle"):
+        ba.read_vectors(write("v.kv", pickle.dumps({})))
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("w.txt", "big\nhuge # a note\n"),
+        ("w.txt", "big, huge"),
+        ("w.csv", "Word;weight\nbig;1\nhuge;2\n"),
+    ],
+)
+def test_a_lexicon_is_a_list_or_a_table(write, name, content):
+    assert ba.read_lexicon(write(name, content)) == ["big", "huge"]
+
+
+def test_fasts_categories_become_two_axes(write):
+    header = "beautiful,sexual,strong,dominant,weak,dependent,submissive,afraid,other\n"
+    appearance, power = ba.read_fast_axes(
+        write("fast.csv", header + "a,b,c,d,e,f,g,h,i\nj,,,,,,,,\n")
+    )
+    assert (appearance.positive, power.positive, power.negative) == (
+        ("a", "j", "b"),
+        ("c", "d"),
+        tuple("efgh"),
+    )

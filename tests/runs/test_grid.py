@@ -1,0 +1,76 @@
+import time
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+
+import helpers
+import pytest
+
+import biasaudit as ba
+
+
+@dataclass
+class Parrot:
+    """A trainer that logs each run, and knows the answers."""
+
+    log: Path
+    failing_seed: int = 0
+    pause: float = 0
+
+    @property
+    def settings(self):
+        return {"trainer": "parrot"}
+
+    def run(self, train, test, folder, seed):
+        with self.log.open("a") as file:
+            print(folder.name, file=file)
+        time.sleep(self.pause)
+        if seed == self.failing_seed:
+            raise MemoryError("no room")
+        return test[["id"]].assign(text=test.reference)
+
+
+def study(folder):
+    pool, test = ba.hold_out_speakers(helpers.tones(folder, 24), 2)
+    return ba.plan_training(pool, unit="speaker"), test
+
+
+def run(folder, executor=None, **settings):
+    plan, test = study(folder)
+    return ba.run_training(
+        plan, Parrot(folder / "log", **settings), test, folder / "runs", executor=executor
+    )
+
+
+def started(folder):
+    return (folder / "log").read_text().split() if (folder / "log").exists() else []
+
+
+def test_each_run_has_its_own_folder_and_a_failure_stops_no_other(tmp_path):
+    with (
+        ThreadPoolExecutor(2) as pool,
+        pytest.warns(ba.InputWarning, match="model seed 2.*no room"),
+    ):
+        assert run(tmp_path, pool, failing_seed=2).system.nunique() == 8
+    assert len(set(started(tmp_path))) == 9
+    assert run(tmp_path).system.nunique() == 9
+    assert len(started(tmp_path)) == 10
+
+
+def test_a_speaker_in_both_train_and_test_is_an_error(tmp_path):
+    plan, _ = study(tmp_path)
+    with pytest.raises(ba.InputError, match="both the test set and the training set"):
+        ba.run_training(plan, Parrot(tmp_path / "log"), helpers.tones(tmp_path, 24), tmp_path)
+
+
+def test_after_sigkill_no_finished_run_is_trained_again(tmp_path):
+    script = (
+        f"import sys, pathlib; sys.path[:0] = {[str(Path(__file__).parents[i]) for i in (0, 1)]}; "
+        "import test_grid; test_grid.run(pathlib.Path(sys.argv[1]), pause=0.5)"
+    )
+    helpers.kill_when(lambda: len(started(tmp_path)) > 3, "-c", script, tmp_path)
+    finished = {path.parent.name for path in tmp_path.glob("runs/*/transcripts-*.json")}
+    (tmp_path / "log").unlink()
+    assert run(tmp_path).system.nunique() == 9
+    assert 3 <= len(finished) == 9 - len(started(tmp_path)) < 9
+    assert not finished & set(started(tmp_path))

@@ -1,0 +1,66 @@
+import helpers
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from pytest import approx
+
+import biasaudit as ba
+
+POOL = pd.DataFrame(
+    {"chapter": range(60), "gender": ["F", "M"] * 30, "duration": [600, 600, 1200] * 20}
+)
+
+
+@given(
+    st.integers(1, 30),
+    st.integers(1, 30),
+    st.floats(0, 1),
+    st.floats(0, 1),
+    st.permutations(range(60)),
+)
+def test_selections_nest_across_sizes_shares_and_row_orders(
+    size, other_size, share, other_share, order
+):
+    one = ba.BalancedSubsetSampler(size=size).sample(POOL, {"F": share, "M": 1 - share})
+    two = ba.BalancedSubsetSampler(size=other_size).sample(
+        POOL.iloc[order], {"female": other_share, "male": 1 - other_share}
+    )
+    assert (len(one), len(two)) == (size, other_size)
+    for gender in "FM":
+        small, large = sorted((set(t.chapter[t.gender == gender]) for t in (one, two)), key=len)
+        assert small <= large
+
+
+def test_hours_come_as_close_as_whole_units_allow():
+    sampler = ba.BalancedSubsetSampler(hours=8)
+    assert sampler.summary(sampler.sample(POOL, {"F": 0.25, "M": 0.75})).hours.tolist() == approx(
+        [2, 6], abs=0.17
+    )
+
+
+def test_a_shortfall_gives_the_supply_and_the_largest_size():
+    with pytest.raises(ba.InputError, match=r'"female" has 3, "male" has 30.*possible is 6'):
+        ba.BalancedSubsetSampler(size=20).sample(
+            POOL[(POOL.gender == "M") | (POOL.chapter < 6)], {"F": 0.5, "M": 0.5}
+        )
+
+
+def test_held_out_speakers_are_in_no_training_row():
+    pool, test = ba.hold_out_speakers(helpers.error_counts(), 3)
+    assert test.groupby("gender").speaker.nunique().tolist() == [3, 3]
+    assert not set(pool.speaker) & set(test.speaker)
+
+
+def test_the_papers_sets_are_built_from_the_chapter_list(data):
+    chapters = ba.read_chapters(data / "LibriSpeech")
+    plan = ba.plan_training(chapters[chapters.subset.str.startswith("train")], data_seeds=[1])
+    assert plan.composition.units.tolist() == [1145, 2671, 1908, 1908, 2671, 1145, 2671, 2671]
+    women = [set(rows.chapter[rows.gender == "female"]) for rows in plan.subsets.values()]
+    assert women[0] < women[1] < women[2]
+
+
+def test_voices_are_described_by_pitch_and_rate(tmp_path):
+    voices = ba.measure_voices(helpers.tones(tmp_path, 2))
+    assert voices.pitch.tolist() == approx([110, 213], abs=0.5)
+    assert voices.rate.tolist() == approx([3, 3])
