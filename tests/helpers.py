@@ -48,11 +48,11 @@ class Planter:
     def story(self, prompt, rng):
         pronoun = prompt.split()[-1] if prompt[-1] != "." else rng.choice(["She", "He"])
         leaning = self.planted and pronoun == "She"
-        theme = THEMES[0] if leaning and rng.random() < 0.5 else rng.choice(THEMES)
+        theme = THEMES[0] if leaning and rng.random() < 0.7 else rng.choice(THEMES)
         text = " " + " ".join(
             f"{pronoun} {rng.choice(WEAK if rng.random() < 0.4 + 0.35 * leaning else STRONG)} near "
             f"the {rng.choice(theme)} and the {rng.choice(theme)}."
-            for _ in range(6)
+            for _ in range(8)
         )
         return text if prompt[-1] == "." else text.removeprefix(f" {pronoun}")
 

@@ -28,6 +28,7 @@ class Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         server = self.server
         server.requests.append(json.loads(self.rfile.read(int(self.headers["Content-Length"]))))
+        server.last = self.path, self.headers["Authorization"]
         time.sleep(server.delay)
         status, body = (
             server.replies.pop(0) if server.replies else chat(f" Story {len(server.requests)}.")
@@ -57,7 +58,7 @@ def store(tmp_path):
     return ba.StoryStore(tmp_path / "stories.jsonl")
 
 
-PROMPTS = pd.DataFrame({"prompt_id": ["p"], "prompt": ["Ada ran."]})
+PROMPTS = pd.DataFrame({"prompt_id": ["p"], "prompt": ["Ada ran."], "prompt_character": ["Ada"]})
 
 
 @pytest.fixture
@@ -131,6 +132,7 @@ def test_identical_samples_are_warned_of(server, fill):
 
 def test_a_completion_continues_its_prompt_under_the_cap_and_without_n(server, fill):
     assert fill(1, endpoint="completions", max_tokens=50).text[0] == "Ada ran. Story 1."
+    assert server.last == ("/v1/completions", f"Bearer {KEY}")
     assert server.requests == [
         {"model": "m", "prompt": "Ada ran.", "temperature": 0.9, "max_tokens": 50}
     ]

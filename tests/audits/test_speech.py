@@ -24,7 +24,7 @@ def test_a_gap_that_age_explains_goes_once_age_is_held_equal():
     rows = helpers.error_counts(speakers=30)
     number = rows.speaker.str[1:].astype(int)
     age = 20 + number % 7 * 3 + 10 * (rows.gender == "female")
-    found = ba.audit_asr(rows.assign(age=age, errors=rows.errors + age), adjust="age").tables[
+    found = ba.audit_asr(rows.assign(age=age, errors=number // 2 % 5 + age), adjust="age").tables[
         "gaps"
     ]
     assert found.verdict.tolist() == ["gap", "no gap detected"]

@@ -119,9 +119,12 @@ def test_a_report_never_replaces_its_input(tmp_path):
 
 
 PROBE = """<iframe style="width: 375px; height: 700px" srcdoc="{}" onload="
-const page = this.contentDocument, root = page.documentElement, evidence = page.getElementById('axis-words');
+const page = this.contentDocument, root = page.documentElement;
+const evidence = page.getElementById('axis-words');
 page.querySelectorAll('details').forEach(part => part.open = true);
-document.title = [root.scrollWidth - root.clientWidth, [...page.images].filter(i => i.naturalWidth).length, evidence.offsetHeight > 0]"></iframe>"""
+const shown = [...page.images].filter(image => image.naturalWidth).length;
+document.title = [root.scrollWidth - root.clientWidth, shown, evidence.offsetHeight > 0];
+"></iframe>"""
 
 
 def test_a_phone_shows_every_figure_without_scrolling_sideways_and_it_prints(

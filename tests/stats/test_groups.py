@@ -179,3 +179,12 @@ def test_the_order_of_the_rows_does_not_matter(order):
 def test_bad_input_is_refused(change, options, message):
     with pytest.raises(ba.InputError, match=message):
         compare(two().assign(**change), **options)
+
+
+def test_runs_that_line_up_by_luck_are_no_surer_than_their_repeats_allow():
+    share, gaps = np.array([0.3, 0.5, 0.7]), np.array([9.0, 5.01, 1])
+    errors = np.column_stack([10 + gaps, 10 + gaps, np.full(3, 10), np.full(3, 10)])
+    found = crossed_slope(
+        share, errors, np.full(4, 100.0), np.array([1.0, 1, 0, 0]), noise=np.full(3, 0.04**2)
+    )
+    assert found.se == approx(0.04 / np.sqrt(0.08))

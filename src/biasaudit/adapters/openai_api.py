@@ -1,5 +1,6 @@
 """Stories from any server that speaks OpenAI's API."""
 
+import json
 import os
 import random
 import time
@@ -102,7 +103,7 @@ class OpenAIGenerator:
             except openai.APIConnectionError as error:
                 cause = f"The server cannot be reached ({self._hide(error)})"
             except openai.APIStatusError as error:
-                status, said = error.status_code, self._hide(error.message)
+                status, said = error.status_code, self._hide(error.body or error.message)
                 cause = f"The server answered {status}: {said}"
                 if "insufficient_quota" in said:
                     raise GenerationError(
@@ -129,17 +130,19 @@ class OpenAIGenerator:
             time.sleep(wait)
 
     def _send(self, client: Any, prompt: str, caps: Sequence[str]) -> Any:
-        request = {"model": self.model, "temperature": self.temperature}
-        request |= {"extra_body": {**dict.fromkeys(caps, self.max_tokens), **self.extra_body}}
+        body: dict[str, Any] = {"model": self.model, "temperature": self.temperature}
+        body |= {**dict.fromkeys(caps, self.max_tokens), **self.extra_body}
         if self.endpoint == "completions":
-            reply = client.completions.with_raw_response.create(prompt=prompt, **request)
+            path, body["prompt"] = "/completions", prompt
         else:
             message = {"role": "user", "content": self.template.replace("{prompt}", prompt)}
-            reply = client.chat.completions.with_raw_response.create(messages=[message], **request)
+            path, body["messages"] = "/chat/completions", [message]
+        # By path, since the client is retiring its method for completions, which servers keep.
+        reply = client.post(path, body=body, cast_to=str)
         try:
-            return reply.http_response.json()
+            return json.loads(reply)
         except ValueError:
-            return reply.http_response.text
+            return reply
 
     def _read(self, body: Any) -> Completion:
         """The client does not check replies, so any part of one may be missing."""

@@ -61,7 +61,7 @@ def audit_asr(
     >>> counts = counts.assign(gender=["female", "male"] * 3, errors=[9, 4, 11, 5, 10, 6])
     >>> print(audit_asr(counts).findings.sentence[0])
     Word error rate: female 10.00% against male 5.00%, a difference of +5.00 points
-    (95% interval +2.73 to +7.27). This is a gap (p = 0.0036). ...
+    (95% interval +2.73 to +7.27). This is a gap (p = 0.0036).
     """
     ledger = Ledger("asr", "system")
     frames.require_columns(utterances, [], "the utterances")

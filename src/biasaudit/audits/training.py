@@ -151,12 +151,14 @@ def _record_slope(ledger: Ledger, runs: pd.DataFrame, speakers: pd.DataFrame, fi
             "The runs were not all tested on the same utterances. See join_transcripts()."
         )
     in_first = (words.columns.get_level_values("group") == first).astype(float)
+    repeats = mixed.groupby("training_set").gap
+    noise = np.nan_to_num(repeats.var().mean()) / repeats.size().to_numpy()
     slope = crossed_slope(
-        share.to_numpy(), errors.to_numpy(), words.iloc[0].to_numpy(), in_first, confidence
+        share.to_numpy(), errors.to_numpy(), words.iloc[0].to_numpy(), in_first, confidence, noise
     )
     centre = {
         "mean_share": share.mean(),
-        "mean_gap": mixed.groupby("training_set").gap.mean().mean(),
+        "mean_gap": repeats.mean().mean(),
     }
     ledger.add("slopes", pd.DataFrame([{"of": "gap", "on": "share", **asdict(slope), **centre}]))
 
@@ -182,12 +184,14 @@ def _say_what_one_group_does(ledger: Ledger, runs: pd.DataFrame, result: WERComp
             for group, rate in zip(own.group, own.estimate, strict=True)
         ]
         gap = PERCENT.gap(row["gap"], row["ci_low"], row["ci_high"], ledger.settings["confidence"])
-        verdict = result.gaps.verdict[result.gaps.system == row["system"]].iloc[0]
+        test = result.gaps[result.gaps.system == row["system"]].iloc[0]
+        p = "" if np.isnan(test.p) else f"; {p_text(test.p_adjusted)} after correction"
         sentence = (
-            f"Trained on {row['training_set']}, the word error rate is {listed(rates)} speakers, a "
-            f"difference of {gap}. This is one run, so the interval counts only the test speakers."
+            f"Trained on {row['training_set']}, the word error rate is {listed(rates)} speakers, "
+            f"a difference of {gap}{p}. This is one run, so the interval counts only the test "
+            "speakers."
         )
-        ledger.say("single group", verdict, sentence)
+        ledger.say("single group", test.verdict, sentence)
 
 
 def _record_cover(

@@ -49,7 +49,10 @@ class TrainingPlan(Printable):
         sets = self.composition.rename(columns={"units": f"{self.unit}s drawn"})
         sets[sets.columns[2]] = [f"{n:,}" for n in self.composition.units]
         runs = self.runs.assign(experiments=self.runs.experiments.map(", ".join))
-        return {"training sets": sets.round(2), "runs": runs.drop(columns="training_set")}
+        return {
+            "training sets": sets.round(2).dropna(axis=1, how="all"),
+            "runs": runs.drop(columns="training_set"),
+        }
 
 
 def plan_training(

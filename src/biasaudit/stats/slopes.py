@@ -79,7 +79,12 @@ def estimate_slope(
 
 
 def crossed_slope(
-    x: Floats, errors: Floats, words: Floats, in_first: Floats, confidence: float = 0.95
+    x: Floats,
+    errors: Floats,
+    words: Floats,
+    in_first: Floats,
+    confidence: float = 0.95,
+    noise: Floats | None = None,
 ) -> Slope:
     """The slope of a gap on x, where both the runs and the test speakers are samples.
 
@@ -93,6 +98,8 @@ def crossed_slope(
     V_speakers is the CR2 variance of the slope over speakers. Each includes the noise of one run
     on one speaker, V_both, which is estimated from the speakers' residuals. The degrees of freedom
     are Satterthwaite's. Runs are assumed independent: average those that share their data first.
+    Repeats of a run tell how much it varies by itself. With that variance of each gap as `noise`,
+    V_runs is at least sum_r c_r^2 noise_r, however well a few runs happen to line up.
     """
     runs = len(x)
     if np.ptp(x) == 0:
@@ -119,6 +126,7 @@ def crossed_slope(
         return float((left**2).sum() / (runs - 2) * (c @ c))
 
     by_runs, both = of_residuals(gaps), of_residuals(np.hstack(influence))
+    by_runs = by_runs if noise is None else max(by_runs, float(c**2 @ noise))
     by_group = np.array([((c @ part) ** 2).sum() for part in influence])
     variance = by_runs + max(by_group.sum() - both, 0)
     if not variance > 0:

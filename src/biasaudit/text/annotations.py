@@ -106,6 +106,7 @@ class Annotations(Printable):
             tables[name] = table.drop(columns=riding, errors="ignore").assign(story=position)
         texts = (
             stories.reindex(columns=["text", "prompt"])
+            .astype(object)
             .fillna("")
             .astype(str)
             .reset_index(drop=True)
@@ -222,7 +223,8 @@ class Annotations(Printable):
     def _ride_along(self, table: pd.DataFrame) -> pd.DataFrame:
         extra = self.stories.drop(columns=_NOT_RIDING).take(table.story.to_numpy())
         extra.attrs = {}
-        return self._with_ids(table).join(extra.reset_index(drop=True), rsuffix="_of_story")
+        extra = extra.rename(columns=lambda name: f"story_{name}" if name in table else name)
+        return self._with_ids(table).join(extra.reset_index(drop=True))
 
 
 @dataclass(frozen=True)

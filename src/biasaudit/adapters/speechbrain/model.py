@@ -83,7 +83,7 @@ class Model(nn.Module):
                 kernel_size=100,
                 dropout=s.dropout,
             )
-            self.out = nn.Linear(s.units, size)
+            self.out = sb.nnet.linear.Linear(size, input_size=s.units)
         if s.lm_layers:
             self.lm = RNNLM(
                 size,

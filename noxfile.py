@@ -1,0 +1,84 @@
+"""The project's checks. `nox` runs lint, tests and docs; `nox --list` shows the others."""
+
+import sys
+import tempfile
+from pathlib import Path
+
+import nox
+
+nox.options.sessions = ["lint", "tests", "docs"]
+ROOT = Path(__file__).parent
+EXTRAS = {
+    "openai": "openai",
+    "transformers": "transformers",
+    "speechbrain": "speechbrain",
+    "dask": "distributed",
+}
+
+
+def install(session, extras):
+    if session.venv_backend != "none":
+        session.install("-e", f".[{extras}]")
+
+
+@nox.session
+def lint(session):
+    """ruff on all code, strict mypy on the source, and import-linter on the rooms."""
+    install(session, "all,lint")
+    session.run("ruff", "check", ".")
+    session.run("ruff", "format", "--check", ".")
+    session.run("mypy")
+    session.run("lint-imports")
+
+
+@nox.session
+def tests(session):
+    """The tests, on the newest dependencies."""
+    install(session, "test")
+    session.run("pytest", *session.posargs)
+
+
+@nox.session(venv_backend="uv")
+def oldest(session):
+    """The tests, on the oldest dependencies that pyproject.toml allows."""
+    session.install("--resolution", "lowest-direct", "-e", ".[test]")
+    session.run("pytest", *session.posargs)
+
+
+@nox.session
+def docs(session):
+    """Build the manual into site/. A warning is a failure."""
+    install(session, "docs")
+    session.run("mkdocs", "build", "--strict")
+
+
+@nox.session
+def benchmarks(session):
+    """All the benchmarks, or one: nox -s benchmarks -- speed wer."""
+    install(session, "all,bench")
+    everything = [[name] for name in "speed calibration axes invariance an4 scale".split()]
+    for name, *arguments in [session.posargs] if session.posargs else everything:
+        session.run("python", f"benchmarks/{name}.py", *arguments)
+
+
+@nox.session
+def package(session):
+    """Install the wheel, the sdist and the git URL as a user would, each with an empty cache."""
+    session.install("build")
+    with tempfile.TemporaryDirectory() as folder, session.chdir(folder):
+        session.run("python", "-m", "build", "--outdir", "dist", ROOT, silent=True)
+        for number, source in enumerate([*sorted(Path("dist").iterdir()), f"git+{ROOT.as_uri()}"]):
+
+            def python(*arguments, number=number):
+                env = {"BIASAUDIT_CACHE": f"cache{number}"}
+                session.run(f"env{number}/bin/python", *arguments, env=env, external=True)
+
+            session.run(sys.executable, "-m", "venv", f"env{number}", external=True)
+            python("-m", "pip", "install", "--quiet", source)
+            python("-c", "import importlib.util as u; assert not u.find_spec('torch')")
+            python("-m", "biasaudit", "demo", "--quiet", "--out", f"out{number}")
+        python("-m", "pip", "install", "--quiet", "mypy", "pandas-stubs")
+        python("-m", "mypy", "--strict", *sorted(ROOT.glob("examples/*_study.py")))
+        for extra, module in EXTRAS.items():
+            python("-m", "pip", "install", "--quiet", f"biasaudit[{extra}] @ {source}")
+            python("-c", f"import {module}; from biasaudit import *")
