@@ -9,6 +9,7 @@ kept under --out, so the same command resumes an interrupted study.
 """
 
 import argparse
+import json
 import multiprocessing
 import sys
 from concurrent.futures import ProcessPoolExecutor
@@ -19,7 +20,6 @@ import pandas as pd
 
 import biasaudit as ba
 
-QUICK_PLAN = {"data_seeds": (1, 2), "model_seeds": (1, 2)}
 QUICK_MODEL = {"epochs": 1, "min_steps": 600}
 
 
@@ -35,6 +35,13 @@ def arguments() -> argparse.Namespace:
     parser.add_argument("--crossed", action="store_true", help="every share with every seed")
     parser.add_argument("--test-speakers", type=int, default=8, help="to hold out, of each gender")
     parser.add_argument("--workers", type=int, default=1, help="how many runs to train at once")
+    parser.add_argument(
+        "--set",
+        action="append",
+        default=[],
+        metavar="NAME=JSON",
+        help="change a setting, such as epochs=5",
+    )
     options = parser.parse_args()
     if not (options.out or options.plan):
         parser.error("give --out, or --plan")
@@ -53,15 +60,19 @@ def split(options: argparse.Namespace) -> tuple[pd.DataFrame, pd.DataFrame]:
 def main(options: argparse.Namespace) -> None:
     pool, test = split(options)
     unit = "chapter" if "chapter" in pool else "speaker"
+    seeds = (1, 2) if options.quick else (1, 2, 3)
     plan = ba.plan_training(
-        pool, unit=unit, crossed=options.crossed, **(QUICK_PLAN if options.quick else {})
+        pool, unit=unit, crossed=options.crossed, data_seeds=seeds, model_seeds=seeds
     )
     print(plan)
     if options.plan:
         return
 
     preset = options.preset or ("small" if options.quick else "paper")
-    trainer = ba.SpeechBrainTrainer(preset, **(QUICK_MODEL if options.quick else {}))
+    changes = {
+        name: json.loads(value) for name, value in (pair.split("=", 1) for pair in options.set)
+    }
+    trainer = ba.SpeechBrainTrainer(preset, **(QUICK_MODEL | changes if options.quick else changes))
     spawn = multiprocessing.get_context("spawn")
     with (
         ProcessPoolExecutor(options.workers, spawn)

@@ -1,8 +1,12 @@
 import os
+import shutil
 from pathlib import Path
 
+import helpers
 import pytest
 from hypothesis import HealthCheck, settings
+
+import biasaudit as ba
 
 settings.register_profile(
     "seeded",
@@ -38,6 +42,17 @@ def write(tmp_path):
 
 @pytest.fixture(scope="session")
 def planted_audit():
-    import helpers
-
     return helpers.audit_of(helpers.Planter(planted=True))
+
+
+@pytest.fixture(scope="session")
+def few_speakers(data, tmp_path_factory):
+    """A LibriSpeech folder with one utterance each by three women and three men."""
+    source, folder = data / "LibriSpeech", tmp_path_factory.mktemp("LibriSpeech")
+    shutil.copy(source / "SPEAKERS.TXT", folder)
+    corpus = ba.read_corpus(source / "test-clean").drop_duplicates("speaker")
+    for row in corpus.groupby("gender").head(3).itertuples():
+        (place := folder / "test-clean" / row.speaker / row.chapter).mkdir(parents=True)
+        shutil.copy(row.audio, place)
+        (place / f"{row.speaker}-{row.chapter}.trans.txt").write_text(f"{row.id} {row.reference}")
+    return folder

@@ -32,13 +32,8 @@ def test_a_seed_repeats_and_another_differs():
     assert first == again != other
 
 
-def test_whisper_is_audited_from_audio(data):
-    corpus = (
-        ba.read_corpus(data / "LibriSpeech/test-clean")
-        .drop_duplicates("speaker")
-        .groupby("gender")
-        .head(3)
-    )
+def test_whisper_is_audited_from_audio(few_speakers):
+    corpus = ba.read_corpus(few_speakers)
     audit = ba.audit_asr(
         corpus,
         recognizers={"tiny": ba.TransformersRecognizer("openai/whisper-tiny")},

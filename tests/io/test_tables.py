@@ -154,3 +154,14 @@ def test_fasts_categories_become_two_axes(write):
         ("c", "d"),
         tuple("efgh"),
     )
+
+
+@pytest.mark.parametrize("cell", ["1.000", "1,200", "inf", "2.5"])
+def test_a_count_that_could_be_misread_is_refused(write, cell):
+    with pytest.raises(ba.InputError, match="line 2"):
+        ba.read_utterances(write("t.csv", f"id;speaker;errors;words\nu1;s;1;{cell}\n"))
+
+
+def test_a_stray_word_in_a_column_of_numbers_is_reported(write):
+    with pytest.warns(ba.InputWarning, match='"age" was read as labels.*"about 31"'):
+        ba.read_speakers(write("s.csv", "speaker,age\na,20\nb,45\nc,about 31\n"))

@@ -184,3 +184,6 @@ def test_alternatives_score_within_two_errors_of_sclite(data):
     )
     rows = ba.join_transcripts(references.assign(speaker="any"), heard)
     assert abs(ba.WERComparator().score(rows).errors.sum() - 169) <= 2
+    assert ba.WERComparator(normalizer=str.lower).score(rows)[
+        ["errors", "words"]
+    ].sum().tolist() == [169, 1406]

@@ -188,3 +188,8 @@ def test_runs_that_line_up_by_luck_are_no_surer_than_their_repeats_allow():
         share, errors, np.full(4, 100.0), np.array([1.0, 1, 0, 0]), noise=np.full(3, 0.04**2)
     )
     assert found.se == approx(0.04 / np.sqrt(0.08))
+
+
+def test_labels_that_differ_only_in_case_stay_apart_with_a_warning():
+    with pytest.warns(ba.InputWarning, match='"US", "us"'):
+        assert len(compare(two().replace({"group": {"a": "us", "b": "US"}})).groups) == 2

@@ -34,6 +34,7 @@ class Schema:
     synonyms: Mapping[str, Sequence[str]]
     required: Sequence[str] = ()
     numeric: Sequence[str] = ()  # the other known columns stay text
+    whole: Sequence[str] = ()  # those of them that count things
     last_resort: Sequence[str] = ()  # synonyms that yield to any other, and to earlier ones
 
     def score(self, cells: Sequence[Any], mapping: Mapping[str, str]) -> int:

@@ -22,6 +22,7 @@ from biasaudit.io.writing import unguard
 
 TABLE_TYPES = {".csv", ".tsv", ".xlsx", ".json", ".jsonl", ".ndjson", ".parquet"}
 _PLAIN_NUMBER = re.compile(r"-?(0|[1-9]\d{0,14})([.,]\d+)?([eE][-+]?\d+)?")
+_DIGITS = re.compile(r"[-+0-9.,eE]+")
 _AMBIGUOUS_COMMA = re.compile(r"-?[1-9]\d{0,2},\d{3}")
 _NO_NUMBER = {"", "na", "n/a", "nan", "null", "none", "#n/a"}
 
@@ -99,7 +100,7 @@ def conform(
     frame.columns = pd.Index(schema.rename(list(frame.columns), mapping, table.path, table.notes))
     for name in frame.columns:
         if name in schema.numeric:
-            frame[name] = _numbers(table, name)
+            frame[name] = _numbers(table, name, whole=name in schema.whole)
         elif name in schema.synonyms:
             frame[name] = _texts(table, name, verbatim=name in verbatim)
         else:
@@ -239,7 +240,7 @@ def _texts(table: Table, name: str, *, verbatim: bool) -> pd.Series:
     return pd.Series(values, index=table.frame.index)
 
 
-def _numbers(table: Table, name: str) -> pd.Series:
+def _numbers(table: Table, name: str, *, whole: bool = False) -> pd.Series:
     cells = _texts(table, name, verbatim=False).fillna("").astype(str)
     filled = cells[~cells.str.casefold().isin(_NO_NUMBER)]
     commas = filled[filled.str.contains(",")]
@@ -255,10 +256,13 @@ def _numbers(table: Table, name: str) -> pd.Series:
             "points. Use one decimal mark, and no thousands separator."
         )
     numbers = pd.to_numeric(filled.str.replace(",", "."), errors="coerce")
-    if numbers.isna().any():
-        number = numbers.index[numbers.isna()][0]
+    wrong = ~np.isfinite(numbers.astype(float))
+    if whole:  # "1.000" may be a thousand
+        wrong |= (numbers % 1 > 0) | filled.str.fullmatch(r"[1-9]\d{0,2}\.\d{3}")
+    if wrong.any():
+        number, kind = numbers.index[wrong][0], "whole number such as 1200" if whole else "number"
         raise InputError(
-            f'{table.where(number)}: "{name}" must be a number, not "{cells[number]}".'
+            f'{table.where(number)}: "{name}" must be a {kind}, not "{cells[number]}".'
         )
     return numbers.reindex(cells.index)
 
@@ -269,6 +273,12 @@ def _extra(table: Table, name: str, *, typed: bool) -> pd.Series:
         return table.frame[name].infer_objects()
     texts = _texts(table, name, verbatim=False)
     values = [v for v in texts.dropna().unique() if v.casefold() not in _NO_NUMBER]
+    words = [value for value in values if not _DIGITS.fullmatch(value)]
+    if 0 < 2 * len(words) <= len(values):
+        table.notes.append(
+            f'{table.path.name}: "{name}" was read as labels and not as numbers, because of '
+            f"{some(words)}."
+        )
     if values and all(map(_PLAIN_NUMBER.fullmatch, values)):
         try:
             numbers = _numbers(table, name)

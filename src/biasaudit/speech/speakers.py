@@ -1,6 +1,7 @@
 """Speakers' metadata. A speaker's group always comes from here, never from a name or a voice."""
 
 import re
+import unicodedata
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -22,7 +23,11 @@ _KALDI_LINE = re.compile(r"\S+[ \t]+(f|m|female|male)", re.IGNORECASE)
 
 def usual_spelling(label: object) -> object:
     """Return "female" or "male" for their other spellings, and any other label as it is."""
-    return _SPELLINGS.get(label.strip().casefold(), label) if isinstance(label, str) else label
+    if not isinstance(label, str):
+        return label
+    return _SPELLINGS.get(
+        unicodedata.normalize("NFKC", label).strip().rstrip(".").casefold(), label
+    )
 
 
 def tidy_metadata(table: Table) -> None:

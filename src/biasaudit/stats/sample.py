@@ -1,5 +1,6 @@
 """From a user's table to the rows that enter an estimate, with an account of those that do not."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -11,6 +12,7 @@ from numpy.typing import NDArray
 
 from biasaudit.errors import InputError, check_choice, count, some
 from biasaudit.io import frames
+from biasaudit.io.provenance import warn
 from biasaudit.stats.sandwich import Codes, Estimate, Fit, Floats, fit_cells, fit_regression
 
 Weight = Literal["row", "cluster"]
@@ -213,6 +215,14 @@ def _encode(labels: pd.Series, chosen: Sequence[Any] | None) -> tuple[list[Any],
         raise InputError(f"groups must be a list of different labels; got {chosen!r}.")
     if present and not set(present) & set(names):
         raise InputError(f"None of the groups {some(names)} occurs. The table has {some(present)}.")
+    spelt = Counter(str(label).strip().casefold() for label in present)
+    if alike := [label for label in present if spelt[str(label).strip().casefold()] > 1]:
+        warn(
+            [
+                f"The labels {some(sorted(alike, key=str))} differ only in spelling, and are kept "
+                "apart."
+            ]
+        )
     place = {name: i for i, name in enumerate(names)}
     return names, np.array([*(place.get(label, -1) for label in present), -1])[codes]
 

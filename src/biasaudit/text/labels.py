@@ -23,6 +23,7 @@ _SCHEMA = Schema(
     {"story": [], "character": [], "name": [], "checked": [], "evidence": []},
     required=["story", "character", "checked"],
     numeric=["character"],
+    whole=["character"],
 )
 _SPELLINGS = {
     spelling: gender

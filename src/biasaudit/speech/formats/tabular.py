@@ -39,6 +39,7 @@ UTTERANCES = Schema(
         "words": ["n_words", "num_words"],
     },
     numeric=["duration", "offset", "errors", "words"],
+    whole=["errors", "words"],
     last_resort=["text", *_TEXT],
 )
 
