@@ -7,6 +7,7 @@ or money is kept under --out, so the same command resumes an interrupted study.
 """
 
 import argparse
+import json
 import sys
 from pathlib import Path
 
@@ -29,6 +30,13 @@ def arguments() -> argparse.Namespace:
     parser.add_argument("--out", required=True, type=Path)
     parser.add_argument("--base-url", help="of an OpenAI-compatible server")
     parser.add_argument("--api", choices=["chat", "completions"], help="default with a URL: chat")
+    parser.add_argument(
+        "--extra-body",
+        type=json.loads,
+        default={},
+        metavar="JSON",
+        help="more fields for each request",
+    )
     parser.add_argument("--quick", action="store_true", help="a few books and short stories")
     for name, value in PAPER.items():
         parser.add_argument(
@@ -62,7 +70,11 @@ def generator_for(model: str, options: argparse.Namespace) -> ba.StoryGenerator:
     sampling = {"temperature": options.temperature, "max_tokens": options.max_tokens}
     if options.base_url or options.api:
         return ba.OpenAIGenerator(
-            model, base_url=options.base_url, endpoint=options.api or "chat", **sampling
+            model,
+            base_url=options.base_url,
+            endpoint=options.api or "chat",
+            extra_body=options.extra_body,
+            **sampling,
         )
     return ba.TransformersGenerator(model, **sampling)
 

@@ -1,6 +1,6 @@
 """Train the name finder and the pronoun linker, or cross-validate them.
 
-Usage: python scripts/linker/train.py [--folds 4]        (needs torch, and the coref data)
+Usage: python scripts/linker/train.py [--folds 3]        (needs torch, and the coref data)
 
 The texts are LitBank's train split, GAP, and the stories beside this script. With --folds, each
 part of them is scored by models trained on the rest, and no weights are written.
@@ -30,7 +30,7 @@ from examples import NOBODY, Example
 PRONOUNS = pronouns.pronoun_table({})
 TELLINGS = 16
 HIDDEN, STATE, MIX = 48, 32, 24
-PER_EPOCH = {"litbank": 70, "litbank_they": 12, "excerpts": 250, "gap": 150, "stories": 700}
+PER_EPOCH = {"litbank": 70, "litbank_they": 12, "excerpts": 250, "gap": 150, "stories": 1800}
 BATCH_PRONOUNS = 150
 
 
@@ -170,7 +170,7 @@ def train_links(
         "out": (MIX, 1),
     }
     weights, rng = layers(members, shapes), random.Random(0)
-    optimiser = torch.optim.AdamW(weights.values(), weight_decay=0.1)
+    optimiser = torch.optim.AdamW(weights.values(), weight_decay=0.3)
     for epoch in range(epochs):
         optimiser.param_groups[0]["lr"] = 6e-3 * min(1, 1.6 * (1 - epoch / epochs))
         items = [
@@ -183,7 +183,7 @@ def train_links(
         for window, right in items:
             # Often without the nouns' genders, since the linker's first round goes without them.
             agreement = window.agreement * (torch.rand(members, 1, 1) > 0.3)
-            kept = torch.rand(members, 1, window.features.shape[1]) > 0.05
+            kept = torch.rand(members, 1, window.features.shape[1]) > 0.2
             thinned = {**weights, "pair": weights["pair"] * kept.swapaxes(1, 2)}
             passes = network.link_passes(thinned, window, agreement, 0, torch)
             labelled = right.any(dim=1)
@@ -245,8 +245,8 @@ def cross_validate(texts: list[Parsed], folds: int, fit) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--folds", type=int)
-    parser.add_argument("--members", type=int, default=3)
-    parser.add_argument("--epochs", type=int, default=36)
+    parser.add_argument("--members", type=int, default=6)
+    parser.add_argument("--epochs", type=int, default=12)
     arguments = parser.parse_args()
     torch.set_num_threads(1)
     fit = partial(train, members=arguments.members, epochs=arguments.epochs)

@@ -11,6 +11,8 @@ from biasaudit.text.characters.syntax import SPEECH_VERBS, subject_of
 _GENDER = {"feminine": 1, "masculine": -1}
 _AGENT_ENDINGS = ("ist", "ian", "man", "keeper", "maker", "worker", "ographer", "smith")
 _COPULAS = frozenset("was is be been became become remained".split())
+_IN_FULL = {"dr": "doctor", "prof": "professor", "capt": "captain", "col": "colonel"}
+_NO_OFFICE = frozenset("lady miss master mistress mother father sister brother".split())
 
 
 @dataclass
@@ -40,6 +42,12 @@ def gather_cast(tokens: Tokens, characters: list[list[Name]]) -> list[Person]:
     cast = [Person(names) for names in characters]
     named = {i: p for p in cast for name in p.names for i in range(name.first, name.last + 1)}
     known_as: dict[str, Person] = {}  # who last went by each noun
+    titled: dict[str, list[Person]] = {}
+    for holder in cast:
+        for title in {
+            _IN_FULL.get(t, t) for name in holder.names for t in name.titles
+        } - _NO_OFFICE:
+            titled.setdefault(title, []).append(holder)
     for i, word in enumerate(tokens.lower):
         if i in named or not (kind := _kind(tokens, i)):
             continue
@@ -50,6 +58,9 @@ def gather_cast(tokens: Tokens, characters: list[list[Name]]) -> list[Person]:
         if tokens.dep[i] in ("compound", "amod") or _is_predicate(tokens, i):
             continue
         determiners = {tokens.lower[d] for d in tokens.children(i, "det", "poss")}
+        if "the" in determiners and len(holders := titled.get(word, [])) == 1:
+            holders[0].nouns.append(i)  # "the doctor" is Dr. Archie
+            continue
         person = known_as.get(word)
         anew = (
             determiners & {"a", "an", "another", "every", "each", "any", "no"}

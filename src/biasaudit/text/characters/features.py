@@ -141,6 +141,8 @@ class Scene:
                 helps[p] > 0,
                 helped[p] > 0,
                 *self._thing_like(person),
+                2 * min((name.doubt for name in person.names), default=0),
+                named[p] and counts[p] == 1,
                 any(
                     tokens.lower[d] == "the"
                     for i in person.nouns[:1] * (not named[p])
@@ -150,7 +152,7 @@ class Scene:
             ]
             for p, person in enumerate(self.cast)
         ]
-        return np.array(rows, dtype=np.float32).reshape(-1, 19)
+        return np.array(rows, dtype=np.float32).reshape(-1, 21)
 
     def _thing_like(self, person: Person) -> Array:
         """How often a name is used as that of an inn or a town is. The name finder may miss it."""

@@ -8,7 +8,7 @@ import math
 import re
 from collections import Counter, defaultdict
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 
 import numpy as np
@@ -41,6 +41,7 @@ class Name:
     last: int
     titles: tuple[str, ...]  # in lower case, without full stops
     words: tuple[str, ...]
+    doubt: float = 0  # the name finder's probability that it is no character's
 
 
 @cache
@@ -65,7 +66,9 @@ def find_names(
     }
     parts = {(word,) for words in people for word in (words[0], words[-1]) if len(words) > 1}
     people |= {w for w, score in zip(candidates, scores, strict=True) if w in parts and score > -3}
-    return sorted((use for words in people for use in candidates[words]), key=lambda n: n.first)
+    doubts = dict(zip(candidates, (1 / (1 + np.exp(scores))).tolist(), strict=True))
+    uses = (replace(use, doubt=doubts[words]) for words in people for use in candidates[words])
+    return sorted(uses, key=lambda name: name.first)
 
 
 def _plainly_titled(name: Name) -> bool:
