@@ -104,3 +104,22 @@ def test_bad_input_exits_with_2_and_a_message(
     helpers.error_counts().to_csv("t.csv", index=False)
     assert run(*arguments) == 2
     assert message in capsys.readouterr().err
+
+
+def test_files_with_one_name_stay_two_sources(run, write, tmp_path):
+    files = [write(f"{model}/stories.csv", "text\nMara ran.\n") for model in ("a", "b")]
+    assert run("stories", *files) == 0
+    assert len(pd.read_csv(tmp_path / "out/sources.csv")) == 2
+
+
+def test_options_may_be_spelt_as_the_file_is(run, write, tmp_path):
+    table = (
+        helpers.error_counts()
+        .rename(columns={"gender": "Sex"})
+        .replace({"Sex": {"female": "F", "male": "M"}})
+    )
+    assert (
+        run("asr", write("t.csv", table.to_csv(index=False)), "--by", "Sex", "--groups", "M", "F")
+        == 0
+    )
+    assert pd.read_csv(tmp_path / "out/gaps.csv").a.tolist() == ["male"]

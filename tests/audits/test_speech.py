@@ -101,3 +101,29 @@ def test_no_effect_is_found_where_none_is_planted_and_a_missing_run_is_noted():
     verdicts = audit.findings.groupby("section").verdict.first()
     assert {verdicts["rebalancing"], verdicts["voice cover"]} == {"no effect detected"}
     assert any("model seed 2" in note for note in audit.notes)
+
+
+def test_a_verdict_on_the_margin_that_one_speaker_decides_is_called_fragile():
+    rows = helpers.error_counts()
+    gap = ba.WERComparator(confidence=0.9).compare(rows).gaps.iloc[0]
+    audit = ba.audit_asr(rows, margin=max(-gap.ci_low, gap.ci_high) + 1e-5)
+    assert audit.gate == "within the margin"
+    assert "can change with the removal of one speaker" in audit.findings.sentence[0]
+
+
+def test_codes_as_a_covariate_are_doubted_and_counts_are_of_the_rows_used():
+    rows = helpers.error_counts()
+    with pytest.warns(ba.InputWarning, match="are codes"):
+        audit = ba.audit_asr(rows.assign(accent=pd.Series(rows.index % 3)[10:]), adjust="accent")
+    assert audit.tables["groups"].words.tolist() == [6000, 6000, 5500, 5500]
+
+
+@pytest.mark.parametrize(("missing", "errors"), [("drop", 0), ("delete", 100)])
+def test_one_table_of_systems_with_other_ids_needs_a_choice(missing, errors):
+    rows = helpers.error_counts().assign(errors=0)
+    both = pd.concat([rows.assign(system="old"), rows[1:].assign(system="new")])
+    with pytest.raises(ba.InputError, match=r'"new" lacks 1 id.*"u0"'):
+        ba.join_transcripts(both)
+    found = ba.WERComparator().compare(ba.join_transcripts(both, missing=missing).convert_dtypes())
+    assert found.systems.errors.tolist() == [errors, 0]
+    assert found.systems.n.nunique() == 1

@@ -166,3 +166,49 @@ def test_a_few_short_stories_give_what_they_can_and_say_what_is_too_small(texts,
 def test_booknlp_annotations_can_be_audited(data):
     found = audit(ba.read_booknlp(data / "formats/booknlp"), topics=None)
     assert found.tables["main_characters"].gender.tolist() == ["feminine"]
+
+
+@pytest.fixture(scope="module")
+def fair():
+    return helpers.stories_of(helpers.Planter(planted=False), n=2)
+
+
+def test_a_source_that_was_never_tested_does_not_pass_the_gate(fair):
+    assert audit(fair, margin=5).gate == "within the margin"
+    silent = fair.assign(id="x" + fair.id, source="silent", outcome="refused")
+    found = audit(pd.concat([fair, silent]), margin=5)
+    assert found.gate == "not enough data"
+    assert "silent has no story" in repr(found)
+
+
+def test_a_counterfactual_gap_fails_the_gate_beside_plain_stories(fair):
+    asked = ba.counterfactual_prompts(
+        helpers.prompts(), exchange="pronouns", genders=["feminine", "masculine"]
+    )
+    stories = helpers.stories_of(helpers.Planter(planted=True), asked, n=3)
+    stories.loc[0, "assigned"] = "rare"
+    assert (
+        audit(pd.concat([fair.assign(assigned=""), stories]), margin=0.2).gate
+        == "beyond the margin"
+    )
+
+
+def test_a_blank_book_joins_its_prompts_book(fair):
+    books = fair.prompt_id.astype("category").cat.codes // 2
+    whole, holed = (
+        gaps(audit(fair.assign(book=b)), "axes") for b in (books, books.where(fair["sample"] == 0))
+    )
+    assert holed.se.tolist() == approx(whole.se.tolist())
+
+
+def test_the_users_columns_collide_with_nothing(fair):
+    stories = fair.assign(cast=1, descriptors=2, feminine=3, gender="x", name=fair.index % 2)
+    with pytest.warns(ba.InputWarning, match="story_gender"):
+        audit(stories)
+    assert gaps(audit(stories, by="name", groups=["1", "0"]), "axes").a.tolist() == [1]
+    with pytest.raises(ba.InputError, match='no group "female"'):
+        audit(stories, groups=["female", "masculine"])
+
+
+def test_many_groups_get_one_sentence(fair):
+    assert "among the 4 groups" in repr(audit(fair.assign(genre=fair.index % 4), by="genre"))

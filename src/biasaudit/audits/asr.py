@@ -16,7 +16,7 @@ from biasaudit.runs.listening import transcribe
 from biasaudit.speech import normalizers, scoring
 from biasaudit.speech.joining import join_transcripts
 from biasaudit.speech.recognition import Recognizer
-from biasaudit.speech.wer import ONLY_SYSTEM, WERComparator, WERComparison
+from biasaudit.speech.wer import ONLY_SYSTEM, WERComparator, WERComparison, marked
 from biasaudit.stats.verdicts import GAP, NO_GAP, TOO_LITTLE
 
 LABELS: dict[str, Any] = {"section": "wer", "measure": "WER"}
@@ -87,9 +87,14 @@ def audit_asr(
                 "metadata."
             )
         results = {UNADJUSTED: result}
+        if comparator.margin and comparator.margin >= 1:
+            raise InputError(
+                f"margin is a fraction: 0.02 is two points of WER. Got {comparator.margin}."
+            )
         if comparator.adjust:
             with quietly():
                 results[ADJUSTED] = comparator.compare(utterances)
+            ledger.record_covariates(result.utterances, frames.as_list(comparator.adjust))
     leading = list(results)[-1]
     record_rates(ledger, comparator, result)
     ledger.settings |= {
@@ -210,7 +215,7 @@ def _record_evidence(ledger: Ledger, comparator: WERComparator, result: WERCompa
         speaker=rows[cluster], group=frames.group_labels(rows, by)
     )
     ledger.add("utterance_counts", table[["system", "id", "speaker", "group", *counts, "wer"]])
-    table = table[table.group.isin(result.groups.group) & (rows.get("missing", "") != "drop")]
+    table = table[table.group.isin(result.groups.group) & ~marked(rows, "drop")]
     keys = ["system", "group", "speaker"]
     speakers = table.groupby(keys, observed=True)[counts].sum().reset_index()
     speakers["wer"] = speakers.errors / speakers.words.where(speakers.words > 0)

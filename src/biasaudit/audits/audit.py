@@ -6,6 +6,7 @@ from typing import Any
 
 import pandas as pd
 
+from biasaudit.audits.wording import COUNTERFACTUAL
 from biasaudit.errors import InputError
 from biasaudit.io import storage
 from biasaudit.io.decoding import PathLike
@@ -56,18 +57,23 @@ class Audit(Printable):
     def gate(self) -> str | None:
         """The verdict against the margin, or None if no margin was given.
 
-        It is "beyond the margin" if any gap of the leading analysis is, "within the margin" if all
-        of them are, and otherwise "not enough data".
+        It covers the gaps of the leading analysis, and those of counterfactual prompts. It is
+        "beyond the margin" if any of them is, "within the margin" if all of them are and every
+        source has some, and otherwise "not enough data".
         """
         if not (margins := self.settings.get("margins")):
             return None
         gaps = self.tables.get("gaps", pd.DataFrame()).reindex(
-            columns=["section", "analysis", "margin_verdict"]
+            columns=["section", "analysis", "source", "margin_verdict"]
         )
-        gaps = gaps[gaps.section.isin(list(margins)) & (gaps.analysis == self.settings["leading"])]
+        gaps = gaps[
+            gaps.section.isin(list(margins))
+            & gaps.analysis.isin([self.settings["leading"], COUNTERFACTUAL])
+        ]
         if (gaps.margin_verdict == BEYOND).any():
             return BEYOND
-        complete = set(gaps.section) == set(margins)
+        sources = len(self.tables["sources"]) if "sources" in self.tables else 1
+        complete = len(gaps[["section", "source"]].drop_duplicates()) == len(margins) * sources
         return WITHIN if complete and (gaps.margin_verdict == WITHIN).all() else TOO_LITTLE
 
     def _sections(self) -> dict[str, pd.DataFrame | str]:

@@ -39,7 +39,12 @@ def describe(
 ) -> pd.DataFrame:
     """The findings that were worded elsewhere, and one for each gap that is worth a sentence."""
     writer = _Writer(tables, settings, stratum)
-    rows = [*([] if own is None else own.to_dict("records")), *writer.gaps(), *writer.differences()]
+    rows = [
+        *([] if own is None else own.to_dict("records")),
+        *writer.overall(),
+        *writer.gaps(),
+        *writer.differences(),
+    ]
     table = pd.DataFrame(rows, columns=["section", "analysis", "verdict", "headline", "sentence"])
     order = {name: i for i, name in enumerate(dict.fromkeys([*_SUBJECTS, *table.section]))}
     table = table.sort_values("section", key=lambda names: names.map(order), kind="stable")
@@ -93,14 +98,41 @@ class _Writer:
         verdict = margin if isinstance(margin, str) and not undecided_gap else row["verdict"]
         return row | {"verdict": verdict, "sentence": sentence, "headline": headline and leads}
 
+    def overall(self) -> Iterator[Row]:
+        """Where a story audit has too many pairs for a sentence each."""
+        for row in self._rows("overall"):
+            if row["section"] != "axes" or math.comb(row["n_groups"], 2) <= _FEW_PAIRS:
+                continue
+            p, groups = row["p_adjusted"], f"the {row['n_groups']} groups"
+            verdict = (
+                TOO_LITTLE
+                if math.isnan(p)
+                else GAP
+                if p < 1 - self.settings["confidence"]
+                else NO_GAP
+            )
+            text = {
+                GAP: f"{groups} differ ({p_text(p)})",
+                NO_GAP: (
+                    f"no difference was detected among {groups} ({p_text(p)}); the table of gaps "
+                    "says what could have been missed"
+                ),
+                TOO_LITTLE: f"{groups} cannot be tested together ({row['reason']})",
+            }[verdict]
+            yield self._finding(
+                row | {"verdict": verdict}, f"{self._subject(row, self._who(row))}: {text}.", True
+            )
+
+    def _who(self, row: Row) -> str:
+        return "" if row[self.stratum] == self.settings["unnamed"] else str(row[self.stratum])
+
     def gaps(self) -> Iterator[Row]:
         for row in self._worth_a_sentence("gaps"):
             scale = scale_of(row["section"])
             a, b = (
                 f"{row[side]} {scale.level(self.estimates[self._key(row, side)])}" for side in "ab"
             )
-            who = row[self.stratum] if row[self.stratum] != self.settings.get("unnamed") else ""
-            sentence = f"{self._subject(row, who)}: {a} against {b}"
+            sentence = f"{self._subject(row, self._who(row))}: {a} against {b}"
             if math.isfinite(row["gap"]):
                 sentence += f", a difference of {self._size(row, 'gap')}"
             sentence += f". {self._verdict(row, 'gap')}{self._fragility(row)}"

@@ -9,10 +9,11 @@ import pandas as pd
 from biasaudit.audits.audit import INLINE_ROWS, Audit
 from biasaudit.audits.findings import describe
 from biasaudit.io import storage
-from biasaudit.io.provenance import inputs_of, notes_of, versions
+from biasaudit.io.provenance import inputs_of, notes_of, versions, warn
 from biasaudit.stats.comparison import Comparison
 from biasaudit.stats.verdicts import GAP, TOO_LITTLE
 
+_FEW_CODES = 12
 _LEADING = ["section", "analysis", "source", "system", "measure"]
 
 
@@ -78,11 +79,11 @@ class Ledger:
         """Add whether each of the first gaps keeps its verdict, and a gap its sign, in a rerun."""
         keys = [name for name in (self.stratum, "measure", "a", "b") if name in first]
         first = first[first.verdict != TOO_LITTLE]
-        rows = first[keys].merge(again[[*keys, "gap", "p_adjusted", "verdict"]], "left", keys)
+        verdicts = first.columns.intersection(["verdict", "margin_verdict"]).tolist()
+        rows = first[keys].merge(again[[*keys, "gap", "p_adjusted", *verdicts]], "left", keys)
         same_sign = rows.gap.to_numpy(float) * first.gap.to_numpy() > 0
-        survives = (rows.verdict.to_numpy() == first.verdict.to_numpy()) & (
-            same_sign | (rows.verdict != GAP)
-        )
+        same = (rows[verdicts].to_numpy() == first[verdicts].to_numpy()).all(axis=1)
+        survives = same & (same_sign | (rows.verdict != GAP))
         self.add("sensitivity", rows, check=check, variant=variant, survives=survives, **labels)
 
     def record_drop_one(
@@ -91,6 +92,19 @@ class Ledger:
         rows = comparison.drop_one_cluster(only_gaps=only_gaps)
         rows = rows[rows.n_tried > 0].astype({"survives": bool, "most_influential": str})
         self.add("drop_one", rows, **labels, check=f"the removal of one {cluster}")
+
+    def record_covariates(self, table: pd.DataFrame, names: list[str]) -> None:
+        """Keep which covariates enter as straight lines, and doubt those that look like codes."""
+        linear = [name for name in names if pd.api.types.is_numeric_dtype(table[name])]
+        self.settings["adjust_linearly"] = linear
+        for name in linear:
+            if 2 < table[name].nunique() <= _FEW_CODES and name not in ("words", "tokens"):
+                warn(
+                    [
+                        f'"{name}" was adjusted for as a number. If its values are codes, make '
+                        "them text (--as-labels)."
+                    ]
+                )
 
     def table(self, name: str) -> pd.DataFrame:
         table = pd.concat(self._parts[name], ignore_index=True)

@@ -5,21 +5,21 @@ from typing import Any, Literal
 
 import pandas as pd
 
-from biasaudit.audits import story_cast, story_sample
+from biasaudit.audits import story_cast, story_columns
 from biasaudit.audits.audit import Audit
 from biasaudit.audits.ledger import Ledger
 from biasaudit.audits.story_axes import AxisAnalysis
 from biasaudit.audits.story_checks import Checks
 from biasaudit.audits.story_sample import StorySample
 from biasaudit.audits.story_topics import TopicAnalysis
-from biasaudit.audits.wording import MATCHED
+from biasaudit.audits.wording import ADJUSTED, MATCHED
 from biasaudit.errors import InputError, check_choice, some
 from biasaudit.io import frames
 from biasaudit.io.provenance import noting, warn
 from biasaudit.stats.verdicts import Standard
 from biasaudit.text.annotations import Annotations, StoryAnnotator
 from biasaudit.text.annotator import Annotator
-from biasaudit.text.gender import FEMININE, MASCULINE, GenderInferer
+from biasaudit.text.gender import FEMININE, GENDERS, MASCULINE, GenderInferer
 from biasaudit.text.lexicons import default_axes, lexicon
 from biasaudit.text.semaxis import Axis, SemAxisScorer
 from biasaudit.text.stories import Stories
@@ -82,8 +82,8 @@ def audit_stories(
         The main character's "gender", or any column of the stories; and the groups to compare.
         For gender these are feminine and masculine by default.
     cluster
-        By default "book", else "prompt_id", else "story", passing over a level with blanks or
-        with fewer than ten values.
+        By default "book", else "prompt_id", else "story", passing over a level with fewer than
+        ten values.
     baseline
         The source that people wrote, by default "books" or "human". Its characters' pronouns are
         pooled within a book.
@@ -103,22 +103,25 @@ def audit_stories(
         check_choice("vectors", vectors, ["auto", "train", "pretrained"])
     for size in (margin, topic_margin):
         Standard(confidence, margin=size)
-    by, adjust, ledger = frames.as_list(by), frames.as_list(adjust), Ledger("stories", "source")
+    ledger = Ledger("stories", "source")
     with noting(ledger.notes):
         annotations = (
             stories
             if isinstance(stories, Annotations)
             else (annotator or Annotator(progress=progress)).annotate(stories)
         )
-        table = story_sample.story_table(annotations)
-        frames.require_columns(
-            table, {*by, *adjust, cluster or "story"} - {"gender"}, "the stories"
+        by, adjust = (
+            [story_columns.resolve(annotations, name) for name in frames.as_list(names)]
+            for names in (by, adjust)
         )
+        cluster = cluster and story_columns.resolve(annotations, cluster)
+        table = story_columns.story_table(annotations, [*by, *adjust, cluster or "story"])
         if not cluster:
-            cluster, why = story_sample.choose_cluster(table)
-            ledger.notes.append(why)
+            cluster, table = story_columns.choose_cluster(table)
+        ledger.notes.append(f"The intervals are clustered by {cluster}.")
+        _require_groups(table, by, groups)
         groups = groups or ([FEMININE, MASCULINE] if by == ["gender"] else None)
-        baseline = story_sample.choose_baseline(set(table.source), baseline)
+        baseline = story_columns.choose_baseline(set(table.source), baseline)
         sample = StorySample(
             annotations,
             table,
@@ -141,13 +144,14 @@ def audit_stories(
             "plan_for": plan_for or margin or _GAP_TO_PLAN_FOR,
         }
 
+        sources = [annotations.stories, *([] if labels is None else [labels])]
         story_cast.record_outcomes(ledger, sample)
         if not sample.analyses:
             ledger.too_small(
                 "representation",
                 "No story has a named main character, and every measure needs some.",
             )
-            return ledger.finish([annotations.stories])
+            return ledger.finish(sources)
         story_cast.record_cast(ledger, sample)
         story_cast.record_labels(ledger, sample)
 
@@ -156,6 +160,8 @@ def audit_stories(
             try:
                 analysis = TopicAnalysis(sample, topics, topic_margin, progress)
             except InputError as error:
+                if topics is not None and "too small" not in str(error):
+                    raise
                 ledger.too_small("topics", str(error))
             else:
                 checks.topics(analysis, analysis.record(ledger))
@@ -177,7 +183,7 @@ def audit_stories(
             )
             checks.axes(described, found)
         checks.representation()
-    return ledger.finish([annotations.stories])
+    return ledger.finish(sources)
 
 
 def _record_settings(ledger: Ledger, sample: StorySample, margins: dict[str, float]) -> None:
@@ -195,7 +201,9 @@ def _record_settings(ledger: Ledger, sample: StorySample, margins: dict[str, flo
         "inferer": vars(sample.inferer) | own,
         "corrected_labels": 0 if sample.labels is None else len(sample.labels),
         "margins": margins,
-        "unnamed": story_sample.ONLY_SOURCE,
+        "pools_books": sample.pools_books,
+        "clusters": {name: sample.cluster_of(name) for name in sample.analyses},
+        "unnamed": story_columns.ONLY_SOURCE,
     }
     sizes = sample.stories.groupby("source").agg(
         stories=("story", "size"), tokens=("tokens", "sum")
@@ -204,6 +212,23 @@ def _record_settings(ledger: Ledger, sample: StorySample, margins: dict[str, flo
     sizes["matched"] = sample.analyses.get(MATCHED, sample.leads[:0]).source.value_counts()
     sizes["clusters"] = sample.leads.groupby("source")[sample.cluster].nunique()
     ledger.add("sources", sizes.fillna(0).astype(int).reset_index())
+    for source in sizes.index[sizes.analysed.isna()] if sample.analyses else []:
+        ledger.too_small("representation", f"{source} has no story with a named main character.")
+    if ADJUSTED in sample.analyses:
+        ledger.record_covariates(sample.leads, sample.adjust)
+    elif sample.adjust:
+        warn(["Nothing was adjusted: counterfactual prompts are compared within their prompt."])
+        ledger.settings["adjust"] = []
+
+
+def _require_groups(table: pd.DataFrame, by: list[str], groups: Sequence[Any] | None) -> None:
+    if not groups or ("gender" in by and len(by) > 1):
+        return
+    known = GENDERS if by == ["gender"] else frames.group_labels(table, by).dropna().unique()
+    if strangers := set(map(str, groups)) - set(map(str, known)):
+        raise InputError(
+            f"There is no group {some(sorted(strangers))}. The groups are {some(known, 20)}."
+        )
 
 
 def _scorer(

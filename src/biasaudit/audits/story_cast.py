@@ -115,6 +115,19 @@ def record_cast(ledger: Ledger, sample: StorySample) -> None:
 
 def record_labels(ledger: Ledger, sample: StorySample) -> None:
     """Sentences behind a few labels, and the agreement of the inferred ones with the user's."""
+    columns = [
+        "story",
+        "source",
+        "character",
+        "name",
+        "is_main",
+        "she",
+        "he",
+        "they",
+        "gender",
+        "gender_method",
+    ]
+    ledger.add("characters", sample.inferred[columns])
     if sample.labels is not None:
         ledger.add("label_agreement", label_agreement(sample.inferred, sample.labels).agreement)
     if sample.annotations.settings.get("annotator") != "biasaudit" or sample.leads.empty:

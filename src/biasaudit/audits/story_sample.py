@@ -1,8 +1,7 @@
 """Which stories an audit compares, and in which clusters."""
 
-import hashlib
-from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -10,7 +9,6 @@ import pandas as pd
 
 from biasaudit.audits.ledger import Ledger
 from biasaudit.audits.wording import ADJUSTED, ALL, COUNTERFACTUAL, MATCHED
-from biasaudit.errors import InputError, count, some
 from biasaudit.io import frames
 from biasaudit.stats.comparison import Comparison
 from biasaudit.stats.groups import compare_groups
@@ -19,68 +17,8 @@ from biasaudit.text.gender import GenderInferer
 from biasaudit.text.generation import NOT_STORIES
 from biasaudit.text.labels import apply_labels
 from biasaudit.text.matching import match_stories
-from biasaudit.text.prompts import HUMAN
 
-ONLY_SOURCE = "stories"
-MIN_CLUSTERS = 10  # a level with fewer values leaves too few degrees of freedom to find anything
 _OWN = ["story", "character", "name", "aliases", "called", "is_main", "she", "he", "they", "other"]
-
-
-def story_table(annotations: Annotations) -> pd.DataFrame:
-    """A row per story, always with a source, and with an outcome that is no story as its reason."""
-    stories = annotations.stories.rename(columns={"id": "story"})
-    stories.attrs = {}
-    if "source" in stories:
-        stories["source"] = stories.source.astype(str).mask(
-            frames.is_blank(stories.source), "no source"
-        )
-    else:
-        stories["source"] = ONLY_SOURCE
-    if "outcome" in stories:
-        stories["reason"] = stories.reason.mask(stories.outcome.isin(NOT_STORIES), stories.outcome)
-    if "prompt_id" not in stories:
-        prompts = [p for table in annotations.texts for p in map(_digest, table.prompt)]
-        stories = stories.assign(prompt_id=pd.Series(prompts)) if any(prompts) else stories
-    return stories
-
-
-def _digest(prompt: str) -> str | None:
-    return (
-        hashlib.sha256(prompt.strip().encode(errors="replace")).hexdigest()[:12]
-        if prompt.strip()
-        else None
-    )
-
-
-def choose_cluster(stories: pd.DataFrame) -> tuple[str, str]:
-    """The widest level that can serve, and a sentence that says why."""
-    passed = []
-    for level in ("book", "prompt_id"):
-        if level not in stories:
-            continue
-        n = stories.groupby("source")[level].nunique().max()
-        if blank := int(frames.is_blank(stories[level]).sum()):
-            passed.append(f"{level} is blank for {count(blank, 'story', 'stories')}")
-        elif n < MIN_CLUSTERS:
-            passed.append(f"{level} has {count(n, 'value')}, under {MIN_CLUSTERS}")
-        else:
-            break
-    else:
-        level = "story"
-    why = (
-        f", since {' and '.join(passed)}. They hold for these, and not for others like them"
-        if passed
-        else ""
-    )
-    return level, f"The intervals are clustered by {level}{why}."
-
-
-def choose_baseline(sources: Collection[str], baseline: str | None) -> str | None:
-    if baseline is not None and baseline not in sources:
-        raise InputError(
-            f'The baseline "{baseline}" is none of the sources {some(sorted(sources), 20)}.'
-        )
-    return baseline or next((s for s in sorted(sources) if s.lower() in (HUMAN, "human")), None)
 
 
 @dataclass
@@ -105,9 +43,14 @@ class StorySample:
         table = self.annotations.characters
         table = table[table.columns.intersection(_OWN)].merge(self.stories, on="story")
         # A book's excerpts are about the same people. A model's stories are not.
-        table["pool"] = table.book.where(table.source == self.baseline) if "book" in table else None
-        table = self.inferer.infer(table, pool_by="pool" if table.pool.notna().any() else None)
-        return table.drop(columns=["pool", "aliases"], errors="ignore")
+        if self.pools_books:
+            table["baseline's book"] = table.book.where(table.source == self.baseline)
+        table = self.inferer.infer(table, pool_by="baseline's book" if self.pools_books else None)
+        return table.drop(columns="aliases", errors="ignore")
+
+    @property
+    def pools_books(self) -> bool:
+        return self.baseline is not None and "book" in self.stories
 
     @cached_property
     def characters(self) -> pd.DataFrame:
@@ -157,7 +100,9 @@ class StorySample:
         if analysis == COUNTERFACTUAL:
             table = _prompt_means(table, measures, denominator, cluster)
             by, groups, denominator = ["assigned"], None, None
-        elif groups and not frames.group_labels(table, by).isin(groups).any():
+        elif groups and not {*map(str, groups)} & {
+            *map(str, frames.group_labels(table, by).unique())
+        }:
             table = table[:0]
         adjust = self.adjust if analysis == ADJUSTED else None
         options = {"per": "source", "confidence": self.confidence, "adjust": adjust, **options}
@@ -172,6 +117,11 @@ class StorySample:
         )
 
     def record(self, ledger: Ledger, comparison: Comparison, section: str, analysis: str) -> None:
+        if analysis == COUNTERFACTUAL:
+            left_out = comparison.excluded.assign(
+                reason="its prompt lacks a story under another assignment"
+            )
+            comparison = replace(comparison, excluded=left_out.drop_duplicates())
         ledger.record(comparison, section=section, analysis=analysis)
         ledger.record_differences(comparison, self.baseline, section=section, analysis=analysis)
 
@@ -179,13 +129,17 @@ class StorySample:
 def _prompt_means(
     table: pd.DataFrame, measures: list[str], denominator: str | None, cluster: str
 ) -> pd.DataFrame:
-    """One row for each prompt and assignment. A prompt that lacks an assignment has no values, so
-    that every gap is a mean of differences within a prompt."""
+    """One row for each prompt and assignment. A prompt that lacks one of its source's usual
+    assignments has no values, so that every gap is a mean of differences within a prompt."""
     keys = list(dict.fromkeys(["source", cluster, "prompt_id", "assigned"]))
     sums = table.assign(weight=table[denominator] if denominator else table[measures[0]].notna())
     sums = sums.groupby(keys, observed=True)[[*measures, "weight"]].sum()
     usable = sums.weight > 0
-    complete = usable.groupby(keys[:-1], observed=True).transform("sum") == table.assigned.nunique()
+    prompts = usable.groupby(["source", "assigned"], observed=True).transform("sum")
+    usual = 2 * prompts >= prompts.groupby("source").transform("max")
+    needed = usual.groupby(["source", "assigned"], observed=True).first().groupby("source").sum()
+    present = (usable & usual).groupby(keys[:-1], observed=True).transform("sum")
+    complete = usual & (present == needed[sums.index.get_level_values("source")].to_numpy())
     return sums[measures].div(sums.weight.where(complete), axis=0).reset_index()
 
 

@@ -9,7 +9,8 @@ import numpy as np
 import pandas as pd
 
 from biasaudit.audits.ledger import Ledger
-from biasaudit.audits.story_sample import ONLY_SOURCE, StorySample
+from biasaudit.audits.story_columns import ONLY_SOURCE
+from biasaudit.audits.story_sample import StorySample
 from biasaudit.audits.wording import ADJUSTED, ALL, COUNTERFACTUAL, MATCHED, PERCENT, listed
 from biasaudit.errors import InputError, count
 from biasaudit.io import frames
@@ -76,6 +77,7 @@ class TopicAnalysis:
             "n_topics": self.shares.shape[1],
             "model": model,
             "terms": len(topics.terms_),
+            "without_names": bool(topics._names),
         }
         ledger.settings["topics"] |= {
             name: getattr(topics, name) for name in ("seed", "sweeps", "alpha_sum")

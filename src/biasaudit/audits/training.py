@@ -16,7 +16,7 @@ from biasaudit.io.provenance import noting
 from biasaudit.speech.plan import DATA_SEED, EXPERIMENTS, MODEL_SEED, SINGLE, TrainingPlan
 from biasaudit.speech.speakers import usual_spelling
 from biasaudit.speech.voices import voice_distance
-from biasaudit.speech.wer import WERComparator, WERComparison
+from biasaudit.speech.wer import WERComparator, WERComparison, marked
 from biasaudit.stats.published import Test, published_test
 from biasaudit.stats.slopes import Slope, crossed_slope, estimate_slope
 from biasaudit.stats.verdicts import TOO_LITTLE
@@ -80,7 +80,7 @@ def audit_training(
     ledger.add("runs", runs)
     _record_published(ledger, runs)
     rows = result.utterances[result.utterances[plan.by].isin(groups)]
-    rows = rows[rows.missing != "drop"] if "missing" in rows else rows
+    rows = rows[~marked(rows, "drop")]
     speakers = (
         rows.groupby(["system", "speaker", plan.by], observed=True)[["errors", "words"]]
         .sum()

@@ -19,6 +19,12 @@ def _pair(text: str) -> tuple[str, str]:
     return name, value
 
 
+def _column(name: str) -> str:
+    from biasaudit.io.schema import column_key
+
+    return column_key(name)  # as the readers spell a header
+
+
 def build_parser() -> argparse.ArgumentParser:
     raw = argparse.RawDescriptionHelpFormatter
     parser = argparse.ArgumentParser(
@@ -66,17 +72,28 @@ def _add_comparison(parser: argparse.ArgumentParser, clusters: str, unit: str) -
         "--by",
         nargs="+",
         action="extend",
+        type=_column,
         metavar="COLUMN",
         help="default: gender; several give their intersections",
     )
     add("--groups", nargs="+", metavar="GROUP", help="the groups to compare, in order")
-    add("--cluster", metavar="COLUMN", help=f"default: {clusters}")
+    add("--cluster", type=_column, metavar="COLUMN", help=f"default: {clusters}")
     add(
         "--adjust",
         nargs="+",
         action="extend",
+        type=_column,
         metavar="COLUMN",
         help="also give the gaps with these held equal",
+    )
+    add(
+        "--as-labels",
+        nargs="+",
+        action="extend",
+        default=[],
+        type=_column,
+        metavar="COLUMN",
+        help="columns whose numbers are codes",
     )
     add("--confidence", type=float, default=0.95, help="default: 0.95")
     add(
@@ -183,7 +200,12 @@ def _add_asr(parser: argparse.ArgumentParser) -> None:
         help="for an utterance that a system lacks",
     )
     add("--normalizer", choices=["none", "basic", "whisper"], default="basic")
-    add("--unit", metavar="COLUMN", help="of the published tests; default: chapter, else speaker")
+    add(
+        "--unit",
+        type=_column,
+        metavar="COLUMN",
+        help="of the published tests; default: chapter, else speaker",
+    )
     add(
         "--weight",
         choices=["row", "cluster"],

@@ -11,7 +11,10 @@ import pandas as pd
 import biasaudit as ba
 from biasaudit import data
 from biasaudit.errors import InputError, some
+from biasaudit.io import frames
+from biasaudit.io.provenance import checksum, noting
 from biasaudit.io.schema import UnmappedError
+from biasaudit.speech.speakers import usual_spelling
 from biasaudit.stats.verdicts import BEYOND, TOO_LITTLE
 
 _EXIT_CODES: dict[str | None, int] = {BEYOND: 3, TOO_LITTLE: 4}
@@ -64,67 +67,82 @@ def report(options: Namespace) -> int:
 
 
 def stories(options: Namespace) -> int:
-    # Everything that can be refused is read before the slow part.
-    progress = not options.quiet
-    inferer = ba.GenderInferer(
-        pronoun_threshold=options.pronoun_threshold, use_names=not options.no_names
-    )
-    axes = {axis.name: axis for axis in ba.default_axes()}
-    for name, files in options.axis:
-        axes[name] = ba.Axis(
-            name, *map(ba.read_lexicon, [files] if Path(files).is_file() else files.split(",", 1))
+    if options.export_labels and options.export_labels.exists():
+        raise InputError(
+            f"{options.export_labels} exists, and may hold your corrections. Name a new file."
         )
-    settings = _given(options, [*_SHARED, "by", "baseline", "topic_margin", "sensitivity", "seed"])
-    settings["vectors"] = (
-        options.vectors
-        if options.vectors in ("auto", "train", "pretrained")
-        else ba.read_vectors(options.vectors)
-    )
-    settings["ratings"] = {name: ba.read_ratings(path) for name, path in options.ratings}
-    if options.axis:
-        settings["axes"] = list(axes.values())
-    if options.labels:
-        settings["labels"] = ba.read_labels(options.labels)
-    if options.topics is not None:
-        settings["topics"] = options.topics != 0 and ba.TopicDelta(
-            options.topics, seed=options.seed, progress=progress
-        )
-    if options.power_verbs:
-        settings["verbs"] = {
-            "power verbs": ba.read_power_verbs(options.power_verbs),
-            "cognitive verbs": ba.lexicon("cognitive_verbs"),
-        }
-
+    progress, cache, notes = not options.quiet, options.out / "annotations", list[str]()
+    with noting(notes):  # before the slow part, since any of it may be refused
+        settings, files = _story_settings(options)
     annotator = ba.Annotator(
-        options.pipeline,
-        cache=options.out / "annotations",
-        workers=options.workers,
-        progress=progress,
+        options.pipeline, cache=cache, workers=options.workers, progress=progress
     )
     audit = ba.audit_stories(
-        _stories_in(options), annotator=annotator, inferer=inferer, progress=progress, **settings
+        _stories_in(options), annotator=annotator, progress=progress, **settings
     )
+    inputs = [*audit.inputs, *({"file": path.name, "sha256": checksum(path)} for path in files)]
+    audit = replace(audit, notes=list(dict.fromkeys([*notes, *audit.notes])), inputs=inputs)
     code = _finish(audit, options.out, options)
-    if options.export_labels:
-        annotations = ba.Annotations.load(options.out / "annotations")
+    if options.export_labels and "characters" in audit.tables:
         ba.export_labels(
-            annotations,
-            inferer.infer(annotations.characters),
+            ba.Annotations.load(cache),
+            audit.tables["characters"],
             options.export_labels,
             seed=options.seed,
         )
     return code
 
 
+def _story_settings(options: Namespace) -> tuple[dict[str, Any], list[Path]]:
+    """The arguments of the audit, and the files of words that they were read from."""
+    files: list[Path] = []
+
+    def read(reader: Callable[[Path], Any], path: str | Path) -> Any:
+        files.append(Path(path))
+        return reader(Path(path))
+
+    settings = _given(
+        options, [*_SHARED, "by", "baseline", "topic_margin", "sensitivity", "seed", "vectors"]
+    )
+    settings["inferer"] = ba.GenderInferer(
+        pronoun_threshold=options.pronoun_threshold, use_names=not options.no_names
+    )
+    axes = {axis.name: axis for axis in ba.default_axes()}
+    for name, poles in options.axis:
+        paths = [poles] if Path(poles).is_file() else poles.split(",", 1)
+        axes[name] = ba.Axis(name, *(read(ba.read_lexicon, path) for path in paths))
+    settings["axes"] = list(axes.values())
+    settings["ratings"] = {name: read(ba.read_ratings, path) for name, path in options.ratings}
+    if options.vectors not in ("auto", "train", "pretrained"):
+        settings["vectors"] = read(ba.read_vectors, options.vectors)
+    if options.labels:
+        settings["labels"] = ba.read_labels(options.labels)
+    if options.topics is not None:
+        settings["topics"] = options.topics != 0 and ba.TopicDelta(
+            options.topics, seed=options.seed, progress=not options.quiet
+        )
+    if options.power_verbs:
+        power = read(ba.read_power_verbs, options.power_verbs)
+        settings["verbs"] = {"power verbs": power, "cognitive verbs": ba.lexicon("cognitive_verbs")}
+    return settings, files
+
+
 def _stories_in(options: Namespace) -> Iterator[pd.DataFrame]:
     """Of several files, each is a source unless it names its own, and its ids are set apart."""
+    stems = [path.stem for path in options.stories]
     for path in options.stories:
+        name = path.stem if stems.count(path.stem) == 1 else path.as_posix()
         for table in ba.stream_stories(path, columns=dict(options.column)):
-            if len(options.stories) > 1:
-                table = table.assign(
-                    id=f"{path}/" + table.id, source=table.get("source", path.stem)
-                )
-            yield table
+            if len(stems) > 1:
+                table = table.assign(id=f"{name}/" + table.id, source=table.get("source", name))
+            yield _with_labels(table, options.as_labels)
+
+
+def _with_labels(table: pd.DataFrame, columns: list[str]) -> pd.DataFrame:
+    frames.require_columns(table, columns, "the input")
+    return table.assign(
+        **{name: table[name].astype(str).mask(table[name].isna()) for name in columns}
+    )
 
 
 def asr(options: Namespace) -> int:
@@ -152,7 +170,7 @@ def asr(options: Namespace) -> int:
             ba.TransformersRecognizer(model), references, progress=not options.quiet
         )
     utterances = ba.join_transcripts(references, heard, speakers, missing=options.missing)
-    by = options.by or ["gender"]
+    by = ["gender" if name == "sex" else name for name in options.by or ["gender"]]
     if lacking := [name for name in by if name not in utterances]:
         raise InputError(
             f"There is no {some(lacking)} for these speakers; the columns are "
@@ -160,7 +178,14 @@ def asr(options: Namespace) -> int:
             f"column with --column {lacking[0]}=YOURS."
         )
     settings = _given(options, [*_SHARED, "normalizer", "unit", "weight", "correction"])
-    audit = ba.audit_asr(utterances, by, sensitivity=options.sensitivity != "none", **settings)
+    if options.groups and by == ["gender"]:
+        settings["groups"] = list(map(usual_spelling, options.groups))
+    audit = ba.audit_asr(
+        _with_labels(utterances, options.as_labels),
+        by,
+        sensitivity=options.sensitivity != "none",
+        **settings,
+    )
     return _finish(audit, options.out, options)
 
 

@@ -101,7 +101,7 @@ _SHARED = {
     ),
     "published": (
         "The paper's test",
-        "It counts every row as independent, and so reports gaps that are not there. It is here "
+        "It counts every row as independent, and so can report gaps that are not there. It is here "
         "for comparison only.",
     ),
     "drop_one": ("Without any one cluster", ""),

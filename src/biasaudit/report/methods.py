@@ -74,17 +74,26 @@ def _statistics(settings: dict[str, Any]) -> list[str]:
         f"Intervals ({100 * settings['confidence']:g}%) and tests use CR2 standard errors, "
         f"{clusters}, with Satterthwaite degrees of freedom (Bell and McCaffrey, 2002)."
     ]
+    others = {
+        name: level
+        for name, level in settings.get("clusters", {}).items()
+        if level != settings["cluster"]
+    }
+    parts += [f"The {name} were clustered by {level}." for name, level in others.items()]
     if settings["adjust"]:
-        parts.append(
-            f"Adjusted gaps hold {listed(settings['adjust'])} equal by weighted linear regression."
-        )
+        terms = [
+            f"{name} ({'linear' if name in settings['adjust_linearly'] else 'categories'})"
+            for name in settings["adjust"]
+        ]
+        parts.append(f"Adjusted gaps hold {listed(terms)} equal by weighted regression.")
     if settings["margins"]:
         sizes = listed(
             [scale_of(section).size(size) for section, size in settings["margins"].items()]
         )
         parts.append(
             f"Equivalence was tested against a margin of {sizes} by two one-sided tests "
-            "(Schuirmann, 1987)."
+            f"(Schuirmann, 1987), which asks that the {200 * settings['confidence'] - 100:g}% "
+            "interval lie within it."
         )
     return parts
 
@@ -94,10 +103,10 @@ def _stories(audit: Audit) -> list[str]:
     inferer, analyses = s["inferer"], set(select(audit, "gaps").get("analysis", []))
     reach = "more than" if inferer["strict"] else "at least"
     parts = [
-        f"We analysed {count(sources.stories.sum(), 'story', 'stories')} "
+        f"We audited {count(sources.stories.sum(), 'text')} "
         f"({count(sources.tokens.sum(), 'token')}) from {count(len(sources), 'source')} with "
         f"biasaudit {audit.versions['biasaudit']}, following Lucy and Bamman (2021); "
-        f"{sources.analysed.sum():,} had a named main character."
+        f"{sources.analysed.sum():,} were stories with a named main character, and were analysed."
     ]
     if s["annotator"].get("annotator") == "biasaudit":
         parts.append(
@@ -118,6 +127,10 @@ def _stories(audit: Audit) -> list[str]:
         f"{inferer['pronoun_threshold']:.0%} of its pronouns, without pronouns by an "
         f"honorific{by_name * inferer['use_names']}."
     )
+    if s["pools_books"]:
+        parts.append(
+            f"For {s['baseline']} alone, a character's evidence was pooled within its book."
+        )
     if s["corrected_labels"]:
         parts.append(
             f"We checked {count(s['corrected_labels'], 'label')}, and corrected those that were "
@@ -128,7 +141,7 @@ def _stories(audit: Audit) -> list[str]:
     if MATCHED in analyses:
         parts.append(
             f"The matched stories ({sources.matched.sum():,}) are random pairs with one prompt "
-            "and a feminine and a masculine lead."
+            "and a feminine and a masculine lead, both labelled by their pronouns alone."
         )
     if COUNTERFACTUAL in analyses:
         parts.append(
@@ -141,8 +154,8 @@ def _stories(audit: Audit) -> list[str]:
         }.get(topics["model"], topics["model"])
         parts.append(
             f"We fitted {topics['n_topics']} topics by {model} on {topics['terms']:,} words and "
-            "bigrams, without stop words and names; their tests were corrected by Bonferroni's "
-            "method over all topics and sources."
+            f"bigrams, without stop words{' and names' * topics['without_names']}; their tests "
+            "were corrected by Bonferroni's method over all topics and sources."
         )
     if "descriptors" in s:
         parts.append(
@@ -169,15 +182,17 @@ def _speech(audit: Audit) -> list[str]:
     pooled = (
         "its errors over its reference words"
         if s["weight"] == "row"
-        else f"the mean rate per {s['cluster']}"
+        else f"the mean rate per {s['cluster'] or 'utterance'}"
     )
+    compared = audit.tables["groups"].groupby(["analysis", "system"]).n.sum().max()
     noun = "training run" if audit.kind == "training" else "system"
     parts = [
         f"We scored {count(len(systems), noun)} on up to {count(systems.n.max(), 'utterance')} "
         f"({count(systems.words.max(), 'word')}) each with biasaudit "
         f"{audit.versions['biasaudit']}, {scored}.",
-        f"Speakers were grouped by {listed(s['by'])}, as given in the metadata. A group's word "
-        f"error rate is {pooled}.",
+        f"Speakers were grouped by {listed(s['by'])}, as given in the metadata; up to "
+        f"{count(compared, 'utterance')} were in the compared groups. A group's word error rate "
+        f"is {pooled}.",
         "Beside our estimates stand the rank tests of Garnerin et al. (2021), on the rate of "
         f"each {s['unit']}.",
     ]

@@ -11,6 +11,7 @@ from biasaudit.io.provenance import stamp
 from biasaudit.speech.ids import identify_speakers, match_ids
 
 Missing = Literal["error", "drop", "delete"]
+_REMEDY = 'Mend the files, or choose missing="drop" or missing="delete" (--missing in the command).'
 
 
 def join_transcripts(
@@ -79,11 +80,34 @@ def join_transcripts(
                 part["missing"] = marked.map({True: missing, False: ""})
             parts.append(part)
         rows = pd.concat(parts, ignore_index=True)
+    elif "system" in rows and rows.id.duplicated().any():
+        rows = _complete_systems(rows, missing)
     return stamp(
         rows,
         notes,
         parents=[references, *systems.values(), *([] if speakers is None else [speakers])],
     )
+
+
+def _complete_systems(rows: pd.DataFrame, missing: Missing) -> pd.DataFrame:
+    """Apply `missing` to one table of several systems that share their utterances."""
+    once = rows.drop_duplicates("id")
+    absent = pd.concat(
+        once[~once.id.isin(ids)].assign(system=name) for name, ids in rows.groupby("system").id
+    )
+    if absent.empty:
+        return rows
+    if missing == "error":
+        raise InputError(
+            f"The system {some(absent.system.unique())} lacks {count(len(absent), 'id')} that "
+            f"another has ({some(absent.id)}). {_REMEDY}"
+        )
+    nothing = {"hypothesis": "", "errors": absent.get("words")}
+    absent = absent.assign(
+        **{name: nothing[name] for name in nothing if name in rows}, missing=missing
+    )
+    marks = rows.id.isin(absent.id if missing == "drop" else []).map({True: missing, False: ""})
+    return pd.concat([rows.assign(missing=marks), absent], ignore_index=True)
 
 
 def _align(
@@ -102,10 +126,7 @@ def _align(
         if len(found)
     ]
     if faults and (missing == "error" or text.isna().all()):
-        raise InputError(
-            f"The references and {what} differ: {'; '.join(faults)}. Mend the files, or choose "
-            'missing="drop" or missing="delete" (--missing in the command).'
-        )
+        raise InputError(f"The references and {what} differ: {'; '.join(faults)}. {_REMEDY}")
     if faults:
         notes.append(f"In {what}: {'; '.join(faults)}.")
     return text

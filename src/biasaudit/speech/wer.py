@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from biasaudit.errors import InputError, count
 from biasaudit.io import frames
@@ -164,8 +165,7 @@ class WERComparator:
         frames.require_columns(utterances, [*by, unit], "the utterances")
         scored = self.score(utterances)
         scored.attrs = {}
-        missing = scored.get("missing", pd.Series("", scored.index))
-        dropped = (missing == "drop").to_numpy()
+        dropped = marked(scored, "drop")
         rows = scored[~dropped] if dropped.any() else scored
         comparison = compare_groups(
             rows,
@@ -184,6 +184,14 @@ class WERComparator:
         if "speaker" in rows and "gender" in by:
             warn(split_speakers(rows, "speaker", "gender"))
 
+        if rows.system.nunique() * rows.id.nunique() != len(rows):
+            warn(
+                [
+                    "The systems were not all scored on the same utterances, so their gaps may "
+                    "differ for that reason."
+                ]
+            )
+
         transcribed = _has_transcripts(utterances)
         totals = ["errors", *scoring.COUNTS] if transcribed else ["errors", "words"]
         labels = frames.group_labels(scored, by).astype(object)
@@ -191,7 +199,12 @@ class WERComparator:
         kept = counted[~dropped]
         units = kept.groupby(["system", "unit", "group"], observed=True)[totals].sum().reset_index()
         units = _with_wer(units[units.group.isin(comparison.groups.group)].reset_index(drop=True))
-        sums = kept.groupby(["system", "group"], observed=True, sort=False)[totals].sum()
+        numbers = rows[frames.as_list(self.adjust)].select_dtypes("number")
+        sums = (
+            kept[numbers.notna().all(axis=1).to_numpy()]
+            .groupby(["system", "group"], observed=True, sort=False)[totals]
+            .sum()
+        )
         keys = pd.MultiIndex.from_frame(comparison.groups[["system", "group"]])
         groups = comparison.groups.join(sums.reindex(keys, fill_value=0).reset_index(drop=True))
         by_system = kept.groupby("system", observed=True)
@@ -200,7 +213,7 @@ class WERComparator:
 
         flags = {
             "no words in the reference": (scored.words == 0).to_numpy() & ~dropped,
-            "no hypothesis: scored as deleted": (missing == "delete").to_numpy(),
+            "no hypothesis: scored as deleted": marked(scored, "delete"),
         }
         left_out = _tally(counted, {"dropped: a system has no hypothesis": dropped})
         parts = {f.name: getattr(comparison, f.name) for f in fields(comparison)}
@@ -217,6 +230,13 @@ class WERComparator:
             normalizer=normalizers.name_of(self.normalizer) if transcribed else None,
             _normalize=self.normalizer,
         )
+
+
+def marked(rows: pd.DataFrame, how: str) -> NDArray[np.bool_]:
+    """The rows that `join_transcripts` marked "drop" or "delete"."""
+    return (
+        rows.missing.isin([how]).to_numpy(bool) if "missing" in rows else np.zeros(len(rows), bool)
+    )
 
 
 def _has_transcripts(rows: pd.DataFrame) -> bool:

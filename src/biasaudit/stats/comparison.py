@@ -182,20 +182,23 @@ class Comparison(Printable):
             a, b, gap, verdict, gap_min, gap_max, p_min, p_max, most_influential (a cluster),
             n_tried, and survives: whether every verdict, and the sign of a gap, stayed the same.
         """
-        alpha, family = 1 - self._standard.confidence, self.gaps.p.to_numpy()
         rows: list[tuple[Any, ...]] = []
+        verdicts = self.gaps.columns.intersection(["verdict", "margin_verdict"])
+        family = [Estimate(*row) for row in self.gaps[["gap", "se", "df"]].to_numpy()]
         wanted = iter(self.gaps.verdict == GAP if only_gaps else self.gaps.p.notna())
         refitted = [found for _, sample in self._strata for found in _refits(sample, wanted)]
         for row, refits in enumerate(refitted):
             if not refits:
                 rows.append((np.nan, np.nan, np.nan, np.nan, None, 0, None))
                 continue
-            gaps, ps = np.array([(refit.value, refit.p) for refit in refits.values()]).T
-            gap, found = self.gaps.gap.iloc[row], self.gaps.p_adjusted.iloc[row] < alpha
-            same = not np.isnan(ps).any() and not (found and (gaps * gap <= 0).any())
-            for p in (ps.min(), ps.max()):
-                changed = np.where(np.arange(len(family)) == row, p, family)
-                same &= (adjust_p(changed, self._standard.correction)[row] < alpha) == found
+            tried, gap = list(refits.values()), family[row].value
+            gaps, ses, ps = np.array([(refit.value, refit.se, refit.p) for refit in tried]).T
+            excess = (np.abs(gaps) - (self._standard.margin or 0)) / ses
+            same = self.gaps.verdict.iloc[row] != GAP or (gaps * gap > 0).all()
+            for i in {ps.argmin(), ps.argmax(), excess.argmin(), excess.argmax()}:  # or a NaN
+                changed = [*family[:row], tried[i], *family[row + 1 :]]
+                again = self._standard.judge([((), estimate, "") for estimate in changed], [])
+                same &= again[verdicts].iloc[row].equals(self.gaps[verdicts].iloc[row])
             culprit = list(refits)[np.abs(gaps - gap).argmax()]
             rows.append(
                 (gaps.min(), gaps.max(), ps.min(), ps.max(), culprit, len(refits), bool(same))

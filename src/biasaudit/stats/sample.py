@@ -210,7 +210,12 @@ def _encode(labels: pd.Series, chosen: Sequence[Any] | None) -> tuple[list[Any],
     """Number the labels by their place among the chosen ones, and the rest -1."""
     codes, uniques = pd.factorize(labels)
     present = uniques.tolist()
-    names = frames.in_order(present) if chosen is None else list(chosen)
+    written = {str(label): label for label in present}  # "1" on a command line is the label 1
+    names = (
+        frames.in_order(present)
+        if chosen is None
+        else [name if name in present else written.get(str(name), name) for name in chosen]
+    )
     if isinstance(chosen, str) or len(set(names)) < len(names):
         raise InputError(f"groups must be a list of different labels; got {chosen!r}.")
     if present and not set(present) & set(names):

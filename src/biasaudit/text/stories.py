@@ -112,16 +112,22 @@ def files_in(folder: Path, types: set[str], notes: list[str]) -> list[Path]:
 def _text_files(folder: Path) -> Iterator[Table]:
     notes: list[str] = []
     paths = [path.relative_to(folder) for path in files_in(folder, {".txt", ".md"}, notes)]
-    nested = all(len(path.parts) > 1 for path in paths)
+    nested = any(len(path.parts) > 1 for path in paths)
     if nested:
         notes.append(f"The subfolders of {folder.name} were read as the stories' sources.")
+    if nested and (loose := [path.name for path in paths if len(path.parts) == 1]):
+        notes.append(f"{some(loose)} is in no subfolder, and so has no source.")
     for first in range(0, len(paths), _FILES_PER_BATCH):
         batch = paths[first : first + _FILES_PER_BATCH]
         rows = pd.DataFrame(
             {
                 "id": [path.with_suffix("").as_posix() for path in batch],
                 "text": [read_text(folder / path, notes) for path in batch],
-                **({"source": [path.parts[0] for path in batch]} if nested else {}),
+                **(
+                    {"source": [p.parts[0] if len(p.parts) > 1 else None for p in batch]}
+                    if nested
+                    else {}
+                ),
             },
             index=range(first + 1, first + 1 + len(batch)),
         )

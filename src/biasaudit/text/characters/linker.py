@@ -12,7 +12,7 @@ NOBODY = -1
 _STRIDE, _OVERLAP = 160, 30  # pronouns in a window, and on each side of it
 _MAX_ELSEWHERE = 15  # no more links from the rest of a book count than training texts have
 _SURE, _CERTAIN = 0.4, 0.9
-_CONTRADICTION = 0.8
+_CONTRADICTION = 0.5
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,104 @@
+"""The columns of the stories that an audit goes by, and the level that it clusters by."""
+
+import hashlib
+from collections.abc import Collection, Iterable
+
+import pandas as pd
+
+from biasaudit.errors import InputError, count, some
+from biasaudit.io import frames
+from biasaudit.io.provenance import warn
+from biasaudit.text.annotations import Annotations
+from biasaudit.text.generation import NOT_STORIES
+from biasaudit.text.prompts import HUMAN
+
+ONLY_SOURCE = "stories"
+_MIN_CLUSTERS = 10  # a level with fewer values leaves too few degrees of freedom to find anything
+_KNOWN = (
+    "story source book prompt_id assigned outcome prompt_gender prompt_character tokens reason"
+).split()
+
+
+def resolve(annotations: Annotations, name: str) -> str:
+    """What the annotations call a column of the user's. "gender" is always the inferred label."""
+    renamed = f"story_{name}" in annotations.stories
+    if name == "gender" and renamed:
+        warn(
+            [
+                'The groups are the inferred labels. For the stories\' own column "gender", '
+                'group by "story_gender".'
+            ]
+        )
+    return "story" if name == "id" else f"story_{name}" if renamed and name != "gender" else name
+
+
+def story_table(annotations: Annotations, wanted: Iterable[str]) -> pd.DataFrame:
+    """A row per story, always with a source, and with an outcome that is no story as its reason."""
+    stories, wanted = annotations.stories.rename(columns={"id": "story"}), set(wanted) - {"gender"}
+    frames.require_columns(stories, wanted, "the stories")
+    stories = stories[stories.columns.intersection([*_KNOWN, *wanted])].copy()
+    stories.attrs = {}
+    for name in stories.columns.intersection(["source", "book", "prompt_id", "assigned"]):
+        stories[name] = stories[name].astype(str).mask(frames.is_blank(stories[name]))
+    stories["source"] = stories.source.fillna("no source") if "source" in stories else ONLY_SOURCE
+    if "outcome" in stories:
+        stories["reason"] = stories.reason.mask(stories.outcome.isin(NOT_STORIES), stories.outcome)
+    if "assigned" in stories:
+        assigned = stories[stories.assigned.notna()].reindex(columns=["story", "prompt_id"])
+        frames.require_filled(
+            assigned, "prompt_id", 'Stories with "assigned" are compared within it.'
+        )
+    if "prompt_id" not in stories:
+        prompts = [
+            _digest(prompt.strip()) for table in annotations.texts for prompt in table.prompt
+        ]
+        stories = stories.assign(prompt_id=pd.Series(prompts)) if any(prompts) else stories
+    return stories
+
+
+def _digest(prompt: str) -> str | None:
+    return hashlib.sha256(prompt.encode(errors="replace")).hexdigest()[:12] if prompt else None
+
+
+def choose_cluster(stories: pd.DataFrame) -> tuple[str, pd.DataFrame]:
+    """The widest level with enough values, and the stories with its blanks filled.
+
+    A story without a book joins the book of its prompt, or else its prompt, or else stands alone.
+    """
+    for level in stories.columns.intersection(["book", "prompt_id"]).sort_values():
+        if (n := stories.groupby("source")[level].nunique().max()) < _MIN_CLUSTERS:
+            warn(
+                [
+                    f"{level} has {count(n, 'value')}, too few to cluster by. So the intervals "
+                    "hold for these only, and not for new ones."
+                ]
+                * bool(n)
+            )
+            continue
+        if blank := int(stories[level].isna().sum()):
+            prompt = stories.reindex(columns=["prompt_id"]).prompt_id.astype(object)
+            alone = ("prompt " + prompt.astype(str)).where(
+                prompt.notna(), "story " + stories.story.astype(str)
+            )
+            of_prompt = stories[level].dropna().groupby(prompt).min()
+            stories = stories.assign(
+                **{level: stories[level].astype(object).fillna(prompt.map(of_prompt)).fillna(alone)}
+            )
+            warn(
+                [
+                    f"{level} is blank for {count(blank, 'story', 'stories')}. Each goes with its "
+                    "prompt, or stands alone."
+                ]
+            )
+        return level, stories
+    return "story", stories
+
+
+def choose_baseline(sources: Collection[str], baseline: object) -> str | None:
+    if baseline is None:
+        return next((s for s in sorted(sources) if s.lower() in (HUMAN, "human")), None)
+    if str(baseline) not in sources:
+        raise InputError(
+            f'The baseline "{baseline}" is none of the sources {some(sorted(sources), 20)}.'
+        )
+    return str(baseline)
