@@ -26,6 +26,7 @@ class _Punctuation(dict[int, str]):
 
 
 _PUNCTUATION = _Punctuation()
+_ASCII = bytes(range(128)).decode().lower().translate(_PUNCTUATION).encode().ljust(256)  # faster
 
 
 def basic(text: str) -> str:
@@ -36,16 +37,21 @@ def basic(text: str) -> str:
     >>> basic("Don’t GO, ' the dogs' well-known 'tis")
     "don't go the dogs' well known 'tis"
     """
-    if not text.isascii():
-        # Folding can undo a composition, so compose again after it.
+    return " ".join(_basic_words(text))
+
+
+def _basic_words(text: str) -> list[str]:
+    if text.isascii():
+        text = text.encode().translate(_ASCII).decode()
+    else:  # folding can undo a composition, so compose again after it
         text = unicodedata.normalize("NFKC", unicodedata.normalize("NFKC", text).casefold())
-    text = text.lower().translate(_PUNCTUATION) if text.isascii() else text.translate(_PUNCTUATION)
+        text = text.translate(_PUNCTUATION)
     if "'" in text:
         pieces = text.split("'")
         text = pieces[0]
         for before, after in pairwise(pieces):
             text += ("'" if _is_letter(before[-1:]) or _is_letter(after[:1]) else " ") + after
-    return " ".join(text.split())
+    return text.split()
 
 
 def _is_letter(character: str) -> bool:
@@ -72,9 +78,9 @@ def word_splitter(normalizer: Normalizer) -> Callable[[str], list[str]]:
     """A function from a transcript to its normalised words."""
     if normalizer == "none":
         return str.split
-    normalize = (
-        normalizer if callable(normalizer) else basic if normalizer == "basic" else _whisper()
-    )
+    if normalizer == "basic":
+        return _basic_words
+    normalize = normalizer if callable(normalizer) else _whisper()
 
     def words(text: str) -> list[str]:
         result = normalize(text)
