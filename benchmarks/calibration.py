@@ -110,11 +110,22 @@ def fairlearn(rng, clusters):
     return low <= GAP <= high
 
 
-def planned_power(rng, clusters):
-    """Plan from a pilot for a gap of 0.3, run a study of that size, and see if it finds the gap."""
-    plan = compare(study(rng, clusters)).plan(0.3).iloc[0]
-    found = compare(study(rng, (max(plan.clusters_a, 2), max(plan.clusters_b, 2)), 0.3)).gaps
-    return found.p[0] < 0.05 and found.gap[0] > 0
+def normal_study(rng, clusters, gap=GAP):
+    in_a = np.arange(sum(clusters)) < clusters[0]
+    value = rng.normal(gap * in_a, 0.8)
+    return pd.DataFrame(
+        {"cluster": range(len(in_a)), "group": np.where(in_a, "a", "b"), "value": value}
+    )
+
+
+def planned_power(draw):
+    def trial(rng, clusters):
+        """Plan from a pilot for a gap of 0.3, run a study of that size, and see if it finds it."""
+        plan = compare(draw(rng, clusters)).plan(0.3).iloc[0]
+        found = compare(draw(rng, (max(plan.clusters_a, 2), max(plan.clusters_b, 2)), 0.3)).gaps
+        return found.p[0] < 0.05 and found.gap[0] > 0
+
+    return trial
 
 
 ROWS = {
@@ -126,7 +137,8 @@ ROWS = {
     "Slope across five training sets": slope_across_runs,
     "Welch's test on rows": published("welch"),
     "Mann-Whitney on rows": published("mann-whitney"),
-    "Power of a study planned for 80%, by size of pilot": planned_power,
+    "Power of a study planned for 80% from such a pilot": planned_power(study),
+    "The same, with normal values and equal clusters": planned_power(normal_study),
     "Fairlearn's bootstrap": fairlearn,
 }
 

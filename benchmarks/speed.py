@@ -25,6 +25,7 @@ from biasaudit.text.pipelines import SMALL, pipeline_folder
 from biasaudit.text.topics import vocabulary
 
 TALES = DATA / "stories/biased_tales.jsonl"
+SEEDS = range(1, 5)  # coherence varies more from seed to seed than from tool to tool
 
 
 def timed(work, repeats=1):
@@ -78,43 +79,36 @@ def npmi(top_terms, counts):
 def topics():
     stories = ba.read_stories(TALES)
     names = ba.Annotator(workers=1).annotate(stories[::20]).characters
-    ours, fitted = timed(lambda: ba.TopicDelta(50).fit(stories, names))
+    ours = [timed(lambda s=seed: ba.TopicDelta(50, seed=s).fit(stories, names)) for seed in SEEDS]
     # MALLET gets the same terms, ready counted, and only its training is timed.
-    cleaner = vocabulary.Cleaner(fitted._names)
+    cleaner = vocabulary.Cleaner(ours[0][1]._names)
     documents = [cleaner.codes(text) for text in stories.text]
-    counts = vocabulary.TermCounter(fitted.terms_, cleaner).matrix(documents)
+    counts = vocabulary.TermCounter(ours[0][1].terms_, cleaner).matrix(documents)
     with tempfile.TemporaryDirectory() as folder:
-        lines = (
-            f"{i} x " + " ".join(map(str, row.indices.repeat(row.data)))
-            for i, row in enumerate(counts)
-        )
-        Path(folder, "text").write_text("\n".join(lines))
+        terms = (" ".join(map(str, row.indices.repeat(row.data))) for row in counts)
+        Path(folder, "text").write_text("\n".join(f"{i} x {line}" for i, line in enumerate(terms)))
 
         def mallet(arguments):
             subprocess.run(
                 ["mallet", *arguments.split()], cwd=folder, check=True, capture_output=True
             )
 
-        mallet("import-file --input text --output corpus --keep-sequence --token-regex [0-9]+")
-        theirs, _ = timed(
-            lambda: mallet(
-                "train-topics --input corpus --num-topics 50 --random-seed 1 --output-topic-keys "
-                "keys"
+        def train(seed):
+            mallet(
+                f"train-topics --input corpus --num-topics 50 --random-seed {seed} "
+                "--output-topic-keys keys"
             )
-        )
-        keys = [
-            list(map(int, line.split("\t")[2].split()[:10]))
-            for line in Path(folder, "keys").read_text().splitlines()
-        ]
-    own = np.argsort(-fitted.topic_terms_, axis=1)[:, :10]
+            lines = Path(folder, "keys").read_text().splitlines()
+            return [list(map(int, line.split("\t")[2].split()[:10])) for line in lines]
+
+        mallet("import-file --input text --output corpus --keep-sequence --token-regex [0-9]+")
+        theirs = [timed(lambda s=seed: train(s)) for seed in SEEDS]
     counts = counts.tocsc()
-    report(
-        f"50 topics on {counts.sum():,} terms",
-        ours,
-        "MALLET",
-        theirs,
-        f"NPMI {npmi(own, counts):.4f} against {npmi(keys, counts):.4f}.",
-    )
+    own = np.array([npmi(np.argsort(-fit.topic_terms_, axis=1)[:, :10], counts) for _, fit in ours])
+    peer = np.array([npmi(keys, counts) for _, keys in theirs])
+    seconds = [np.mean([run[0] for run in runs]) for runs in (ours, theirs)]
+    coherence = f"NPMI {own.mean():.4f} {own.round(3)} against {peer.mean():.4f} {peer.round(3)}."
+    report(f"50 topics on {counts.sum():,} terms", seconds[0], "MALLET", seconds[1], coherence)
 
 
 def wer():

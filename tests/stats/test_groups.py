@@ -94,7 +94,10 @@ def test_the_detectable_gap_and_the_plan_agree_with_statsmodels():
     found, spread = compare(two()), np.sqrt((A.var(ddof=1) + B.var(ddof=1)) / 2)
     solve = TTestIndPower().solve_power
     assert found.gaps.detectable[0] == approx(solve(None, 6, 0.05, 0.8) * spread, rel=1e-3)
-    assert found.plan(0.5).clusters_a[0] == np.ceil(solve(0.5 / spread, None, 0.05, 0.8))
+    known = solve(0.5 / spread, None, 0.05, 0.8)  # for a variance that is known
+    assert known < found.plan(0.5).clusters_a[0] < 1.6 * known
+    large = compare(two(np.tile(A, 200), np.tile(B, 200))).plan(0.5).clusters_a[0]
+    assert large == approx(solve(0.5 / np.sqrt((A.var() + B.var()) / 2), None, 0.05, 0.8), abs=2)
 
 
 def test_a_gap_between_gaps_is_paired_on_the_speakers():

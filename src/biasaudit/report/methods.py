@@ -9,9 +9,9 @@ from biasaudit.report.selection import select
 
 # From docs/characters.md, which a test holds it to.
 LABEL_ACCURACY = (
-    "Labels are inferred, and some are wrong. On short stories by chat models, 93.5% of gendered "
-    "characters get the right label from the text alone, and 2.1% the opposite one. In novels, the "
-    "F1 of links from he and she to named characters is 0.71."
+    "Labels are inferred, and some are wrong. On short stories by chat models, 92.7% of gendered "
+    "characters get the right label from the text alone, and 1.6% the opposite one. In novels, the "
+    "F1 of links from he and she to named characters is about 0.69."
 )
 _REFERENCES = {
     "An": (

@@ -13,7 +13,7 @@ from scipy import special
 from biasaudit.errors import InputError, check_fraction, some
 from biasaudit.results import Printable
 from biasaudit.stats.multiplicity import adjust_p, describe_family
-from biasaudit.stats.power import growth_needed
+from biasaudit.stats.power import allowance, growth_needed, pilot_df
 from biasaudit.stats.sample import Sample
 from biasaudit.stats.sandwich import Estimate
 from biasaudit.stats.verdicts import GAP, Contrast, Standard
@@ -212,10 +212,11 @@ class Comparison(Printable):
         """Taking this sample as a pilot: how many clusters would detect a true gap of this size?
 
         The study is assumed to look like the pilot, with more or fewer clusters in the same
-        proportions: its standard error falls as their square root. The answer is as uncertain as
-        the pilot's variance, so `clusters_high` gives the total if that variance is at the upper
-        end of its one-sided 80% chi-squared interval (Browne, 1995). Divide `alpha` by the number
-        of tests that the study will correct for.
+        proportions: its standard error falls as their square root. A pilot only estimates the
+        variance, and taking it at its word gives too little power on average, so the plan allows
+        for that (Julious and Owen, 2006). `clusters_high` gives the total if the variance is at
+        the upper end of its one-sided 80% interval (Browne, 1995). Divide `alpha` by the number of
+        tests that the study will correct for.
 
         Returns
         -------
@@ -232,9 +233,14 @@ class Comparison(Printable):
             present = sample.sum(sample.weights) > 0
             for a, b in combinations(range(len(sample.groups)), 2):
                 _, se, df = sample.contrast({a: 1, b: -1})[0]
+                known = pilot_df(sample.influence(a, b), df) if np.isfinite(se) else np.nan
+                usual, high = (
+                    allowance(known, alpha, power),
+                    np.sqrt(known / special.chdtri(known, 0.8)),
+                )
                 k, k_high = (
-                    growth_needed(s, df, abs(gap), alpha, power)
-                    for s in (se, se * np.sqrt(df / special.chdtri(df, 0.8)))
+                    growth_needed(se * factor, df, abs(gap), alpha, power)
+                    for factor in (usual, max(usual, high))
                 )
                 total = present[:, [a, b]].any(axis=1).sum()
                 sizes = np.ceil([*(k * sample.n_clusters[[a, b]]), k * total, k_high * total])

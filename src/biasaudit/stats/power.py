@@ -35,3 +35,22 @@ def growth_needed(se: float, df: float, gap: float, alpha: float, power: float) 
         found = detectable_gap(np.array(se / np.sqrt(k)), np.array(k * (df + 1) - 1), alpha, power)
         low, high = (low, np.log(k)) if found <= gap else (np.log(k), high)
     return float(np.exp(high))
+
+
+def pilot_df(influence: Floats, df: float) -> float:
+    """How well a pilot knows its variance, as degrees of freedom.
+
+    The variance is the sum of the clusters' squared influences. Where a few of them make up most
+    of it, it is known less well than `df`, which assumes normal errors, says. A small pilot often
+    lacks those few, so the result is at most half of `df`, as for an excess kurtosis of 2.
+    """
+    squares, most = influence[influence != 0] ** 2, max(df / 2, 1)
+    spread = len(squares) * squares.var(ddof=1) if len(squares) > 1 else 0
+    return float(np.clip(2 * squares.sum() ** 2 / spread, 1, most)) if spread > 0 else most
+
+
+def allowance(df: float, alpha: float, power: float) -> float:
+    """The factor on a pilot's standard error at which studies planned from such pilots have this
+    power on average, and not only if the pilot's variance is right (Julious and Owen, 2006)."""
+    critical = special.ndtri(1 - alpha / 2)
+    return float(special.nctdtrit(df, critical, power) / (critical + special.ndtri(power)))

@@ -104,11 +104,15 @@ class Sample:
             covariates=np.empty((len(cell), 0)),
         )
 
-    def most_influential(self, a: int, b: int) -> Codes:
-        """The clusters that bear on the gap between two cells, led by those that move it most."""
+    def influence(self, a: int, b: int) -> Floats:
+        """Each cluster's term in the standard error of the gap between two cells."""
         vector = np.zeros(len(self.n_clusters))
         vector[[a, b]] = 1, -1
-        moved = np.abs(self.fit.influence(vector))
+        return self.fit.influence(vector)
+
+    def most_influential(self, a: int, b: int) -> Codes:
+        """The clusters that bear on the gap between two cells, led by those that move it most."""
+        moved = np.abs(self.influence(a, b))
         cells = self.sum() if self.covariates.size else self.sum()[:, [a, b]]
         present = np.flatnonzero(cells.any(axis=1))
         return present[np.argsort(-moved[present], kind="stable")]
