@@ -18,11 +18,13 @@ from biasaudit.io.provenance import quietly
 from biasaudit.stats.comparison import Comparison
 from biasaudit.stats.published import published_test
 from biasaudit.stats.sample import UNKNOWN
+from biasaudit.stats.verdicts import TOO_LITTLE
 from biasaudit.text.axis_check import check_axis
 from biasaudit.text.portrayal import main_descriptors, steered_stories
 from biasaudit.text.semaxis import Axis, SemAxisScorer, look_up
 
 _WORDS_SHOWN, _RESAMPLES = 8, 20
+_LOWEST_AUC = 0.7
 _COUNT = "descriptors"
 
 
@@ -85,6 +87,14 @@ class AxisAnalysis:
             asdict(check_axis(scorer.vectors, axis, ratings.get(axis.name))) for axis in scorer.axes
         ]
         ledger.add("axis_checks", pd.DataFrame(checks))
+        for check in checks:
+            if check["auc"] < _LOWEST_AUC:
+                doubt = (
+                    f"With these vectors the {check['axis']} axis hardly places its own words "
+                    f"(AUC {check['auc']:.2f}, where 0.5 is chance), so its gaps may not mean "
+                    "what it is called."
+                )
+                ledger.say("axes", TOO_LITTLE, doubt)
         leads = sample.leads[["source"]].assign(
             group=frames.group_labels(sample.leads, sample.by).astype(object).fillna(UNKNOWN)
         )

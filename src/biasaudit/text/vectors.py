@@ -19,7 +19,7 @@ from biasaudit.text.stories import Stories, each_story
 if TYPE_CHECKING:
     from gensim.models import KeyedVectors
 
-ENOUGH_TOKENS = 5_000_000  # to train vectors on: see benchmarks/vector_size.py
+ENOUGH_TOKENS = 20_000_000  # to train vectors on: see docs/axes.md
 _WORD = re.compile(r"[^\W_]+(?:'[^\W_]+)*")
 _LONGEST_LINE = 10_000  # words: gensim silently cuts longer ones
 
