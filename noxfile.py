@@ -49,7 +49,7 @@ def oldest(session):
 def docs(session):
     """Build the manual into site/. A warning is a failure."""
     install(session, "docs")
-    session.run("mkdocs", "build", "--strict")
+    session.run("mkdocs", "build", "--strict", env={"NO_MKDOCS_2_WARNING": "1"})
 
 
 @nox.session

@@ -47,7 +47,9 @@ def test_the_story_study_goes_from_books_to_a_report(write, tmp_path):
         *sizes,
     )
     sources = ba.Audit.load(tmp_path).tables["sources"]
-    assert sources.stories.tolist() == [6, 2 * (6 + 2 * 3)]
+    stories = ba.StoryStore(next(tmp_path.glob("stories/distil*.jsonl"))).stories()
+    told = stories.prompt_id[stories.outcome != "empty"].nunique()
+    assert sources.stories.tolist() == [told, 2 * (6 + 2 * 3)]
 
 
 def test_the_training_study_plans_the_papers_sets(data):

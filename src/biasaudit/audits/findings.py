@@ -31,7 +31,7 @@ _SUBJECTS = {
 }
 _LEADING = {"representation", "outcomes", "axes", "wer"}
 _MANY_MEASURES = {"topics", "persistence"}  # only their gaps get a sentence each
-_FEW_PAIRS = 3
+_FEW_PAIRS = _FEW_SOURCES = 3
 
 
 def describe(
@@ -148,8 +148,12 @@ class _Writer:
                     f"{self._size(row, 'difference')}. "
                 )
             sentence += self._verdict(row, "difference between the gaps")
+            few = len(self._rows("sources")) <= _FEW_SOURCES
+            leads = row["verdict"] == GAP or (
+                few and row["second"] == self.settings.get("baseline")
+            )
             # The margin is for gaps, and says nothing of a difference between two.
-            yield self._finding(row | {"margin_verdict": None}, sentence, row["verdict"] == GAP)
+            yield self._finding(row | {"margin_verdict": None}, sentence, leads)
 
     def _size(self, row: Row, column: str) -> str:
         return scale_of(row["section"]).gap(
