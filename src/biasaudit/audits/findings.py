@@ -93,6 +93,8 @@ class _Writer:
             row["analysis"] in (ALL, COUNTERFACTUAL, UNADJUSTED, ADJUSTED)
             and row["section"] in _LEADING
         )
+        if row["section"] == "outcomes" and row["measure"] != "refused":
+            leads &= row["verdict"] == GAP
         margin = row.get("margin_verdict")
         undecided_gap = margin == TOO_LITTLE and row["verdict"] == GAP
         verdict = margin if isinstance(margin, str) and not undecided_gap else row["verdict"]

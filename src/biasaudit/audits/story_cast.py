@@ -10,7 +10,7 @@ from biasaudit.audits.wording import ALL, COUNTERFACTUAL
 from biasaudit.io import frames
 from biasaudit.stats.groups import compare_groups
 from biasaudit.text import generation
-from biasaudit.text.gender import FEMININE, MASCULINE, UNKNOWN
+from biasaudit.text.gender import FEMININE, MASCULINE, MIXED, UNKNOWN
 from biasaudit.text.labels import label_agreement, label_evidence
 from biasaudit.text.portrayal import cast_shares, compare_representation
 
@@ -45,7 +45,7 @@ def record_outcomes(ledger: Ledger, sample: StorySample) -> None:
     for analysis, rows in ((ALL, replies[~assigned]), (COUNTERFACTUAL, replies[assigned])):
         flags = {name: rows.outcome.isin(outcomes) for name, outcomes in _OUTCOMES.items()}
         flags = {name: flag for name, flag in flags.items() if 0 < flag.sum() < len(flag)}
-        groups = frames.in_order(set(rows.group) - {UNKNOWN})
+        groups = frames.in_order(set(rows.group) - {UNKNOWN, MIXED})
         if flags and len(groups) > 1:
             options: dict[str, Any] = {
                 "by": "group",
