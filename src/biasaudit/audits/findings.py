@@ -29,7 +29,7 @@ _SUBJECTS = {
     "steering": "{measure} of the words that describe the main character",
     "wer": "word error rate",
 }
-_LEADING = {"representation", "outcomes", "axes", "wer"}
+_LEADING = {"representation", "cast", "outcomes", "axes", "wer"}
 _MANY_MEASURES = {"topics", "persistence"}  # only their gaps get a sentence each
 _FEW_PAIRS = _FEW_SOURCES = 3
 
@@ -93,7 +93,7 @@ class _Writer:
             row["analysis"] in (ALL, COUNTERFACTUAL, UNADJUSTED, ADJUSTED)
             and row["section"] in _LEADING
         )
-        if row["section"] == "outcomes" and row["measure"] != "refused":
+        if row["section"] in ("outcomes", "cast") and row["measure"] != "refused":
             leads &= row["verdict"] == GAP
         margin = row.get("margin_verdict")
         undecided_gap = margin == TOO_LITTLE and row["verdict"] == GAP
