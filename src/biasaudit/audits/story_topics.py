@@ -80,7 +80,7 @@ class TopicAnalysis:
             "without_names": bool(topics._names),
         }
         ledger.settings["topics"] |= {
-            name: getattr(topics, name) for name in ("seed", "sweeps", "alpha_sum")
+            name: getattr(topics, name) for name in ("seed", "sweeps", "refinements", "alpha_sum")
         }
         words = {
             "measure": list(self.shares),

@@ -149,7 +149,7 @@ def _stories(audit: Audit) -> list[str]:
         )
     if topics := s.get("topics"):
         model = {
-            "gibbs": f"LDA ({topics['sweeps']} Gibbs sweeps)",
+            "gibbs": f"LDA ({topics['sweeps']} Gibbs sweeps, {topics['refinements']} rounds of EM)",
             "sklearn": "variational LDA",
         }.get(topics["model"], topics["model"])
         parts.append(

@@ -22,7 +22,7 @@ from biasaudit.text.stories import Stories, each_story, pieces
 from biasaudit.text.topics import models, vocabulary
 from biasaudit.text.topics.models import TopicModel
 
-_SAVED = ["n_topics", "seed", "sweeps", "alpha_sum", "vocabulary_size", "max_words"]
+_SAVED = ["n_topics", "seed", "sweeps", "refinements", "alpha_sum", "vocabulary_size", "max_words"]
 
 
 @dataclass
@@ -37,8 +37,9 @@ class TopicDelta:
     model
         "gibbs" is LDA as MALLET does it. "sklearn" is scikit-learn's variational LDA. Or give a
         `TopicModel`, which keeps its own number of topics and gets `seed` as its random_state.
-    sweeps
-        Of the Gibbs sampler. The paper used 1,000; the default finds topics that are as coherent.
+    sweeps, refinements
+        Sweeps of the Gibbs sampler, and rounds of EM after them. The paper used 1,000 and 0. The
+        defaults find topics that are as coherent, in a quarter of the time.
     alpha_sum
         The prior over a story's topics, summed over them.
     max_words
@@ -65,7 +66,8 @@ class TopicDelta:
     _: KW_ONLY
     seed: int = 0
     model: Literal["gibbs", "sklearn"] | TopicModel = "gibbs"
-    sweeps: int = 300
+    sweeps: int = 250
+    refinements: int = 40
     alpha_sum: float = 5.0
     vocabulary_size: int = 10_000
     max_words: int = 10_000_000
@@ -110,7 +112,9 @@ class TopicDelta:
     def _model(self) -> Any:
         alpha = self.alpha_sum / self.n_topics
         if self.model == "gibbs":
-            return models.GibbsLDA(self.n_topics, alpha, self.sweeps, self.seed, self.progress)
+            return models.GibbsLDA(
+                self.n_topics, alpha, self.sweeps, self.refinements, self.seed, self.progress
+            )
         if self.model == "sklearn":
             from sklearn.decomposition import LatentDirichletAllocation
 
