@@ -151,9 +151,3 @@ def each_story(stories: Stories) -> Iterator[tuple[object, str]]:
     """Each story's id and text."""
     for table in pieces(stories):
         yield from zip(table.id, table.text, strict=True)
-
-
-def require_repeatable(stories: Stories) -> None:
-    """Raise if the stories can be passed over only once."""
-    if isinstance(stories, Iterator):
-        raise InputError("The stories are read more than once. Pass a list, or stream_stories().")
