@@ -63,7 +63,7 @@ if __name__ == "__main__":
     jobs = {"asr": (write_utterances, "csv"), "stories": (write_stories, "jsonl")}
     for command in sys.argv[1:] or jobs:
         write, suffix = jobs[command]
-        for copies in (1, 10):
+        for copies in (10, 1):
             with tempfile.TemporaryDirectory() as folder:
                 write(path := Path(folder, f"input.{suffix}"), copies)
                 seconds, peak = measure(command, path)

@@ -22,7 +22,7 @@ from biasaudit.stats.verdicts import GAP, NO_GAP, TOO_LITTLE
 LABELS: dict[str, Any] = {"section": "wer", "measure": "WER"}
 _GAP_TO_PLAN_FOR = 0.02
 _SPEAKERS_SHOWN, _UTTERANCES_SHOWN = 3, 2  # of each system and group, and of each such speaker
-_WORDS_TO_RESCORE = 2_000_000  # Whisper's normaliser takes about a minute on this many
+_WORDS_TO_RESCORE = 500_000  # Whisper's normaliser takes about 15 seconds on this many
 
 
 def audit_asr(
