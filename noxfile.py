@@ -80,5 +80,5 @@ def package(session):
         python("-m", "pip", "install", "--quiet", "mypy", "pandas-stubs")
         python("-m", "mypy", "--strict", *sorted(ROOT.glob("examples/*_study.py")))
         for extra, module in EXTRAS.items():
-            python("-m", "pip", "install", "--quiet", f"biasaudit[{extra}] @ {source}")
+            python("-m", "pip", "install", "--quiet", f"{ROOT}[{extra}]")
             python("-c", f"import {module}; from biasaudit import *")
