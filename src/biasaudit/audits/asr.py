@@ -8,7 +8,7 @@ import pandas as pd
 
 from biasaudit.audits.audit import Audit
 from biasaudit.audits.ledger import Ledger
-from biasaudit.audits.wording import ADJUSTED, PERCENT, UNADJUSTED, listed, p_text
+from biasaudit.audits.wording import ADJUSTED, PERCENT, UNADJUSTED, listed, overall_test
 from biasaudit.errors import InputError, some
 from biasaudit.io import frames
 from biasaudit.io.provenance import noting, quietly
@@ -17,7 +17,6 @@ from biasaudit.speech import normalizers, scoring
 from biasaudit.speech.joining import join_transcripts
 from biasaudit.speech.recognition import Recognizer
 from biasaudit.speech.wer import ONLY_SYSTEM, WERComparator, WERComparison, marked
-from biasaudit.stats.verdicts import GAP, NO_GAP, TOO_LITTLE
 
 LABELS: dict[str, Any] = {"section": "wer", "measure": "WER"}
 _GAP_TO_PLAN_FOR = 0.02
@@ -153,20 +152,15 @@ def _say_who_is_worst(ledger: Ledger, result: WERComparison, analysis: str) -> N
     ledger.add("worst", worst, **LABELS, analysis=analysis)
     scope = f" (adjusted for {listed(ledger.settings['adjust'])})" * (analysis == ADJUSTED)
     for row in worst.merge(result.overall, on="system").to_dict("records"):
-        p = row["p_adjusted"]
-        verdict = (
-            TOO_LITTLE if pd.isna(p) else GAP if p < 1 - ledger.settings["confidence"] else NO_GAP
-        )
         tested = (
             f"the {row['n_groups']} groups with enough data"
             if row["n_groups"] < n_groups
             else f"the {n_groups} groups"
         )
-        test = {
-            GAP: f"{tested} differ ({p_text(p)})",
-            NO_GAP: f"no difference was detected among {tested} ({p_text(p)})",
-            TOO_LITTLE: f"the groups cannot be tested together ({row['reason']})",
-        }[verdict]
+        groups = "the groups" if pd.isna(row["p_adjusted"]) else tested
+        verdict, test = overall_test(
+            row["p_adjusted"], row["reason"], groups, ledger.settings["confidence"]
+        )
         rivals = (
             f"the data cannot tell it from {len(row['rivals'])} of the others"
             if row["rivals"]

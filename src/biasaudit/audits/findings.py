@@ -12,6 +12,7 @@ from biasaudit.audits.wording import (
     COUNTERFACTUAL,
     UNADJUSTED,
     listed,
+    overall_test,
     p_text,
     scale_of,
 )
@@ -105,22 +106,12 @@ class _Writer:
         for row in self._rows("overall"):
             if row["section"] != "axes" or math.comb(row["n_groups"], 2) <= _FEW_PAIRS:
                 continue
-            p, groups = row["p_adjusted"], f"the {row['n_groups']} groups"
-            verdict = (
-                TOO_LITTLE
-                if math.isnan(p)
-                else GAP
-                if p < 1 - self.settings["confidence"]
-                else NO_GAP
+            groups = f"the {row['n_groups']} groups"
+            verdict, text = overall_test(
+                row["p_adjusted"], row["reason"], groups, self.settings["confidence"]
             )
-            text = {
-                GAP: f"{groups} differ ({p_text(p)})",
-                NO_GAP: (
-                    f"no difference was detected among {groups} ({p_text(p)}); the table of gaps "
-                    "says what could have been missed"
-                ),
-                TOO_LITTLE: f"{groups} cannot be tested together ({row['reason']})",
-            }[verdict]
+            if verdict == NO_GAP:
+                text += "; the table of gaps says what could have been missed"
             yield self._finding(
                 row | {"verdict": verdict}, f"{self._subject(row, self._who(row))}: {text}.", True
             )

@@ -13,7 +13,14 @@ from biasaudit.audits.wording import PERCENT, UNADJUSTED, listed, p_text
 from biasaudit.errors import InputError, count, some
 from biasaudit.io import frames
 from biasaudit.io.provenance import noting
-from biasaudit.speech.plan import DATA_SEED, EXPERIMENTS, MODEL_SEED, SINGLE, TrainingPlan
+from biasaudit.speech.plan import (
+    DATA_SEED,
+    EXPERIMENTS,
+    MODEL_SEED,
+    SINGLE,
+    TrainingPlan,
+    in_experiment,
+)
 from biasaudit.speech.speakers import usual_spelling
 from biasaudit.speech.voices import voice_distance
 from biasaudit.speech.wer import WERComparator, WERComparison, marked
@@ -98,10 +105,6 @@ def audit_training(
     return ledger.finish([utterances])
 
 
-def _in_experiment(runs: pd.DataFrame, name: str) -> pd.DataFrame:
-    return runs[[name in experiments for experiments in runs.experiments]]
-
-
 def _record_published(ledger: Ledger, runs: pd.DataFrame) -> None:
     """The paper's table of mean rates, and its rank tests between the runs of each experiment."""
     units = ledger.table("unit_rates")
@@ -110,7 +113,7 @@ def _record_published(ledger: Ledger, runs: pd.DataFrame) -> None:
     )
     ledger.add("mean_rates", means.agg(n="count", mean="mean", sd="std").reset_index())
     for name in EXPERIMENTS:
-        if len(members := _in_experiment(runs, name).system.tolist()) > 1:
+        if len(members := in_experiment(runs, name).system.tolist()) > 1:
             tests: list[Test] = ["kruskal-wallis", "mann-whitney"]
             for test in tests[len(members) < 3 :]:
                 table = published_test(units, "wer", by="system", test=test, groups=members)
@@ -124,7 +127,7 @@ def _verdict(slope: Slope, confidence: float) -> str:
 def _record_slope(ledger: Ledger, runs: pd.DataFrame, speakers: pd.DataFrame, first: Any) -> None:
     confidence, spreads = ledger.settings["confidence"], []
     for name in (MODEL_SEED, DATA_SEED):
-        if len(gaps := _in_experiment(runs, name).gap) > 1:
+        if len(gaps := in_experiment(runs, name).gap) > 1:
             row = {
                 "varied": name,
                 "runs": len(gaps),
@@ -136,7 +139,7 @@ def _record_slope(ledger: Ledger, runs: pd.DataFrame, speakers: pd.DataFrame, fi
     reseeding = f" Reseeding alone moved the gap by {listed(spreads)}." if spreads else ""
 
     # The single-group sets have another size. Runs that share a set are one observation of it.
-    mixed = runs.drop(_in_experiment(runs, SINGLE).index)
+    mixed = runs.drop(in_experiment(runs, SINGLE).index)
     share = mixed.groupby("training_set").share.first()
     if share.nunique() < 2:
         ledger.too_small("rebalancing", f"A slope needs runs at two shares or more.{reseeding}")
@@ -177,7 +180,7 @@ def _record_slope(ledger: Ledger, runs: pd.DataFrame, speakers: pd.DataFrame, fi
 
 
 def _say_what_one_group_does(ledger: Ledger, runs: pd.DataFrame, result: WERComparison) -> None:
-    for row in _in_experiment(runs, SINGLE).to_dict("records"):
+    for row in in_experiment(runs, SINGLE).to_dict("records"):
         own = result.groups[result.groups.system == row["system"]]
         rates = [
             f"{PERCENT.level(rate)} for {group}"

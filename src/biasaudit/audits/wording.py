@@ -3,6 +3,8 @@
 import math
 from dataclasses import dataclass
 
+from biasaudit.stats.verdicts import GAP, NO_GAP, TOO_LITTLE
+
 ALL, MATCHED, COUNTERFACTUAL = "all stories", "matched stories", "counterfactual prompts"
 UNADJUSTED, ADJUSTED = "unadjusted", "adjusted"
 
@@ -51,6 +53,15 @@ def p_text(p: float) -> str:
     ('p = 0.0058', 'p < 0.0001')
     """
     return "p < 0.0001" if p < 1e-4 else f"p = {p:#.2g}"
+
+
+def overall_test(p: float, reason: str, groups: str, confidence: float) -> tuple[str, str]:
+    """The verdict of a test of several groups at once, and a clause that says it."""
+    if math.isnan(p):
+        return TOO_LITTLE, f"{groups} cannot be tested together ({reason})"
+    if p < 1 - confidence:
+        return GAP, f"{groups} differ ({p_text(p)})"
+    return NO_GAP, f"no difference was detected among {groups} ({p_text(p)})"
 
 
 def listed(items: object) -> str:

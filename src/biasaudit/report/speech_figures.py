@@ -2,7 +2,6 @@
 
 from typing import Any
 
-import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
@@ -10,7 +9,7 @@ from biasaudit.audits.audit import Audit
 from biasaudit.audits.wording import UNADJUSTED
 from biasaudit.report import marks
 from biasaudit.report.selection import select
-from biasaudit.speech.plan import DATA_SEED, MODEL_SEED, SHARE, SINGLE
+from biasaudit.speech.plan import DATA_SEED, MODEL_SEED, SHARE, SINGLE, in_experiment
 from biasaudit.speech.scoring import COUNTS
 
 _MOST_ROWS = 40
@@ -88,8 +87,7 @@ def errors(audit: Audit) -> Figure | None:
 
 
 def _experiment(audit: Audit, name: str, *, by_group: bool) -> Figure | None:
-    runs = audit.tables["runs"]
-    runs = runs[[name in experiments for experiments in runs.experiments]]
+    runs = in_experiment(audit.tables["runs"], name)
     labels = {
         MODEL_SEED: "model seed " + runs.model_seed.astype(str),
         DATA_SEED: "data seed " + runs.data_seed.astype(str),
@@ -124,7 +122,7 @@ def slope(audit: Audit) -> Figure | None:
         return None
     runs, (first, second), line = audit.tables["runs"], audit.settings["groups"], fit.iloc[0]
     figure, (axes,) = marks.canvas(3.3)
-    alone = np.array([SINGLE in experiments for experiments in runs.experiments])
+    alone = runs.index.isin(in_experiment(runs, SINGLE).index)
     by_share = runs.groupby("share").share
     x = 100 * runs.share + 1.3 * (by_share.cumcount() - (by_share.transform("size") - 1) / 2)
     for i, own in enumerate([~alone, alone]):

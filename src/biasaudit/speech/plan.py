@@ -153,6 +153,11 @@ def plan_training(
     )
 
 
+def in_experiment(runs: pd.DataFrame, name: str) -> pd.DataFrame:
+    """The rows of a table of runs that belong to one experiment."""
+    return runs[[name in experiments for experiments in runs.experiments]]
+
+
 def _largest(supply: list[int], shares: Sequence[float]) -> int:
     """The largest size at which no share, once rounded, asks a group for more than it has."""
     most = np.array([max(shares), 1 - min(shares)])
