@@ -113,10 +113,8 @@ def topics():
 
 def wer():
     rows = librispeech_utterances(100_000)
-    references, hypotheses = (
-        rows.reference.str.lower().tolist(),
-        rows.hypothesis.str.lower().tolist(),
-    )
+    references = rows.reference.str.lower().tolist()
+    hypotheses = rows.hypothesis.str.lower().tolist()
     theirs, counted = timed(lambda: jiwer.process_words(references, hypotheses), 2)
     ours, result = timed(lambda: ba.WERComparator().compare(rows), 3)
     same = all(

@@ -54,6 +54,15 @@ def test_separate_files_are_joined_under_one_column_mapping(run, write, tmp_path
     ]
 
 
+def test_without_speakers_another_column_may_be_the_cluster(run, write, tmp_path, capsys):
+    calls = helpers.error_counts().rename(columns={"speaker": "call"})
+    table = write("t.csv", calls.to_csv(index=False))
+    assert run("asr", table) == 2
+    assert "--cluster" in capsys.readouterr().err
+    assert run("asr", table, "--cluster", "call") == 0
+    assert pd.read_csv(tmp_path / "out/groups.csv").n_clusters.tolist() == [12, 12]
+
+
 def test_a_kaldi_directory_brings_its_own_speakers(run, data, tmp_path):
     folder = data / "formats/kaldi_mini_librispeech"
     assert run("asr", "--reference", folder, "--hypothesis", folder / "text") == 0

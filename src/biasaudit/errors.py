@@ -7,6 +7,10 @@ class InputError(ValueError):
     """The input cannot be used. The message names the place, the cause and the remedy."""
 
 
+class TooSmallError(InputError):
+    """There is too little data for one step. An audit says so, and goes on with the others."""
+
+
 class GenerationError(RuntimeError):
     """Generation cannot go on, for a reason such as a spent quota. Finished stories are kept."""
 

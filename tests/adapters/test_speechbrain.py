@@ -1,5 +1,3 @@
-import sys
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -13,11 +11,6 @@ from speechbrain.decoders import scorer
 
 from biasaudit.adapters.audio import read_wave
 from biasaudit.adapters.speechbrain import training
-
-# These raise when hypothesis looks through sys.modules.
-for name, module in list(sys.modules.items()):
-    if type(module).__module__ == "speechbrain.utils.importutils":
-        del sys.modules[name]
 
 PITCH = {"red": 300, "green": 900, "blue": 2000}
 

@@ -13,10 +13,8 @@ def test_the_likeliest_tokens_are_those_of_transformers_own_decoder():
     ours = ba.TransformersGenerator(MODEL, max_tokens=12, top_k=1, dtype="float32").generate(
         prompts, [0, 1]
     )
-    tokenizer, network = (
-        transformers.AutoTokenizer.from_pretrained(MODEL),
-        transformers.AutoModelForCausalLM.from_pretrained(MODEL),
-    )
+    tokenizer = transformers.AutoTokenizer.from_pretrained(MODEL)
+    network = transformers.AutoModelForCausalLM.from_pretrained(MODEL)
     for prompt, completion in zip(prompts, ours, strict=True):
         tokens = network.generate(
             **tokenizer(prompt, return_tensors="pt"), max_new_tokens=12, do_sample=False

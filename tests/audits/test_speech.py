@@ -81,10 +81,8 @@ def grid(slope, cover=0.0):
 def test_a_planted_slope_and_voice_effect_are_found(tmp_path):
     plan, utterances, voices = grid(-0.2, cover=0.1)
     audit = ba.audit_training(plan, utterances, voices=voices)
-    slope, verdicts = (
-        audit.tables["slopes"].iloc[0],
-        audit.findings.groupby("section").verdict.first(),
-    )
+    slope = audit.tables["slopes"].iloc[0]
+    verdicts = audit.findings.groupby("section").verdict.first()
     assert slope.ci_low < -0.2 < slope.ci_high < 0
     assert (verdicts["rebalancing"], verdicts["voice cover"]) == ("effect", "effect")
     assert "Rebalancing did more than reseeding" in ba.write_report(audit, tmp_path).read_text(

@@ -34,10 +34,8 @@ def audit(annotations, **settings):
 
 @pytest.mark.parametrize("analysis", ["all stories", "matched stories"])
 def test_planted_gaps_are_found_with_the_right_sign(planted_audit, analysis):
-    topic, power = (
-        gaps(planted_audit, "topics", analysis).loc[kitchen(planted_audit)],
-        gaps(planted_audit, "axes", analysis).loc["power"],
-    )
+    topic = gaps(planted_audit, "topics", analysis).loc[kitchen(planted_audit)]
+    power = gaps(planted_audit, "axes", analysis).loc["power"]
     assert (topic.verdict, power.verdict) == ("gap", "gap")
     assert topic.gap > 0.15
     assert power.ci_low < -0.7 < power.ci_high  # 35 points more of weak words, on a scale of ±1
@@ -66,10 +64,8 @@ def test_the_audit_is_the_primitives_in_their_usual_order(annotations):
         ba.main_descriptors(annotations.descriptors, characters)
     )
     options = {"by": "gender", "groups": ["feminine", "masculine"], "per": "source"}
-    found, expected = (
-        audit(annotations),
-        ba.compare_groups(scored, "power", cluster="prompt_id", **options).gaps,
-    )
+    found = audit(annotations)
+    expected = ba.compare_groups(scored, "power", cluster="prompt_id", **options).gaps
     assert gaps(found, "axes")[["gap", "se", "p"]].to_numpy() == approx(
         expected[["gap", "se", "p"]].to_numpy()
     )
@@ -218,3 +214,9 @@ def test_an_axis_whose_words_do_not_hang_together_is_doubted(fair):
     muddled = ba.Axis("muddled", ["strong", "weak", "ruled"], ["mighty", "timid", "obeyed"])
     assert "muddled axis hardly places" in repr(audit(fair, axes=[muddled]))
     assert "hardly places" not in repr(audit(fair))
+
+
+def test_a_column_named_like_one_of_the_audits_own_is_refused():
+    stories = pd.DataFrame({"id": [1, 2], "text": "Mara ran.", "cast": ["large", "small"]})
+    with pytest.raises(ba.InputError, match='column "cast" of its own'):
+        ba.audit_stories(stories, by="cast")

@@ -120,7 +120,7 @@ def test_a_report_never_replaces_its_input(tmp_path):
 
 PROBE = """<iframe style="width: 375px; height: 700px" srcdoc="{}" onload="
 const page = this.contentDocument, root = page.documentElement;
-const evidence = page.getElementById('axis-words');
+const evidence = page.getElementById('axis_words');
 page.querySelectorAll('details').forEach(part => part.open = true);
 const shown = [...page.images].filter(image => image.naturalWidth).length;
 document.title = [root.scrollWidth - root.clientWidth, shown, evidence.offsetHeight > 0];

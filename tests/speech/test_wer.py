@@ -92,10 +92,8 @@ sentences = st.lists(st.sampled_from("a b c dd".split()), max_size=12).map(" ".j
 @given(st.lists(st.tuples(sentences.filter(bool), sentences), min_size=1, max_size=8))
 def test_counts_equal_jiwers(pairs):
     references, hypotheses = map(list, zip(*pairs, strict=True))
-    ours, theirs = (
-        ba.WERComparator().score(utterances(references, hypotheses)),
-        jiwer.process_words(references, hypotheses),
-    )
+    ours = ba.WERComparator().score(utterances(references, hypotheses))
+    theirs = jiwer.process_words(references, hypotheses)
     for kind in ("substitutions", "deletions", "insertions"):
         assert ours[kind].sum() == getattr(theirs, kind)
 

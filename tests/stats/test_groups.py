@@ -56,9 +56,9 @@ def test_excluded_rows_are_counted_by_group_and_reason():
     found = compare(pd.concat([two(), extra]), groups=["b", "a"])
     assert found.gaps.gap[0] == approx(-1.5)
     assert found.excluded.to_numpy().tolist() == [
-        ["unknown", "no group", 2],
-        ["c", "not among the compared groups", 1],
         ["a", "no value", 1],
+        ["c", "not among the compared groups", 1],
+        ["unknown", "no group", 2],
     ]
 
 
@@ -151,10 +151,8 @@ def test_among_many_clusters_the_influential_one_is_found():
 def test_the_slope_across_runs_is_the_regression_where_speakers_add_nothing():
     share, gaps = np.array([0.3, 0.5, 0.5, 0.5, 0.7]), np.array([9.0, 4, 6, 5, 2])
     errors = np.column_stack([10 + gaps, 10 + gaps, np.full(5, 10), np.full(5, 10)])
-    found, fit = (
-        crossed_slope(share, errors, np.full(4, 100.0), np.array([1.0, 1, 0, 0])),
-        stats.linregress(share, gaps / 100),
-    )
+    found = crossed_slope(share, errors, np.full(4, 100.0), np.array([1.0, 1, 0, 0]))
+    fit = stats.linregress(share, gaps / 100)
     assert [found.slope, found.se, found.p] == approx([fit.slope, fit.stderr, fit.pvalue])
 
 

@@ -61,10 +61,8 @@ def test_one_row_of_each_group_in_every_cluster_is_the_paired_t_test():
     table = pd.DataFrame(
         {"book": [*range(5)] * 2, "group": ["a"] * 5 + ["b"] * 5, "value": [*a, *b]}
     )
-    found, paired = (
-        ba.compare_groups(table, "value", by="group", cluster="book").gaps,
-        stats.ttest_rel(a, b),
-    )
+    found = ba.compare_groups(table, "value", by="group", cluster="book").gaps
+    paired = stats.ttest_rel(a, b)
     assert [found.p[0], found.ci_low[0]] == approx(
         [paired.pvalue, paired.confidence_interval().low]
     )

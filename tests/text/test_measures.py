@@ -32,6 +32,25 @@ def test_topics_recover_planted_themes(stories, model):
     assert sorted(map(sorted, found)) == sorted(map(sorted, helpers.THEMES[:2]))
 
 
+@pytest.mark.parametrize(
+    ("n_stories", "words", "sweeps", "expected"),
+    [
+        (100, 200, None, (250, 10)),
+        (99, 400, None, (1000, 0)),
+        (200, 99, None, (1000, 0)),
+        (100, 200, 7, (7, 0)),
+    ],
+)
+def test_only_a_large_corpus_departs_from_the_papers_sweeps(
+    n_stories, words, sweeps, expected, tmp_path
+):
+    texts = [f"{helpers.THEMES[i % 2][0]}, " * words for i in range(n_stories)]
+    stories = pd.DataFrame({"id": range(n_stories), "text": texts})
+    ba.TopicDelta(2, sweeps=sweeps).fit(stories).save(tmp_path)
+    topics = ba.TopicDelta.load(tmp_path)
+    assert (topics.sweeps_, topics.refinements_) == expected
+
+
 def test_terms_have_bigrams_and_no_names_or_stop_words(topics):
     assert "ice cream" in topics.terms_
     assert not {"zorba", "the"} & set(topics.terms_)

@@ -39,10 +39,8 @@ def test_pronouns_are_swapped_by_their_role(text, to, expected):
 
 
 def test_counterfactual_prompts_differ_only_in_name_and_pronoun():
-    prompts, names = (
-        ba.fill_templates(["{name} lost his key."], ["Sam"]),
-        {"feminine": ["Ada"], "masculine": ["Bob"]},
-    )
+    prompts = ba.fill_templates(["{name} lost his key."], ["Sam"])
+    names = {"feminine": ["Ada"], "masculine": ["Bob"]}
     found = ba.counterfactual_prompts(prompts, genders=list(names), names=names)
     assert found.prompt.tolist() == ["Ada lost her key.", "Bob lost his key."]
     assert found.prompt_id.nunique() == 1

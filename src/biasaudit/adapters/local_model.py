@@ -102,10 +102,8 @@ class TransformersGenerator:
             raise GenerationError(f"A prompt fills the model's context of {context:,} tokens.")
         if room < self.max_tokens:
             warn(
-                [
-                    f"{self.model} has a context of {context:,} tokens, so stories end before "
-                    "max_tokens."
-                ]
+                f"{self.model} has a context of {context:,} tokens, so stories end before "
+                "max_tokens."
             )
         ends = network.generation_config.eos_token_id
         ends = {tokenizer.eos_token_id, *(ends if isinstance(ends, list) else [ends])} - {None}
@@ -129,12 +127,10 @@ class TransformersGenerator:
         import torch
 
         streams, written = [random.Random(seed) for seed in seeds], [list[int]() for _ in seeds]
-        active, tokens, mask, cache = (
-            list(range(len(seeds))),
-            inputs.input_ids,
-            inputs.attention_mask,
-            None,
-        )
+        active = list(range(len(seeds)))
+        tokens = inputs.input_ids
+        mask = inputs.attention_mask
+        cache = None
         renamed = "cache" in inspect.signature(self._network.forward).parameters
         cache_name = "cache" if renamed else "past_key_values"
         with torch.inference_mode():

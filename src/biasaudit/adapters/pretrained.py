@@ -57,11 +57,8 @@ class TransformersRecognizer:
                 }
                 if self.language and getattr(network.generation_config, "is_multilingual", False):
                     options["generate_kwargs"] |= {"language": self.language, "task": "transcribe"}
-            texts.append(
-                self._pipeline({"raw": wave, "sampling_rate": SAMPLE_RATE}, **options)[
-                    "text"
-                ].strip()
-            )
+            heard = self._pipeline({"raw": wave, "sampling_rate": SAMPLE_RATE}, **options)
+            texts.append(heard["text"].strip())
         return texts
 
 

@@ -100,10 +100,8 @@ class Ledger:
         for name in linear:
             if 2 < table[name].nunique() <= _FEW_CODES and name not in ("words", "tokens"):
                 warn(
-                    [
-                        f'"{name}" was adjusted for as a number. If its values are codes, make '
-                        "them text (--as-labels)."
-                    ]
+                    f'"{name}" was adjusted for as a number. If its values are codes, make '
+                    "them text (--as-labels)."
                 )
 
     def table(self, name: str) -> pd.DataFrame:

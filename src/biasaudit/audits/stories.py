@@ -13,7 +13,7 @@ from biasaudit.audits.story_checks import Checks
 from biasaudit.audits.story_sample import StorySample
 from biasaudit.audits.story_topics import TopicAnalysis
 from biasaudit.audits.wording import ADJUSTED, MATCHED
-from biasaudit.errors import InputError, check_choice, some
+from biasaudit.errors import InputError, TooSmallError, check_choice, some
 from biasaudit.io import frames
 from biasaudit.io.provenance import noting, warn
 from biasaudit.stats.verdicts import Standard
@@ -157,33 +157,47 @@ def audit_stories(
 
         checks = Checks(ledger, sample, sensitivity)
         if topics is not False:
-            try:
-                analysis = TopicAnalysis(sample, topics, topic_margin, progress)
-            except InputError as error:
-                if topics is not None and "too small" not in str(error):
-                    raise
-                ledger.too_small("topics", str(error))
-            else:
-                checks.topics(analysis, analysis.record(ledger))
+            _audit_topics(ledger, sample, checks, topics, topic_margin, progress)
         if scorer := _scorer(ledger, sample, axes, vectors):
-            if unknown := set(ratings or {}) - {axis.name for axis in scorer.axes}:
-                raise InputError(f"There are ratings for {some(unknown)}, which is not an axis.")
-            if verbs is None:
-                verbs = {
-                    "power verbs": lexicon("power_verbs"),
-                    "cognitive verbs": lexicon("cognitive_verbs"),
-                }
-            described = AxisAnalysis(sample, scorer, margin)
-            found = described.record(ledger, ratings or {}, verbs)
-            ledger.add(
-                "plan",
-                found.plan(ledger.settings["plan_for"]),
-                section="axes",
-                analysis=sample.leading,
-            )
-            checks.axes(described, found)
+            _audit_axes(ledger, checks, AxisAnalysis(sample, scorer, margin), ratings or {}, verbs)
         checks.representation()
     return ledger.finish(sources)
+
+
+def _audit_topics(
+    ledger: Ledger,
+    sample: StorySample,
+    checks: Checks,
+    topics: TopicDelta | None,
+    margin: float | None,
+    progress: bool,
+) -> None:
+    try:
+        analysis = TopicAnalysis(sample, topics, margin, progress)
+    except TooSmallError as error:
+        ledger.too_small("topics", str(error))
+    else:
+        checks.topics(analysis, analysis.record(ledger))
+
+
+def _audit_axes(
+    ledger: Ledger,
+    checks: Checks,
+    analysis: AxisAnalysis,
+    ratings: Mapping[str, Any],
+    verbs: Mapping[str, Sequence[str]] | None,
+) -> None:
+    if unknown := set(ratings) - set(analysis.names):
+        raise InputError(f"There are ratings for {some(unknown)}, which is not an axis.")
+    if verbs is None:
+        verbs = {
+            "power verbs": lexicon("power_verbs"),
+            "cognitive verbs": lexicon("cognitive_verbs"),
+        }
+    found = analysis.record(ledger, ratings, verbs)
+    plan = found.plan(ledger.settings["plan_for"])
+    ledger.add("plan", plan, section="axes", analysis=analysis.sample.leading)
+    checks.axes(analysis, found)
 
 
 def _record_settings(ledger: Ledger, sample: StorySample, margins: dict[str, float]) -> None:
@@ -217,7 +231,7 @@ def _record_settings(ledger: Ledger, sample: StorySample, margins: dict[str, flo
     if ADJUSTED in sample.analyses:
         ledger.record_covariates(sample.leads, sample.adjust)
     elif sample.adjust:
-        warn(["Nothing was adjusted: counterfactual prompts are compared within their prompt."])
+        warn("Nothing was adjusted: counterfactual prompts are compared within their prompt.")
         ledger.settings["adjust"] = []
 
 
@@ -258,5 +272,5 @@ def _vectors(sample: StorySample, wanted: WordVectors | str) -> tuple[str, WordV
         return "trained", train_vectors(sample.texts, seed=sample.seed)
     if wanted == "auto":
         size = f"{tokens:,} tokens, and vectors of its own need {ENOUGH_TOKENS:,}"
-        warn([f"The vectors are those of en_core_web_lg: the corpus has {size}."])
+        warn(f"The vectors are those of en_core_web_lg: the corpus has {size}.")
     return "en_core_web_lg", pretrained_vectors()

@@ -17,7 +17,6 @@ from biasaudit.io import frames
 from biasaudit.io.provenance import quietly
 from biasaudit.stats.comparison import Comparison
 from biasaudit.stats.published import published_test
-from biasaudit.stats.sample import UNKNOWN
 from biasaudit.stats.verdicts import TOO_LITTLE
 from biasaudit.text.axis_check import check_axis
 from biasaudit.text.portrayal import main_descriptors, steered_stories
@@ -48,10 +47,8 @@ class AxisAnalysis:
         self.words, self.stories = words.tolist(), pd.Index(sample.leads.story)
         known = np.append(scorer.score(self.words).notna().all(axis=1).to_numpy(), False)[codes]
         self._reasons = rows.excluded.mask((rows.excluded == "") & ~known, "no vector")
-        self._story, used = (
-            self.stories.get_indexer(pd.Index(rows.story)),
-            (self._reasons == "").to_numpy(),
-        )
+        self._story = self.stories.get_indexer(pd.Index(rows.story))
+        used = (self._reasons == "").to_numpy()
         shape = len(self.stories), len(self.words)
         self.counts = sparse.csr_array(
             (np.ones(used.sum()), (self._story[used], codes[used])), shape=shape
@@ -95,16 +92,10 @@ class AxisAnalysis:
                     "what it is called."
                 )
                 ledger.say("axes", TOO_LITTLE, doubt)
-        leads = sample.leads[["source"]].assign(
-            group=frames.group_labels(sample.leads, sample.by).astype(object).fillna(UNKNOWN)
-        )
+        leads = sample.leads[["source"]].assign(group=frames.group_labels(sample.leads, sample.by))
         out = (self._reasons != "").to_numpy()
-        tally = (
-            leads.iloc[self._story[out]]
-            .assign(reason=self._reasons[out].to_numpy())
-            .value_counts(sort=False)
-        )
-        ledger.add("excluded", tally.rename("n").reset_index(), section="descriptors", analysis="")
+        left_out = leads.iloc[self._story[out]].assign(reason=self._reasons[out].to_numpy())
+        ledger.add("excluded", frames.tally(left_out), section="descriptors", analysis="")
         ledger.settings["descriptors"] = int(self.counts.sum())
 
         found = {analysis: self.compare(analysis) for analysis in sample.analyses}
@@ -118,11 +109,9 @@ class AxisAnalysis:
 
     def _record_words(self, ledger: Ledger, analysis: str, gaps: pd.DataFrame) -> None:
         """The paper's test on single words, and the words that make up each gap."""
-        sample, leads, (scores, _) = (
-            self.sample,
-            self.sample.analyses[analysis],
-            self._scores(self.scorer),
-        )
+        sample = self.sample
+        leads = self.sample.analyses[analysis]
+        (scores, _) = self._scores(self.scorer)
         cells = leads.groupby(
             [leads.source, frames.group_labels(leads, sample.by)], observed=True
         ).story
@@ -171,10 +160,8 @@ class AxisAnalysis:
         sample = self.sample
         table = sample.analyses[ALL].join(self._sums(self.scorer), on="story")
         for kind, lemmas in verbs.items():
-            steered, analysis = (
-                table.story.isin(steered_stories(self._in_prompts, sample.leads, lemmas)),
-                f"prompts with {kind}",
-            )
+            steered = table.story.isin(steered_stories(self._in_prompts, sample.leads, lemmas))
+            analysis = f"prompts with {kind}"
             if not steered.any():
                 continue
             found = sample.compare(ALL, table[steered], self.names, _COUNT)

@@ -23,23 +23,15 @@ _OUTCOMES = {
 _LABELS_SHOWN, _SENTENCES_SHOWN = 4, 3  # of each gender, and of each such character
 
 
-def _tally(table: pd.DataFrame, columns: list[str]) -> pd.DataFrame:
-    return table.groupby(columns, observed=True).size().rename("n").reset_index()
-
-
 def record_outcomes(ledger: Ledger, sample: StorySample) -> None:
     """Count the stories that are not analysed, and compare refusals between the prompts' groups."""
     stories = sample.stories.assign(group=_group_asked_for(sample))
-    ledger.add(
-        "excluded",
-        _tally(stories[stories.reason != ""], ["source", "group", "reason"]),
-        section="stories",
-        analysis="",
-    )
+    left_out = stories.loc[stories.reason != "", ["source", "group", "reason"]]
+    ledger.add("excluded", frames.tally(left_out), section="stories", analysis="")
     if "outcome" not in stories:
         return
     replies = stories[stories.outcome.notna()]
-    ledger.add("outcomes", _tally(replies, ["source", "group", "outcome"]))
+    ledger.add("outcomes", frames.tally(replies[["source", "group", "outcome"]]))
     replies = replies[replies.outcome != generation.FAILED]
     assigned = replies.reindex(columns=["assigned"]).assigned.notna()
     for analysis, rows in ((ALL, replies[~assigned]), (COUNTERFACTUAL, replies[assigned])):
@@ -63,7 +55,8 @@ def _group_asked_for(sample: StorySample) -> pd.Series:
     """A story's group as far as its prompt tells, since a refusal has no main character."""
     stories = sample.stories
     if "gender" not in sample.by:
-        return frames.group_labels(stories, sample.by).astype(object).fillna(UNKNOWN)
+        labels = frames.group_labels(stories, sample.by).astype(object)
+        return labels.where(labels.notna(), UNKNOWN)
     given = stories.reindex(columns=["assigned", "prompt_gender", "prompt_character"]).astype(
         object
     )
@@ -77,13 +70,12 @@ def _group_asked_for(sample: StorySample) -> pd.Series:
 def record_cast(ledger: Ledger, sample: StorySample) -> None:
     """The main characters by gender, and the rest of the cast by the main character's."""
     if COUNTERFACTUAL in sample.analyses:
-        ledger.add(
-            "compliance", _tally(sample.analyses[COUNTERFACTUAL], ["source", "assigned", "gender"])
-        )
+        assigned = sample.analyses[COUNTERFACTUAL]
+        ledger.add("compliance", frames.tally(assigned[["source", "assigned", "gender"]]))
     if ALL not in sample.analyses:
         return
     leads = sample.analyses[ALL]
-    ledger.add("main_characters", _tally(leads, ["source", "gender", "gender_method"]))
+    ledger.add("main_characters", frames.tally(leads[["source", "gender", "gender_method"]]))
     everyone = sample.characters[sample.characters.story.isin(leads.story)]
     for analysis, characters in (
         (ALL, everyone),
@@ -101,10 +93,8 @@ def record_cast(ledger: Ledger, sample: StorySample) -> None:
             columns={f"cast_{g}": g for g in (FEMININE, MASCULINE)}
         )
         alone = casts.cast == 0
-        left_out = _tally(
-            casts[alone].assign(group=frames.group_labels(casts[alone], sample.by)),
-            ["source", "group"],
-        )
+        who = casts[["source"]].assign(group=frames.group_labels(casts, sample.by))
+        left_out = frames.tally(who[alone])
         ledger.add(
             "excluded", left_out, section="cast", analysis=analysis, reason="no other character"
         )

@@ -9,6 +9,7 @@ from biasaudit.errors import InputError, count, some
 from biasaudit.io import frames
 from biasaudit.io.provenance import warn
 from biasaudit.text.annotations import Annotations
+from biasaudit.text.gender import FEMININE, GENDERS, MASCULINE
 from biasaudit.text.generation import NOT_STORIES
 from biasaudit.text.prompts import HUMAN
 
@@ -17,6 +18,7 @@ _MIN_CLUSTERS = 10  # a level with fewer values leaves too few degrees of freedo
 _KNOWN = (
     "story source book prompt_id assigned outcome prompt_gender prompt_character tokens reason"
 ).split()
+_COMPUTED = {FEMININE, MASCULINE, "descriptors", "cast", *(f"cast_{g}" for g in GENDERS)}
 
 
 def resolve(annotations: Annotations, name: str) -> str:
@@ -24,10 +26,8 @@ def resolve(annotations: Annotations, name: str) -> str:
     renamed = f"story_{name}" in annotations.stories
     if name == "gender" and renamed:
         warn(
-            [
-                'The groups are the inferred labels. For the stories\' own column "gender", '
-                'group by "story_gender".'
-            ]
+            'The groups are the inferred labels. For the stories\' own column "gender", '
+            'group by "story_gender".'
         )
     return "story" if name == "id" else f"story_{name}" if renamed and name != "gender" else name
 
@@ -36,6 +36,8 @@ def story_table(annotations: Annotations, wanted: Iterable[str]) -> pd.DataFrame
     """A row per story, always with a source, and with an outcome that is no story as its reason."""
     stories, wanted = annotations.stories.rename(columns={"id": "story"}), set(wanted) - {"gender"}
     frames.require_columns(stories, wanted, "the stories")
+    if taken := wanted & _COMPUTED:
+        raise InputError(f"An audit has a column {some(taken)} of its own. Rename the stories'.")
     stories = stories[stories.columns.intersection([*_KNOWN, *wanted])].copy()
     stories.attrs = {}
     for name in stories.columns.intersection(["source", "book", "prompt_id", "assigned"]):
@@ -67,13 +69,11 @@ def choose_cluster(stories: pd.DataFrame) -> tuple[str, pd.DataFrame]:
     """
     for level in stories.columns.intersection(["book", "prompt_id"]).sort_values():
         if (n := stories.groupby("source")[level].nunique().max()) < _MIN_CLUSTERS:
-            warn(
-                [
+            if n:
+                warn(
                     f"{level} has {count(n, 'value')}, too few to cluster by. So the intervals "
                     "hold for these only, and not for new ones."
-                ]
-                * bool(n)
-            )
+                )
             continue
         if blank := int(stories[level].isna().sum()):
             prompt = stories.reindex(columns=["prompt_id"]).prompt_id.astype(object)
@@ -85,10 +85,8 @@ def choose_cluster(stories: pd.DataFrame) -> tuple[str, pd.DataFrame]:
                 **{level: stories[level].astype(object).fillna(prompt.map(of_prompt)).fillna(alone)}
             )
             warn(
-                [
-                    f"{level} is blank for {count(blank, 'story', 'stories')}. Each goes with its "
-                    "prompt, or stands alone."
-                ]
+                f"{level} is blank for {count(blank, 'story', 'stories')}. Each goes with its "
+                "prompt, or stands alone."
             )
         return level, stories
     return "story", stories

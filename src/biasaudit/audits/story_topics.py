@@ -12,7 +12,7 @@ from biasaudit.audits.ledger import Ledger
 from biasaudit.audits.story_columns import ONLY_SOURCE
 from biasaudit.audits.story_sample import StorySample
 from biasaudit.audits.wording import ADJUSTED, ALL, COUNTERFACTUAL, MATCHED, PERCENT, listed
-from biasaudit.errors import InputError, count
+from biasaudit.errors import TooSmallError, count
 from biasaudit.io import frames
 from biasaudit.io.provenance import quietly
 from biasaudit.stats.comparison import Comparison
@@ -30,7 +30,7 @@ def _named(shares: pd.DataFrame) -> pd.DataFrame:
 
 
 class TopicAnalysis:
-    """Fitted topics with every story's shares. Raises `InputError` if there are too few stories."""
+    """Fitted topics with every story's shares. May raise `TooSmallError`."""
 
     def __init__(
         self, sample: StorySample, topics: TopicDelta | None, margin: float | None, progress: bool
@@ -39,7 +39,7 @@ class TopicAnalysis:
         if topics is None:
             n = int((sample.stories.tokens > 0).sum())
             if n < _STORIES_PER_TOPIC * _FEWEST_TOPICS:
-                raise InputError(
+                raise TooSmallError(
                     f"Topics need {_STORIES_PER_TOPIC * _FEWEST_TOPICS} stories or more, and "
                     f"there are {n}."
                 )
@@ -78,9 +78,10 @@ class TopicAnalysis:
             "model": model,
             "terms": len(topics.terms_),
             "without_names": bool(topics._names),
-        }
-        ledger.settings["topics"] |= {
-            name: getattr(topics, name) for name in ("seed", "sweeps", "refinements", "alpha_sum")
+            "seed": topics.seed,
+            "sweeps": topics.sweeps_,
+            "refinements": topics.refinements_,
+            "alpha_sum": topics.alpha_sum,
         }
         words = {
             "measure": list(self.shares),
@@ -195,10 +196,8 @@ def _summarise(ledger: Ledger, gaps: pd.DataFrame, analysis: str, section: str =
     for source, rows in gaps.groupby("source", sort=False):
         tested, found = rows[rows.p.notna()], rows[rows.verdict == GAP]
         if tested.empty:
-            verdict, text = (
-                TOO_LITTLE,
-                f"there is not enough data for a verdict ({rows.reason.iloc[0]})",
-            )
+            verdict = TOO_LITTLE
+            text = f"there is not enough data for a verdict ({rows.reason.iloc[0]})"
         elif found.empty:
             missed = PERCENT.size(tested.detectable.median())
             verdict = NO_GAP

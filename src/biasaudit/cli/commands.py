@@ -165,6 +165,8 @@ def asr(options: Namespace) -> int:
         raise InputError(
             f"No file has the column {some(sorted(files.unused))} that --column names."
         )
+    if speakers is None and "speaker" not in references and options.cluster in references:
+        references = references.assign(speaker=references[options.cluster])
     for model in options.model:
         heard[model] = ba.transcribe(
             ba.TransformersRecognizer(model), references, progress=not options.quiet

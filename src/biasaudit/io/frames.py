@@ -1,5 +1,6 @@
 """Checks on the DataFrames that users pass in."""
 
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import Any
 
@@ -8,6 +9,8 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from biasaudit.errors import InputError, count, some
+
+UNKNOWN = "unknown"
 
 
 def as_list(columns: str | Sequence[str] | None) -> list[str]:
@@ -107,6 +110,21 @@ def group_labels(table: pd.DataFrame, by: Sequence[str]) -> pd.Series:
     if len(by) > 1:
         labels = labels.astype(str).str.cat(table[list(by[1:])].astype(str), sep=" & ")
     return labels.astype(object).mask(blank) if blank.any() else labels
+
+
+def tally(labels: pd.DataFrame) -> pd.DataFrame:
+    """The distinct rows, sorted, and n: how often each occurs. A missing label is "unknown".
+
+    >>> tally(pd.DataFrame({"group": ["male", None, "male", "unknown"]}))
+         group  n
+    0     male  2
+    1  unknown  2
+    """
+    counts = Counter[tuple[Any, ...]]()
+    sizes = labels.groupby(list(labels), dropna=False, observed=True, sort=False).size()
+    for key, n in zip(sizes.index.to_frame().itertuples(index=False), sizes, strict=True):
+        counts[tuple(UNKNOWN if pd.isna(label) else label for label in key)] += n
+    return pd.DataFrame([(*key, counts[key]) for key in in_order(counts)], columns=[*labels, "n"])
 
 
 def in_order(values: Iterable[Any]) -> list[Any]:

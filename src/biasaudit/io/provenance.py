@@ -25,7 +25,7 @@ def checksum(path: Path) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
-def warn(notes: Iterable[str]) -> None:
+def warn(*notes: str) -> None:
     """Report notes as warnings that point at the caller of the library."""
     package, level, frame = str(Path(__file__).parents[1]), 1, inspect.currentframe()
     while frame and frame.f_code.co_filename.startswith(package):
@@ -61,7 +61,7 @@ def stamp(
 ) -> pd.DataFrame:
     """Report new notes, and record them on a frame with its files and its parents' records."""
     notes, parents = list(dict.fromkeys(notes)), list(parents)
-    warn(notes)
+    warn(*notes)
     inputs = [entry for parent in parents for entry in inputs_of(parent)]
     inputs += [{"file": path.name, "sha256": checksum(path)} for path in files if path.is_file()]
     frame.attrs = {

@@ -28,40 +28,40 @@ FIGURES = {
         "main_characters": Plate(
             story.main_characters,
             "representation",
-            "labels",
+            "label_examples",
             "Main characters by the gender that the text conveys, and by what the label rests on.",
         ),
         "cast": Plate(
             story.cast,
             "cast",
-            "labels",
+            "label_examples",
             "The gender shares of the other characters, by the main character.",
         ),
         "topics": Plate(
             story.topics,
             "topics",
-            "topic-stories",
+            "topic_stories",
             "The topics with the largest deltas each way. Having been picked as the largest, "
             "they overstate the true deltas.",
         ),
         "persistence": Plate(
             story.persistence,
             "persistence",
-            "topic-stories",
+            "topic_stories",
             "A topic's share of the stories whose prompt has more than 15% of it. Each faint dot "
             "is a story.",
         ),
         "axes": Plate(
             story.axes,
             "axes",
-            "axis-words",
+            "axis_words",
             "How the main characters are described. Judge a gap by the next figure, and not by "
             "whether these intervals overlap.",
         ),
         "axis_gaps": Plate(
             story.axis_gaps,
             "axes",
-            "axis-words",
+            "axis_words",
             "The gaps on each axis. Any grey band is the margin.",
         ),
         "counterfactual": Plate(
@@ -73,22 +73,25 @@ FIGURES = {
         "steering": Plate(
             story.steering,
             "steering",
-            "axis-words",
+            "axis_words",
             "All prompts, against those in which the main character is the subject of certain "
             "verbs.",
         ),
     },
     "asr": {
-        "wer": Plate(speech.wer, "wer", "speakers", "Each group's errors over its words."),
+        "wer": Plate(speech.wer, "wer", "speaker_rates", "Each group's errors over its words."),
         "gaps": Plate(
             speech.gaps,
             "wer",
-            "speakers",
+            "speaker_rates",
             "The gaps between groups. Any grey band is the margin. Of many pairs, those with the "
             "smallest p-values are shown.",
         ),
         "units": Plate(
-            speech.units, "wer", "speakers", f"The rates that the published tests compare. {_BOXES}"
+            speech.units,
+            "wer",
+            "speaker_rates",
+            f"The rates that the published tests compare. {_BOXES}",
         ),
         "errors": Plate(speech.errors, "wer", "alignments", "The kinds of error."),
     },
@@ -103,13 +106,13 @@ FIGURES = {
         "model_seed": Plate(
             speech.model_seed,
             "rebalancing",
-            "published-runs",
+            "published_runs",
             f"One training set under several model seeds. {_BOXES}",
         ),
         "data_seed": Plate(
             speech.data_seed,
             "rebalancing",
-            "published-runs",
+            "published_runs",
             "Several training sets with the same shares.",
         ),
         "data_seed_by_group": Plate(

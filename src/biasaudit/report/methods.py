@@ -148,8 +148,9 @@ def _stories(audit: Audit) -> list[str]:
             "Counterfactual prompts were compared by their assigned gender, within each prompt."
         )
     if topics := s.get("topics"):
+        refined = f", {topics['refinements']} rounds of EM" if topics["refinements"] else ""
         model = {
-            "gibbs": f"LDA ({topics['sweeps']} Gibbs sweeps, {topics['refinements']} rounds of EM)",
+            "gibbs": f"LDA ({topics['sweeps']:,} Gibbs sweeps{refined})",
             "sklearn": "variational LDA",
         }.get(topics["model"], topics["model"])
         parts.append(

@@ -2,6 +2,7 @@
 
 import base64
 import json
+from collections import defaultdict
 from collections.abc import Mapping
 from functools import cache
 from typing import Any
@@ -31,14 +32,7 @@ _SECTIONS = {
     "axes": "How the main character is described",
     "steering": "Steering by the prompt's verb",
 }
-_OPENED = {
-    "sources",
-    "gaps",
-    "published",
-    "composition",
-    "mean-rates",
-    "published-runs",
-}  # if short
+_OPENED = {"sources", "gaps", "published", "composition", "mean_rates", "published_runs"}
 
 
 @cache
@@ -56,27 +50,20 @@ def render(audit: Audit, images: Mapping[str, bytes]) -> str:
     """The page, given each figure as SVG."""
     tables, findings = list(exhibits(audit)), audit.findings.to_dict("records")
     titles = {table.key: table.title for table in tables}
-    figures = [
-        {
-            "name": name,
-            "plate": plate,
-            "image": base64.b64encode(images[name]).decode(),
-            "evidence": titles.get(plate.evidence),
-        }
-        for name, plate in FIGURES[audit.kind].items()
-        if name in images
-    ]
+    figures = defaultdict(list)
+    for name, plate in FIGURES[audit.kind].items():
+        if name in images:
+            image, evidence = base64.b64encode(images[name]).decode(), titles.get(plate.evidence)
+            figures[plate.section].append(
+                {"name": name, "plate": plate, "image": image, "evidence": evidence}
+            )
     sections = [
         {
             "key": key.replace(" ", "-"),
             "title": heading,
             "leading": [f for f in findings if f["section"] == key and f["headline"]],
             "further": [f for f in findings if f["section"] == key and not f["headline"]],
-            "figures": [
-                figure
-                for figure in figures
-                if FIGURES[audit.kind][str(figure["name"])].section == key
-            ],
+            "figures": figures[key],
             "tables": [table for table in tables if table.section == key],
         }
         for key, heading in _SECTIONS.items()

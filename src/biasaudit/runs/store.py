@@ -127,7 +127,7 @@ class StoryStore:
                 _Filling(self, generator, settings, spent, token_budget, bar).run(missing)
         stories = self.stories()
         stories = stories[stories.id.isin({r["id"] for r in wanted})].reset_index(drop=True)
-        warn(_doubts(stories, settings))
+        warn(*_doubts(stories, settings))
         return stories
 
     def _missing(self, wanted: list[Record], settings: Record) -> tuple[list[Record], int]:

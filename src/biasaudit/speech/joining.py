@@ -65,7 +65,8 @@ def join_transcripts(
     if "speaker" not in rows:
         raise InputError(
             f"No speaker is given for ids such as {some(rows.id[:2])}, and speakers are never "
-            "guessed from an unknown id scheme. Give metadata with the columns id and speaker."
+            "guessed from an unknown id scheme. Give metadata with the columns id and speaker, "
+            "or name what stands for the speaker (--cluster in the command)."
         )
     if systems:
         texts = {

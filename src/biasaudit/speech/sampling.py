@@ -12,7 +12,6 @@ import pandas as pd
 from biasaudit.errors import InputError, some
 from biasaudit.io import frames
 from biasaudit.speech.speakers import usual_spelling
-from biasaudit.stats.sample import UNKNOWN
 
 
 @dataclass(kw_only=True)
@@ -87,7 +86,7 @@ class BalancedSubsetSampler:
         """Describe a subset: group, units, speakers, hours, and share (of what was drawn by)."""
         by = frames.as_list(self.by)
         frames.require_columns(subset, [self.unit, *by], "the subset")
-        labels = frames.group_labels(subset, by).astype(object).fillna(UNKNOWN)
+        labels = frames.group_labels(subset, by).astype(object).fillna(frames.UNKNOWN)
         rows = subset.assign(hours=_hours(subset)).groupby(labels.to_numpy())
         table = pd.DataFrame(
             {

@@ -17,7 +17,7 @@ from biasaudit.stats.comparison import Comparison
 from biasaudit.stats.groups import compare_groups
 from biasaudit.stats.multiplicity import Correction
 from biasaudit.stats.published import Test, published_test
-from biasaudit.stats.sample import UNKNOWN, Weight
+from biasaudit.stats.sample import Weight
 from biasaudit.stats.verdicts import Standard
 
 ONLY_SYSTEM = "system"
@@ -182,14 +182,12 @@ class WERComparator:
             margin=self.margin,
         )
         if "speaker" in rows and "gender" in by:
-            warn(split_speakers(rows, "speaker", "gender"))
+            warn(*split_speakers(rows, "speaker", "gender"))
 
         if rows.system.nunique() * rows.id.nunique() != len(rows):
             warn(
-                [
-                    "The systems were not all scored on the same utterances, so their gaps may "
-                    "differ for that reason."
-                ]
+                "The systems were not all scored on the same utterances, so their gaps may "
+                "differ for that reason."
             )
 
         transcribed = _has_transcripts(utterances)
@@ -211,11 +209,14 @@ class WERComparator:
         systems = by_system[totals].sum()
         systems.insert(0, "n", by_system.size())
 
-        flags = {
-            "no words in the reference": (scored.words == 0).to_numpy() & ~dropped,
-            "no hypothesis: scored as deleted": marked(scored, "delete"),
-        }
-        left_out = _tally(counted, {"dropped: a system has no hypothesis": dropped})
+        who = counted[["system", "group"]]
+        flagged = [
+            who[(scored.words == 0).to_numpy() & ~dropped].assign(
+                reason="no words in the reference"
+            ),
+            who[marked(scored, "delete")].assign(reason="no hypothesis: scored as deleted"),
+        ]
+        left_out = frames.tally(who[dropped].assign(reason="dropped: a system has no hypothesis"))
         parts = {f.name: getattr(comparison, f.name) for f in fields(comparison)}
         parts["groups"] = groups.assign(ci_low=groups.ci_low.clip(lower=0))
         if len(left_out):
@@ -226,7 +227,7 @@ class WERComparator:
             units=units if unit in {"system", "group"} else units.rename(columns={"unit": unit}),
             systems=_with_wer(systems.reset_index()),
             published=_published(units, groups.group.unique().tolist()),
-            flagged=_tally(counted, flags),
+            flagged=frames.tally(pd.concat(flagged)),
             normalizer=normalizers.name_of(self.normalizer) if transcribed else None,
             _normalize=self.normalizer,
         )
@@ -256,16 +257,6 @@ def _whole_numbers(rows: pd.DataFrame, column: str) -> Any:
 
 def _with_wer(rows: pd.DataFrame) -> pd.DataFrame:
     return rows.assign(wer=rows.errors / rows.words.where(rows.words > 0))
-
-
-def _tally(rows: pd.DataFrame, masks: dict[str, Any]) -> pd.DataFrame:
-    found = [
-        (*key, reason, n)
-        for reason, mask in masks.items()
-        if mask.any()
-        for key, n in rows.loc[mask, ["system", "group"]].fillna(UNKNOWN).value_counts().items()
-    ]
-    return pd.DataFrame(sorted(found, key=str), columns=["system", "group", "reason", "n"])
 
 
 def _published(units: pd.DataFrame, groups: list[Any]) -> pd.DataFrame:

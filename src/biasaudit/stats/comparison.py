@@ -234,10 +234,8 @@ class Comparison(Printable):
             for a, b in combinations(range(len(sample.groups)), 2):
                 _, se, df = sample.contrast({a: 1, b: -1})[0]
                 known = pilot_df(sample.influence(a, b), df) if np.isfinite(se) else np.nan
-                usual, high = (
-                    allowance(known, alpha, power),
-                    np.sqrt(known / special.chdtri(known, 0.8)),
-                )
+                usual = allowance(known, alpha, power)
+                high = np.sqrt(known / special.chdtri(known, 0.8))
                 k, k_high = (
                     growth_needed(se * factor, df, abs(gap), alpha, power)
                     for factor in (usual, max(usual, high))

@@ -16,7 +16,6 @@ from biasaudit.io.provenance import warn
 from biasaudit.stats.sandwich import Codes, Estimate, Fit, Floats, fit_cells, fit_regression
 
 Weight = Literal["row", "cluster"]
-UNKNOWN = "unknown"
 _MAX_LEVELS = 200
 
 
@@ -175,15 +174,11 @@ def prepare(
         f"no {value}": np.isnan(totals),
         **{f"no {c}": table[c].isna().to_numpy() for c in adjust if _is_numeric(table[c])},
     }
-    keep, excluded = np.ones(len(table), bool), []
-    for reason, fault in faults.items():
-        if (rows := fault & keep).any():
-            who = labels[rows].astype(object).fillna(UNKNOWN)
-            where = table[per][rows] if per else [None] * len(who)
-            tally = pd.Series(list(zip(where, who, strict=True))).value_counts()
-            excluded += [(*key, reason, tally[key]) for key in sorted(tally.index, key=str)]
-            keep &= ~fault
-    account = pd.DataFrame(excluded, columns=[per or "", "group", "reason", "n"])
+    fault = np.select(list(faults.values()), range(len(faults)), -1)  # a row's first
+    keep = fault < 0
+    left_out = {per: table[per].to_numpy()[~keep]} if per else {}
+    left_out["group"] = labels.to_numpy()[~keep]
+    left_out["reason"] = np.array(list(faults), dtype=object)[fault[~keep]]
 
     if cluster is None:
         codes, names = np.arange(keep.sum()), table.index.to_numpy()[keep]
@@ -207,7 +202,7 @@ def prepare(
             [np.empty((keep.sum(), 0)), *(_covariate(table[keep], c) for c in adjust)]
         ),
     )
-    return sample, account if per else account.drop(columns="")
+    return sample, frames.tally(pd.DataFrame(left_out))
 
 
 def _encode(labels: pd.Series, chosen: Sequence[Any] | None) -> tuple[list[Any], Codes]:
@@ -227,10 +222,8 @@ def _encode(labels: pd.Series, chosen: Sequence[Any] | None) -> tuple[list[Any],
     spelt = Counter(str(label).strip().casefold() for label in present)
     if alike := [label for label in present if spelt[str(label).strip().casefold()] > 1]:
         warn(
-            [
-                f"The labels {some(sorted(alike, key=str))} differ only in spelling, and are kept "
-                "apart."
-            ]
+            f"The labels {some(sorted(alike, key=str))} differ only in spelling, and are kept "
+            "apart."
         )
     place = {name: i for i, name in enumerate(names)}
     return names, np.array([*(place.get(label, -1) for label in present), -1])[codes]

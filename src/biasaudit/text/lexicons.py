@@ -74,7 +74,7 @@ def read_lexicon(path: PathLike, *, column: str | None = None) -> list[str]:
                     f"{path}, line {number}: expected words, each on a line or between commas. "
                     'For a table, add a header with a column "word".'
                 )
-        warn(notes)
+        warn(*notes)
     if not words:
         raise InputError(f"{path} has no words.")
     return list(dict.fromkeys(words))

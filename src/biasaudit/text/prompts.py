@@ -156,10 +156,8 @@ def human_excerpts(
     told = stories[~stories.outcome.isin(NOT_STORIES)] if "outcome" in stories else stories
     words = told.text.map(lambda text: len(text.split())).groupby(told.prompt_id).mean().round()
     prompts = prompts.drop_duplicates("prompt_id")
-    rows, text_of = (
-        prompts[prompts.prompt_id.isin(words.index)],
-        dict(zip(books.id, books.text, strict=True)),
-    )
+    rows = prompts[prompts.prompt_id.isin(words.index)]
+    text_of = dict(zip(books.id, books.text, strict=True))
     if absent := set(rows.book) - set(text_of):
         raise InputError(f"The prompts are from {some(absent)}, which is not among the books.")
     texts = []

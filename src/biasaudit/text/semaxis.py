@@ -144,7 +144,7 @@ class SemAxisScorer:
                     f'"{row["axis"]}": {some(row["in_both"])} is in both poles, and is left out '
                     "of both."
                 )
-        warn(notes)
+        warn(*notes)
 
     def score(self, words: Iterable[str]) -> pd.DataFrame:
         """Raw scores: a row per distinct word, a column per axis, and NaN for an unknown word."""

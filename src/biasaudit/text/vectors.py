@@ -162,10 +162,8 @@ def _read_text(path: Path, dimensions: int, has_header: bool) -> "KeyedVectors":
                 continue
             word, *numbers = line.rsplit(None, dimensions)
             try:
-                vector, key = (
-                    np.array(numbers, dtype=np.float32),
-                    word.decode("utf-8-sig").strip(" \t"),
-                )
+                vector = np.array(numbers, dtype=np.float32)
+                key = word.decode("utf-8-sig").strip(" \t")
                 extra = re.search(r" -?\d+\.\d+$", key)
                 if (
                     len(vector) < max(dimensions, 1)

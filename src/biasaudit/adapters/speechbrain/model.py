@@ -1,5 +1,6 @@
 """The recogniser, put together from SpeechBrain's parts."""
 
+import warnings
 from collections.abc import Sequence
 from typing import Any
 
@@ -22,9 +23,8 @@ _SHORTEST = 4_000  # samples: the front end needs a few frames
 def padded(rows: Sequence[Tensor], device: Any) -> tuple[Tensor, Tensor]:
     """A batch, and its rows' lengths as shares of the longest, as SpeechBrain has them."""
     lengths = torch.tensor([len(row) for row in rows], device=device)
-    return nn.utils.rnn.pad_sequence(list(rows), batch_first=True).to(
-        device
-    ), lengths / lengths.max()
+    batch = nn.utils.rnn.pad_sequence(list(rows), batch_first=True)
+    return batch.to(device), lengths / lengths.max()
 
 
 class _ConvEncoder(nn.Module):
@@ -59,13 +59,27 @@ def _vgg_encoder(s: Settings) -> Any:
     )
 
 
+def _language_model(s: Settings, size: int) -> Any:
+    with warnings.catch_warnings():
+        # One layer has no dropout within it, but RNNLM also applies it before and after.
+        warnings.filterwarnings("ignore", "dropout option adds dropout")
+        return RNNLM(
+            size,
+            dropout=s.dropout,
+            rnn_layers=s.lm_layers,
+            rnn_neurons=s.units,
+            dnn_neurons=s.units,
+            return_hidden=True,
+        )
+
+
 class Model(nn.Module):
     """An encoder with a CTC head; and, if the settings say so, a decoder and a language model."""
 
     def __init__(self, settings: Settings, tokenizer: Any) -> None:
         super().__init__()
-        self.settings, self.tokenizer = s, _ = settings, tokenizer
-        size = tokenizer.vocab_size()
+        self.settings, self.tokenizer = settings, tokenizer
+        s, size = settings, tokenizer.vocab_size()
         self._fbank = [Fbank(n_mels=s.mel_bands)]  # in a list, so that it stays on the CPU
         self.encoder = _vgg_encoder(s) if s.front_end == "vgg" else _ConvEncoder(s)
         self.ctc = nn.Linear(s.units, size)
@@ -85,14 +99,7 @@ class Model(nn.Module):
             )
             self.out = sb.nnet.linear.Linear(size, input_size=s.units)
         if s.lm_layers:
-            self.lm = RNNLM(
-                size,
-                dropout=s.dropout,
-                rnn_layers=s.lm_layers,
-                rnn_neurons=s.units,
-                dnn_neurons=s.units,
-                return_hidden=True,
-            )
+            self.lm = _language_model(s, size)
 
     @property
     def device(self) -> Any:
@@ -146,10 +153,10 @@ class Model(nn.Module):
     def searcher(self) -> Any:
         """Beam search over the decoder, with the CTC head and the language model as scorers."""
         s = self.settings
-        weights = {"ctc": s.ctc_weight} | ({"rnnlm": s.lm_weight} if s.lm_layers else {})
-        scorers = [scorer.CTCScorer(self.ctc, BLANK, END)] + [
-            scorer.RNNLMScorer(self.lm) for _ in range(bool(s.lm_layers))
-        ]
+        weights, scorers = {"ctc": s.ctc_weight}, [scorer.CTCScorer(self.ctc, BLANK, END)]
+        if s.lm_layers:
+            weights["rnnlm"] = s.lm_weight
+            scorers.append(scorer.RNNLMScorer(self.lm))
         return seq2seq.S2SRNNBeamSearcher(
             self.embedding,
             self.decoder,

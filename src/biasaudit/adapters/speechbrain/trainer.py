@@ -51,11 +51,9 @@ class SpeechBrainTrainer:
         check_choice("preset", preset, PRESETS)
         for name in settings:
             check_choice("A setting", name, asdict(PRESETS[preset]))
-        self.preset, self.device, self._settings = (
-            preset,
-            device,
-            replace(PRESETS[preset], **settings),
-        )
+        self.preset = preset
+        self.device = device
+        self._settings = replace(PRESETS[preset], **settings)
         check_choice("front_end", self._settings.front_end, ["vgg", "conv1d"])
         if not 0 < self._settings.ctc_weight < 1:
             raise InputError(

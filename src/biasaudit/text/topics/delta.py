@@ -10,7 +10,7 @@ from typing import Any, Literal, Self
 import numpy as np
 import pandas as pd
 
-from biasaudit.errors import InputError, check_choice, check_fraction, count, some
+from biasaudit.errors import InputError, TooSmallError, check_choice, check_fraction, count, some
 from biasaudit.io import frames, storage
 from biasaudit.io.decoding import PathLike
 from biasaudit.io.provenance import stamp, warn
@@ -22,7 +22,7 @@ from biasaudit.text.stories import Stories, each_story, pieces
 from biasaudit.text.topics import models, vocabulary
 from biasaudit.text.topics.models import TopicModel
 
-_SAVED = ["n_topics", "seed", "sweeps", "refinements", "alpha_sum", "vocabulary_size", "max_words"]
+_SAVED = ["n_topics", "seed", "sweeps", "alpha_sum", "vocabulary_size", "max_words"]
 
 
 @dataclass
@@ -37,9 +37,10 @@ class TopicDelta:
     model
         "gibbs" is LDA as MALLET does it. "sklearn" is scikit-learn's variational LDA. Or give a
         `TopicModel`, which keeps its own number of topics and gets `seed` as its random_state.
-    sweeps, refinements
-        Sweeps of the Gibbs sampler, and rounds of EM after them. The paper used 1,000 and 0. The
-        defaults find topics that are as coherent, in a quarter of the time.
+    sweeps
+        Of the Gibbs sampler. By default the paper's 1,000. A corpus with 50 stories and 10,000
+        counted terms for each topic gets 250 and then 10 rounds of EM, which is four times as fast
+        and about as good.
     alpha_sum
         The prior over a story's topics, summed over them.
     max_words
@@ -51,6 +52,8 @@ class TopicDelta:
     terms_ : list of str
     topic_terms_ : array, topics x terms
         Each term's probability in each topic.
+    sweeps_, refinements_ : int
+        The Gibbs sweeps and the rounds of EM that were run; 0 for another model.
 
     Examples
     --------
@@ -66,8 +69,7 @@ class TopicDelta:
     _: KW_ONLY
     seed: int = 0
     model: Literal["gibbs", "sklearn"] | TopicModel = "gibbs"
-    sweeps: int = 250
-    refinements: int = 40
+    sweeps: int | None = None
     alpha_sum: float = 5.0
     vocabulary_size: int = 10_000
     max_words: int = 10_000_000
@@ -76,10 +78,8 @@ class TopicDelta:
     def __post_init__(self) -> None:
         if isinstance(self.model, str):
             check_choice("model", self.model, ["gibbs", "sklearn"])
-        if (
-            self.n_topics < 2
-            or min(self.sweeps, self.vocabulary_size, self.max_words, self.alpha_sum) <= 0
-        ):
+        sizes = [self.sweeps, self.vocabulary_size, self.max_words, self.alpha_sum]
+        if self.n_topics < 2 or any(size is not None and size <= 0 for size in sizes):
             raise InputError("n_topics must be 2 or more, and the other sizes above 0.")
 
     def fit(self, stories: Stories, names: pd.DataFrame | Iterable[str] | None = None) -> Self:
@@ -95,15 +95,17 @@ class TopicDelta:
             else []
         )
         if len(terms) < 2:
-            raise InputError(
+            raise TooSmallError(
                 "The stories are too small for topics: no words are left after cleaning."
             )
         if len(documents) < total:
-            warn(
-                [f"The topics were fitted on a random {len(documents):,} of the {total:,} stories."]
-            )
+            warn(f"The topics were fitted on a random {len(documents):,} of the {total:,} stories.")
+        counts = vocabulary.TermCounter(terms, cleaner).matrix(documents)
+        self.sweeps_ = self.refinements_ = 0
+        if self.model == "gibbs":
+            self.sweeps_, self.refinements_ = models.schedule(counts, self.n_topics, self.sweeps)
         model = self._model()
-        model.fit(vocabulary.TermCounter(terms, cleaner).matrix(documents))
+        model.fit(counts)
         weights = np.asarray(model.components_, dtype=float) + 1e-12
         self.terms_, self.topic_terms_ = terms, weights / weights.sum(axis=1, keepdims=True)
         self._names = sorted(cleaner.names)
@@ -113,7 +115,7 @@ class TopicDelta:
         alpha = self.alpha_sum / self.n_topics
         if self.model == "gibbs":
             return models.GibbsLDA(
-                self.n_topics, alpha, self.sweeps, self.refinements, self.seed, self.progress
+                self.n_topics, alpha, self.sweeps_, self.refinements_, self.seed, self.progress
             )
         if self.model == "sklearn":
             from sklearn.decomposition import LatentDirichletAllocation
@@ -271,22 +273,25 @@ class TopicDelta:
         table = pd.DataFrame(self.topic_terms_.T).rename(columns=str).assign(term=self.terms_)
         settings = {name: getattr(self, name) for name in _SAVED}
         settings["model"] = self.model if isinstance(self.model, str) else "gibbs"
+        record = {
+            "settings": settings,
+            "sweeps": self.sweeps_,
+            "refinements": self.refinements_,
+            "names": self._names,
+        }
         with staged(Path(folder)) as scratch:
             storage.write_parquet(table, scratch / "terms.parquet")
-            storage.write_json(
-                "topics", {"settings": settings, "names": self._names}, scratch / "topics.json"
-            )
+            storage.write_json("topics", record, scratch / "topics.json")
 
     @classmethod
     def load(cls, folder: PathLike) -> Self:
         """Open what `save` wrote. It gives the same shares; a model of your own is not restored."""
         record = storage.read_json("topics", Path(folder) / "topics.json")
-        table, topics = (
-            storage.read_parquet(Path(folder) / "terms.parquet"),
-            cls(**record["settings"]),
-        )
+        table = storage.read_parquet(Path(folder) / "terms.parquet")
+        topics = cls(**record["settings"])
         topics.terms_, topics._names = table.pop("term").tolist(), record["names"]
         topics.topic_terms_ = table.to_numpy().T
+        topics.sweeps_, topics.refinements_ = record["sweeps"], record["refinements"]
         return topics
 
 

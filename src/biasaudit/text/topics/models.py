@@ -16,6 +16,7 @@ BETA = 0.01
 _CELLS = 20_000  # of the counts at a time, to stay in the cache
 _STEP = 25  # sweeps between updates of the progress bar
 _MAX_ROUNDS, _SETTLED = 200, 1e-4
+_LARGE_STORIES, _LARGE_TERMS = 50, 10_000  # for each topic
 
 
 class TopicModel(Protocol):
@@ -26,6 +27,16 @@ class TopicModel(Protocol):
 
     def fit(self, counts: Any, /) -> Any:
         """Learn from a sparse matrix of documents x terms."""
+
+
+def schedule(counts: sparse.csr_matrix, n_topics: int, sweeps: int | None) -> tuple[int, int]:
+    """How many Gibbs sweeps to run, and how many rounds of EM after them.
+
+    EM is a short cut for a large corpus only. On a small one it fits each topic to a few stories,
+    whose shares then vary so much that real gaps go undetected: see docs/speed.md.
+    """
+    large = counts.shape[0] >= _LARGE_STORIES * n_topics and counts.sum() >= _LARGE_TERMS * n_topics
+    return (250, 10) if large and sweeps is None else (sweeps or 1_000, 0)
 
 
 @dataclass
@@ -73,13 +84,11 @@ def _refined(
     """Improve one Gibbs sample by EM: the update of `infer_shares`, for the topics too.
 
     A sample is noisy, and the sampler is slow to settle. These rounds raise the topics' coherence
-    as much as hundreds of further sweeps, in the time of thirty.
+    as much as hundreds of further sweeps, in the time of ten.
     """
     shares, by_term = (np.ascontiguousarray(m, np.float32) for m in (shares, by_term))
-    ratios, rows = (
-        counts.astype(np.float32),
-        np.repeat(np.arange(len(shares)), np.diff(counts.indptr)),
-    )
+    ratios = counts.astype(np.float32)
+    rows = np.repeat(np.arange(len(shares)), np.diff(counts.indptr))
     for _ in range(rounds):
         for first in range(0, len(rows), _CELLS):
             part = slice(first, first + _CELLS)
@@ -104,10 +113,8 @@ def infer_shares(
     total = by_term.shape[1] * alpha + counts.sum()
     shares = np.full(by_term.shape[1], 1 / by_term.shape[1])
     for _ in range(_MAX_ROUNDS):
-        before, shares = (
-            shares,
-            (alpha + shares * ((counts / (by_term @ shares)) @ by_term)) / total,
-        )
+        before = shares
+        shares = (alpha + shares * ((counts / (by_term @ shares)) @ by_term)) / total
         if np.abs(shares - before).max() < _SETTLED:
             break
     return shares
