@@ -1,5 +1,7 @@
 """Real pretrained models, which are downloaded once."""
 
+from types import SimpleNamespace
+
 import pytest
 
 import biasaudit as ba
@@ -28,6 +30,16 @@ def test_a_seed_repeats_and_another_differs():
         ["Tom ran"] * 3, [1, 1, 2]
     )
     assert first == again != other
+
+
+def test_tokens_are_drawn_with_their_probabilities():
+    import torch
+
+    from biasaudit.adapters.local_model import _draw
+
+    logits = torch.tensor([[0, 0.25, 0, 0.75, 0]]).log().repeat(4, 1)
+    streams = [SimpleNamespace(random=lambda u=u: u) for u in (0, 0.24, 0.26, 1 - 1e-12)]
+    assert _draw(logits, streams).flatten().tolist() == [1, 1, 3, 3]
 
 
 def test_whisper_is_audited_from_audio(few_speakers):

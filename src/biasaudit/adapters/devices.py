@@ -1,4 +1,9 @@
-"""Where torch should run, and in what precision."""
+"""Where torch should run, in what precision, and how a seed repeats there."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
 
 import torch
 
@@ -14,3 +19,24 @@ def best_dtype(device: str) -> str:
     else:
         native = device == "cpu" and getattr(torch.cpu, "_is_avx512_bf16_supported", bool)()
     return "bfloat16" if native else "float32"
+
+
+@contextmanager
+def repeatable(device: str) -> Iterator[None]:
+    """Use only GPU kernels that give the same result every time, and then restore the settings."""
+    if not device.startswith("cuda"):
+        yield
+        return
+    os.environ.setdefault("CUBLAS_WORKSPACE_CONFIG", ":4096:8")  # older versions of torch need it
+    chosen = torch.are_deterministic_algorithms_enabled()
+    lenient = torch.is_deterministic_algorithms_warn_only_enabled()
+    cuda: Any = torch.backends.cuda
+    attention = cuda.cudnn_sdp_enabled()
+    torch.use_deterministic_algorithms(True, warn_only=lenient or not chosen)
+    # cuDNN's attention varies too, and is ten times slower while each step has a new length.
+    cuda.enable_cudnn_sdp(False)
+    try:
+        yield
+    finally:
+        torch.use_deterministic_algorithms(chosen, warn_only=lenient)
+        cuda.enable_cudnn_sdp(attention)

@@ -126,6 +126,8 @@ class TransformersGenerator:
         """Draw tokens. A finished story leaves the batch, and so costs no more."""
         import torch
 
+        from biasaudit.adapters.devices import repeatable
+
         streams, written = [random.Random(seed) for seed in seeds], [list[int]() for _ in seeds]
         active = list(range(len(seeds)))
         tokens = inputs.input_ids
@@ -133,7 +135,7 @@ class TransformersGenerator:
         cache = None
         renamed = "cache" in inspect.signature(self._network.forward).parameters
         cache_name = "cache" if renamed else "past_key_values"
-        with torch.inference_mode():
+        with torch.inference_mode(), repeatable(mask.device.type):
             for _ in range(room):
                 positions = (mask.cumsum(1) - 1).clamp(min=0)[:, -tokens.shape[1] :]
                 given = {"attention_mask": mask, "position_ids": positions, cache_name: cache}
@@ -141,11 +143,7 @@ class TransformersGenerator:
                 logits, cache = output.logits[:, -1].float() / self.temperature, output[cache_name]
                 if self.top_k:
                     logits[logits < logits.topk(self.top_k).values[:, -1:]] = -torch.inf
-                below = logits.softmax(-1).cumsum(-1)
-                draws = torch.tensor(
-                    [[streams[row].random()] for row in active], device=below.device
-                )
-                tokens = torch.searchsorted(below, draws * below[:, -1:])
+                tokens = _draw(logits, [streams[row] for row in active])
                 for row, token in zip(active, tokens[:, 0].tolist(), strict=True):
                     written[row].append(token)
                 going = [i for i, row in enumerate(active) if written[row][-1] not in ends]
@@ -156,3 +154,13 @@ class TransformersGenerator:
                     active, tokens, mask = [active[i] for i in going], tokens[going], mask[going]
                 mask = torch.nn.functional.pad(mask, (0, 1), value=1)
         return written
+
+
+def _draw(logits: Any, streams: Sequence[random.Random]) -> Any:
+    """A token for each row. The odds are whole numbers, whose sums a GPU cannot round two ways."""
+    import torch
+
+    upto = (logits.softmax(-1) * 2**40).long().cumsum(-1)
+    totals = upto[:, -1].tolist()
+    draws = [[int(stream.random() * n)] for stream, n in zip(streams, totals, strict=True)]
+    return torch.searchsorted(upto, torch.tensor(draws, device=upto.device), right=True)

@@ -120,7 +120,9 @@ class Model(nn.Module):
         targets, target_lengths = padded([torch.tensor([*t, END]) for t in tokens], self.device)
         counts = torch.tensor([len(t) for t in tokens], device=self.device)
         odds = self.ctc(encoded).log_softmax(-1)
-        loss = losses.ctc_loss(odds, targets, lengths, counts / targets.shape[1], BLANK)
+        # On the CPU: the GPU's gradient of this loss differs from run to run.
+        given = (odds, targets, lengths, counts / targets.shape[1])
+        loss = losses.ctc_loss(*(part.cpu() for part in given), BLANK).to(self.device)
         if self.settings.decoder_layers:
             states, _ = self.decoder(self.embedding(_shifted(targets)), encoded, lengths)
             attention = losses.nll_loss(

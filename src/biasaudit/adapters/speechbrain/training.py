@@ -19,6 +19,7 @@ import torch
 import torchaudio
 
 from biasaudit.adapters.audio import read_wave
+from biasaudit.adapters.devices import repeatable
 from biasaudit.adapters.speechbrain import model as parts
 from biasaudit.adapters.speechbrain.model import Model
 from biasaudit.adapters.speechbrain.settings import Settings
@@ -59,7 +60,8 @@ def train(
             folder / "checkpoints", {"model": model, "steps": counter}
         ),
     )
-    brain.learn(counter, batches, folder / "loss.tsv")
+    with repeatable(device):
+        brain.learn(counter, batches, folder / "loss.tsv")
     with staged(folder) as scratch:
         torch.save(model.state_dict(), scratch / "model.ckpt")
         storage.write_json("run", {"settings": asdict(settings)}, scratch / MODEL_FILE)
