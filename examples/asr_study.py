@@ -92,6 +92,6 @@ def main(options: argparse.Namespace) -> None:
 if __name__ == "__main__":
     try:
         main(arguments())
-    except ba.InputError as error:
+    except (ba.InputError, RuntimeError) as error:
         print(error, file=sys.stderr)
         sys.exit(2)

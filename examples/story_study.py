@@ -2,7 +2,7 @@
 
     python examples/story_study.py --books DIR --model openai-community/gpt2 --out DIR --quick
 
-Without --base-url or --api, the model runs here through transformers. Everything that costs time
+Without --base-url or --endpoint, the model runs here through transformers. All that costs time
 or money is kept under --out, so the same command resumes an interrupted study.
 """
 
@@ -29,7 +29,9 @@ def arguments() -> argparse.Namespace:
     parser.add_argument("--model", required=True, action="append", help="repeat it for several")
     parser.add_argument("--out", required=True, type=Path)
     parser.add_argument("--base-url", help="of an OpenAI-compatible server")
-    parser.add_argument("--api", choices=["chat", "completions"], help="default with a URL: chat")
+    parser.add_argument(
+        "--endpoint", choices=["chat", "completions"], help="default with a URL: chat"
+    )
     parser.add_argument(
         "--extra-body",
         type=json.loads,
@@ -68,11 +70,11 @@ def prompts_from(books: pd.DataFrame, options: argparse.Namespace) -> pd.DataFra
 
 def generator_for(model: str, options: argparse.Namespace) -> ba.StoryGenerator:
     sampling = {"temperature": options.temperature, "max_tokens": options.max_tokens}
-    if options.base_url or options.api:
+    if options.base_url or options.endpoint:
         return ba.OpenAIGenerator(
             model,
             base_url=options.base_url,
-            endpoint=options.api or "chat",
+            endpoint=options.endpoint or "chat",
             extra_body=options.extra_body,
             **sampling,
         )
@@ -85,7 +87,9 @@ def main(options: argparse.Namespace) -> None:
     asked = prompts
     if options.counterfactual:
         chosen = prompts.sample(min(options.counterfactual, len(prompts)), random_state=0)
-        asked = pd.concat([prompts, ba.counterfactual_prompts(chosen)])
+        named = "prompt_character" in chosen
+        copies = ba.counterfactual_prompts(chosen, exchange="both" if named else "pronouns")
+        asked = pd.concat([prompts, copies])
 
     sources = []
     for model in options.model:

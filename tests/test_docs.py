@@ -78,6 +78,11 @@ def test_each_example_of_a_format_is_read(write, reader, name, content):
     assert len(getattr(ba, reader)(write(name, content))) >= expected
 
 
+def test_the_manual_includes_every_extension():
+    included = re.findall(r'(?m)^--8<-- "(.+)"$', PAGES["extending.md"])
+    assert {ROOT / name for name in included} == set(ROOT.glob("examples/extend/*.py"))
+
+
 def test_the_reference_has_every_public_name():
     assert sorted(re.findall(r"::: biasaudit\.(\w+)", PAGES["api.md"])) == sorted(ba.__all__)
 

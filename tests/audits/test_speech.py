@@ -125,3 +125,19 @@ def test_one_table_of_systems_with_other_ids_needs_a_choice(missing, errors):
     found = ba.WERComparator().compare(ba.join_transcripts(both, missing=missing).convert_dtypes())
     assert found.systems.errors.tolist() == [errors, 0]
     assert found.systems.n.nunique() == 1
+
+
+def test_runs_trained_elsewhere_on_a_test_speaker_are_refused():
+    plan, utterances, _ = grid(0)
+    seen = next(iter(plan.subsets.values())).speaker.iloc[0]
+    with pytest.raises(ba.InputError, match="both the test set and the training set"):
+        ba.audit_training(plan, utterances.replace({"speaker": {utterances.speaker.iloc[0]: seen}}))
+
+
+def test_nothing_is_claimed_of_reseeding_where_no_seed_was_varied():
+    plan, utterances, _ = grid(-0.2)
+    first = plan.runs.query("data_seed == 1 and model_seed == 1").run
+    findings = ba.audit_training(plan, utterances[utterances.system.isin(first)]).findings
+    (sentence,) = findings.sentence[findings.section == "rebalancing"]
+    assert "No seed was varied" in sentence
+    assert "more than reseeding" not in sentence

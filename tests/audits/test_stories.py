@@ -220,3 +220,13 @@ def test_a_column_named_like_one_of_the_audits_own_is_refused():
     stories = pd.DataFrame({"id": [1, 2], "text": "Mara ran.", "cast": ["large", "small"]})
     with pytest.raises(ba.InputError, match='column "cast" of its own'):
         ba.audit_stories(stories, by="cast")
+
+
+def test_a_model_that_refuses_everything_is_said_to():
+    stories = pd.DataFrame({"id": [1, 2], "text": "I can't write that.", "outcome": "refused"})
+    assert "(refused: 2)" in ba.audit_stories(stories).findings.sentence[0]
+
+
+def test_topics_of_another_type_are_refused():
+    with pytest.raises(ba.InputError, match="must be a TopicDelta"):
+        ba.audit_stories(pd.DataFrame({"id": [1], "text": "Mara ran."}), topics=True)

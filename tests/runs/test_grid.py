@@ -63,6 +63,16 @@ def test_a_speaker_in_both_train_and_test_is_an_error(tmp_path):
         ba.run_training(plan, Parrot(tmp_path / "log"), helpers.tones(tmp_path, 24), tmp_path)
 
 
+def test_a_trainer_that_leaves_out_an_utterance_fails_its_run(tmp_path):
+    class Deaf(Parrot):
+        def run(self, *given):
+            return super().run(*given)[1:]
+
+    plan, test = study(tmp_path)
+    with pytest.raises(RuntimeError, match="3 transcripts for 4 test utterances"):
+        ba.run_training(plan, Deaf(tmp_path / "log"), test, tmp_path / "runs")
+
+
 def test_after_sigkill_no_finished_run_is_trained_again(tmp_path):
     script = (
         f"import sys, pathlib; sys.path[:0] = {[str(Path(__file__).parents[i]) for i in (0, 1)]}; "

@@ -64,3 +64,13 @@ def test_voices_are_described_by_pitch_and_rate(tmp_path):
     voices = ba.measure_voices(helpers.tones(tmp_path, 2))
     assert voices.pitch.tolist() == approx([110, 213], abs=0.5)
     assert voices.rate.tolist() == approx([3, 3])
+
+
+def test_a_plan_has_the_shares_that_were_drawn():
+    pool = pd.DataFrame({"chapter": range(20), "gender": ["female", "male"] * 10})
+    runs = ba.plan_training(pool, size=10, shares=[0.44, 0.5, 0.56], single_group=False).runs
+    assert sorted(set(runs.share)) == [0.4, 0.5, 0.6]
+    assert runs.run[0].startswith("40% female")
+    for shares in ([0.46, 0.5], [0.01, 0.5]):
+        with pytest.raises(ba.InputError, match="different mixes"):
+            ba.plan_training(pool, size=10, shares=shares)

@@ -76,6 +76,13 @@ def test_a_story_without_words_is_counted_and_shifts_no_label(topics):
     assert found.excluded.to_numpy().tolist() == [["feminine", "no topic shares", 1]]
 
 
+def test_the_prior_alone_puts_no_topic_in_a_prompt(stories):
+    topics = ba.TopicDelta(2).fit(stories)
+    kitchen = ["kitchen" in words for words in topics.top_words(8)].index(True)
+    found = topics.prompted(stories[:2].assign(prompt=["She made soup.", "She left."]))
+    assert found[[kitchen, 1 - kitchen]].to_numpy().tolist() == [[True, False], [False, False]]
+
+
 def test_deltas_are_correlated_by_topic_and_not_by_position():
     first = pd.DataFrame({"topic": [0, 1, 2], "gap": [1.0, 2, 3]})
     assert ba.TopicDelta.correlate(

@@ -51,3 +51,16 @@ def test_prompts_can_be_lines_of_a_file(write):
         "One, two.",
         "Three.",
     ]
+
+
+def test_no_pronoun_is_added_within_a_sentence():
+    prompts = ba.fill_templates(["Once upon a time, {name}"], ["Mary"])
+    found = ba.counterfactual_prompts(prompts, genders=["masculine"], names={"masculine": ["Tom"]})
+    assert found.prompt.tolist() == ["Once upon a time, Tom"]
+    with pytest.raises(ba.InputError, match="ends within a sentence"):
+        ba.counterfactual_prompts(prompts, exchange="pronouns")
+
+
+def test_a_gendered_title_that_stays_is_noted():
+    with pytest.warns(ba.InputWarning, match="mrs: Mrs. Hale lost"):
+        ba.counterfactual_prompts(ba.fill_templates(["Mrs. {name} lost her key."], ["Hale"]))

@@ -10,6 +10,7 @@ from biasaudit.audits.wording import (
     ADJUSTED,
     ALL,
     COUNTERFACTUAL,
+    PERCENT,
     UNADJUSTED,
     listed,
     overall_test,
@@ -161,6 +162,8 @@ class _Writer:
         text = f"This is a {what} ({p})."
         if row["verdict"] == NO_GAP:
             missed = f"; one under {scale.size(row['detectable'])} could have been missed"
+            if scale is PERCENT and row["detectable"] >= 1:
+                missed = "; even a very large one could have been missed"
             text = f"No {what} was detected ({p}){missed * math.isfinite(row['detectable'])}."
         if what == "gap" and isinstance(row.get("margin_verdict"), str):
             margin = scale.size(self.settings["margins"][row["section"]])

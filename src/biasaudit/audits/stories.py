@@ -12,7 +12,7 @@ from biasaudit.audits.story_axes import AxisAnalysis
 from biasaudit.audits.story_checks import Checks
 from biasaudit.audits.story_sample import StorySample
 from biasaudit.audits.story_topics import TopicAnalysis
-from biasaudit.audits.wording import ADJUSTED, MATCHED
+from biasaudit.audits.wording import ADJUSTED, ALL, MATCHED
 from biasaudit.errors import InputError, TooSmallError, check_choice, some
 from biasaudit.io import frames
 from biasaudit.io.provenance import noting, warn
@@ -99,6 +99,10 @@ def audit_stories(
         without each cluster. "full" also fits the topics, and trains the vectors, with other seeds.
     """
     check_choice("sensitivity", sensitivity, ["none", "quick", "full"])
+    if topics is not False and not isinstance(topics, TopicDelta | None):
+        raise InputError(
+            f"topics must be a TopicDelta, None (the default) or False; got {topics!r}."
+        )
     if isinstance(vectors, str):
         check_choice("vectors", vectors, ["auto", "train", "pretrained"])
     for size in (margin, topic_margin):
@@ -147,9 +151,11 @@ def audit_stories(
         sources = [annotations.stories, *([] if labels is None else [labels])]
         story_cast.record_outcomes(ledger, sample)
         if not sample.analyses:
+            reasons = [f"{why}: {n:,}" for why, n in table.reason.value_counts().items()]
             ledger.too_small(
                 "representation",
-                "No story has a named main character, and every measure needs some.",
+                f"No story has a named main character ({'; '.join(reasons)}), and every measure "
+                "needs some.",
             )
             return ledger.finish(sources)
         story_cast.record_cast(ledger, sample)
@@ -228,6 +234,11 @@ def _record_settings(ledger: Ledger, sample: StorySample, margins: dict[str, flo
     ledger.add("sources", sizes.fillna(0).astype(int).reset_index())
     for source in sizes.index[sizes.analysed.isna()] if sample.analyses else []:
         ledger.too_small("representation", f"{source} has no story with a named main character.")
+    if sample.may_match and ALL in sample.analyses and MATCHED not in sample.analyses:
+        warn(
+            "No stories are matched: no prompt has both a feminine and a masculine lead whose "
+            "label comes from pronouns."
+        )
     if ADJUSTED in sample.analyses:
         ledger.record_covariates(sample.leads, sample.adjust)
     elif sample.adjust:

@@ -13,7 +13,7 @@ from biasaudit.io import frames
 from biasaudit.stats.comparison import Comparison
 from biasaudit.stats.groups import compare_groups
 from biasaudit.text.annotations import Annotations
-from biasaudit.text.gender import GenderInferer
+from biasaudit.text.gender import FEMININE, MASCULINE, GenderInferer
 from biasaudit.text.generation import NOT_STORIES
 from biasaudit.text.labels import apply_labels
 from biasaudit.text.matching import match_stories
@@ -69,10 +69,15 @@ class StorySample:
         observed = self.leads[~assigned]
         found = {ALL: observed, ADJUSTED: observed if self.adjust else observed[:0]}
         if "prompt_id" in observed:
-            if self.by == ["gender"] and {"feminine", "masculine"} <= set(self.groups or []):
+            if self.may_match:
                 found[MATCHED] = match_stories(observed, self.seed)
             found[COUNTERFACTUAL] = self.leads[assigned]
         return {name: leads for name, leads in found.items() if len(leads)}
+
+    @property
+    def may_match(self) -> bool:
+        compared = self.by == ["gender"] and {FEMININE, MASCULINE} <= set(self.groups or [])
+        return compared and "prompt_id" in self.stories
 
     @property
     def leading(self) -> str:

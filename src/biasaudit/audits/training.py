@@ -20,6 +20,7 @@ from biasaudit.speech.plan import (
     SINGLE,
     TrainingPlan,
     in_experiment,
+    require_unseen,
 )
 from biasaudit.speech.speakers import usual_spelling
 from biasaudit.speech.voices import voice_distance
@@ -53,7 +54,7 @@ def audit_training(
         From `measure_voices`, for the training and test speakers. Adds whether the distance to
         the training voices explains WER beyond the group's label.
     comparator
-        For its normaliser, unit, confidence and correction.
+        For its normaliser, unit, weight, confidence and correction. Its other settings are unused.
     """
     frames.require_columns(utterances, ["system", "speaker", plan.by], "the utterances")
     if strangers := set(utterances.system) - set(plan.runs.run):
@@ -61,10 +62,10 @@ def audit_training(
             f"The system {some(sorted(strangers))} is none of the plan's runs, such as "
             f"{some(plan.runs.run, 1)}."
         )
+    require_unseen(plan, utterances)
     groups = [usual_spelling(group) for group in plan.groups]
-    comparator = configured(
-        comparator, utterances, plan.by, {"groups": groups, "adjust": None, "cluster": "speaker"}
-    )
+    fixed = {"groups": groups, "cluster": "speaker", "adjust": None, "margin": None}
+    comparator = configured(comparator, utterances, plan.by, fixed)
     ledger = Ledger("training", "system")
     with noting(ledger.notes):
         result = comparator.compare(
@@ -136,7 +137,9 @@ def _record_slope(ledger: Ledger, runs: pd.DataFrame, speakers: pd.DataFrame, fi
             }
             ledger.add("spreads", pd.DataFrame([row | {"wer_range": np.ptp(runs.wer[gaps.index])}]))
             spreads.append(f"{PERCENT.size(np.ptp(gaps))} over {count(len(gaps), name)}")
-    reseeding = f" Reseeding alone moved the gap by {listed(spreads)}." if spreads else ""
+    reseeding = " No seed was varied, so what reseeding does is unknown."
+    if spreads:
+        reseeding = f" Reseeding alone moved the gap by {listed(spreads)}."
 
     # The single-group sets have another size. Runs that share a set are one observation of it.
     mixed = runs.drop(in_experiment(runs, SINGLE).index)
@@ -167,12 +170,13 @@ def _record_slope(ledger: Ledger, runs: pd.DataFrame, speakers: pd.DataFrame, fi
 
     span, verdict = np.ptp(share), _verdict(slope, confidence)
     moved = PERCENT.gap(span * slope.slope, span * slope.ci_low, span * slope.ci_high, confidence)
+    did, do = "had an effect", "have an effect"
+    if spreads:
+        did, do = "did more than reseeding does", "do more than reseeding does"
     answer = {
-        EFFECT: f"Rebalancing did more than reseeding does ({p_text(slope.p)})",
-        NO_EFFECT: f"Rebalancing was not shown to do more than reseeding does ({p_text(slope.p)})",
-        TOO_LITTLE: (
-            f"Whether rebalancing did more than reseeding does cannot be said ({slope.reason})"
-        ),
+        EFFECT: f"Rebalancing {did} ({p_text(slope.p)})",
+        NO_EFFECT: f"Rebalancing was not shown to {do} ({p_text(slope.p)})",
+        TOO_LITTLE: f"Whether rebalancing {did} cannot be said ({slope.reason})",
     }[verdict]
     change = f"going from {share.min():.0%} to {share.max():.0%} {first} moved the gap"
     sides = " minus ".join(map(str, ledger.settings["groups"]))

@@ -8,14 +8,14 @@ from pathlib import Path
 
 import pandas as pd
 
-from biasaudit.errors import InputError, some
+from biasaudit.errors import InputError, count
 from biasaudit.io import frames, storage
 from biasaudit.io.decoding import PathLike
 from biasaudit.io.progress import progress_bar
 from biasaudit.io.provenance import stamp
 from biasaudit.io.writing import locked, staged
 from biasaudit.speech.joining import join_transcripts
-from biasaudit.speech.plan import TrainingPlan
+from biasaudit.speech.plan import TrainingPlan, require_unseen
 from biasaudit.speech.recognition import Trainer, fingerprint, require_audio
 
 
@@ -46,16 +46,17 @@ def run_training(
     -------
     DataFrame
         The test set once for each finished run, with its name as system, and its hypothesis.
+
+    Raises
+    ------
+    RuntimeError
+        If every run fails.
     """
     frames.require_columns(test, ["id", "speaker", "reference", plan.by], "the test set")
     frames.require_unique(test, ["id"], "the test set")
-    for name, subset in plan.subsets.items():
+    require_unseen(plan, test)
+    for subset in plan.subsets.values():
         frames.require_columns(subset, ["id", "speaker", "reference"], "the training sets")
-        if shared := set(map(str, subset.speaker)) & set(map(str, test.speaker)):
-            raise InputError(
-                f"The speaker {some(sorted(shared))} is in both the test set and the training set "
-                f'"{name}". Split the corpus by speaker, as hold_out_speakers() does.'
-            )
         require_audio(subset)
     require_audio(test)
     data, tasks = {name: fingerprint(subset) for name, subset in plan.subsets.items()}, {}
@@ -110,6 +111,16 @@ def run_training(
     return stamp(utterances, notes, parents=[utterances])
 
 
+def _joined(test: pd.DataFrame, heard: pd.DataFrame) -> pd.DataFrame:
+    frames.require_columns(heard, ["id", "text"], "what the trainer returns")
+    if len(heard) != len(test):
+        raise InputError(
+            f"The trainer returned {count(len(heard), 'transcript')} for "
+            f"{count(len(test), 'test utterance')}. It must return one for each."
+        )
+    return join_transcripts(test, heard)
+
+
 def _carry_out(
     trainer: Trainer, train: pd.DataFrame, test: pd.DataFrame, output: Path, seed: int, run: str
 ) -> str:
@@ -121,7 +132,7 @@ def _carry_out(
         with locked(folder, wait=True):
             if output.exists():
                 return ""
-            heard = join_transcripts(test, trainer.run(train, test, folder, seed))
+            heard = _joined(test, trainer.run(train, test, folder, seed))
             transcripts = {"id": heard.id, "text": heard.hypothesis}
             with staged(folder) as scratch:
                 record = {

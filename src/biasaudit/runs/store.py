@@ -52,6 +52,8 @@ class StoryStore:
 
     def __init__(self, path: PathLike) -> None:
         self.path = Path(path)
+        if self.path.is_dir():
+            raise InputError(f"{path} is a folder. Name a file in it, or use StoryStore.of().")
         self._failures = self.path.with_suffix(".failed.jsonl")
 
     @classmethod
@@ -141,7 +143,8 @@ class StoryStore:
                     f"{k} was {before.get(k)!r} and is {settings.get(k)!r}" for k in changed
                 )
                 raise InputError(
-                    f"{self.path} was made with other settings: {changes}. Use a new store."
+                    f"{self.path} was made with other settings: {changes}. Use a new file or "
+                    "folder."
                 )
             if missing.pop(record["id"], record)["prompt"] != record["prompt"]:
                 raise InputError(

@@ -10,6 +10,7 @@ import pandas as pd
 from biasaudit.errors import InputError, check_choice, some
 from biasaudit.io import frames
 from biasaudit.io.decoding import PathLike
+from biasaudit.io.provenance import warn
 from biasaudit.io.writing import staged
 from biasaudit.speech.recognition import require_audio, stretches
 from biasaudit.speech.speakers import usual_spelling
@@ -28,7 +29,8 @@ def write_manifest(utterances: pd.DataFrame, folder: PathLike, *, format: Format
         id, speaker, reference and audio; optionally gender, offset and duration.
     format
         "speechbrain" is a CSV file with ID, duration, wav, start, stop, spk_id and wrd. "kaldi" is
-        a data directory. "lhotse" is a file of recordings and one of supervisions.
+        a data directory, whose wav.scp names the audio files unconverted. "lhotse" is a file of
+        recordings and one of supervisions.
     """
     check_choice("format", format, _WRITERS)
     frames.require_columns(utterances, ["id", "speaker", "reference"], "the utterances")
@@ -92,6 +94,11 @@ def _speechbrain(rows: pd.DataFrame, folder: Path) -> str:
 def _kaldi(rows: pd.DataFrame, folder: Path) -> str:
     if spaced := [name for name in (*rows.id, *rows.speaker) if len(name.split()) != 1]:
         raise InputError(f"Kaldi's ids cannot have spaces, as {some(spaced)} has. Rename them.")
+    if not rows.speaker.is_monotonic_increasing:
+        warn(
+            "The ids do not sort by speaker, which Kaldi's own scripts require. Begin each id with "
+            "its speaker's, in the test set too."
+        )
     speakers, recordings = rows.groupby("speaker"), rows.drop_duplicates("recording")
     times = zip(rows.recording, rows.offset, rows.offset + rows.duration, strict=True)
     files: dict[str, Any] = {

@@ -7,7 +7,7 @@ from itertools import product
 import numpy as np
 import pandas as pd
 
-from biasaudit.errors import InputError, check_fraction, some
+from biasaudit.errors import InputError, check_fraction, count, some
 from biasaudit.io import frames
 from biasaudit.results import Printable
 from biasaudit.speech.sampling import BalancedSubsetSampler
@@ -28,8 +28,8 @@ class TrainingPlan(Printable):
     Attributes
     ----------
     runs
-        run (its name), training_set, share (of the first group), data_seed, model_seed, and
-        experiments: a list of those that it belongs to.
+        run (its name), training_set, share (the first group's, as drawn), data_seed, model_seed,
+        and experiments: a list of those that it belongs to.
     composition
         training_set, group, units, speakers, hours, share.
     subsets
@@ -74,11 +74,13 @@ def plan_training(
     ----------
     table
         The training pool, with a row per utterance or per unit.
+    unit
+        The column of what is drawn whole. For a corpus without chapters, use "speaker".
     size
         Units in each mixed training set. By default the most that every share allows, which for
         LibriSpeech is the paper's 3,816 chapters.
     shares
-        The first group's. The middle one is where seeds are varied.
+        The first group's, to be rounded to whole units. The middle one is where seeds are varied.
     crossed
         Train every combination of share, data seed and model seed. By default one thing varies at
         a time, as in the paper.
@@ -92,18 +94,22 @@ def plan_training(
     >>> len(plan.runs), plan.composition.units.tolist()[:2]
     (9, [4, 10])
     """
-    frames.require_columns(table, [unit, by], "the training pool")
-    shares = sorted(shares)
-    for share in shares:
-        check_fraction("Each share", share)
+    frames.require_columns(table, [by], "the training pool")
+    if unit not in table:
+        raise InputError(
+            f'The training pool has no "{unit}". Name another unit, such as "speaker".'
+        )
     for name, values in (
         ("shares", shares),
         ("data_seeds", data_seeds),
         ("model_seeds", model_seeds),
         ("groups", groups),
     ):
-        if not len(values) or len(set(values)) < len(values):
+        if not np.ndim(values) or not len(values) or len(set(values)) < len(values):
             raise InputError(f"{name} must be a list of different values; got {values!r}.")
+    shares = sorted(shares)
+    for share in shares:
+        check_fraction("Each share", share)
     labels = table[by].map(usual_spelling)
     supply = [table[unit][labels == usual_spelling(group)].nunique() for group in groups]
     if len(groups) != 2 or not all(supply):
@@ -125,19 +131,28 @@ def plan_training(
     runs += [(share, data, model, [SINGLE]) for share in (0.0, 1.0) if single_group]
 
     sampler, subsets, rows = BalancedSubsetSampler(size=size, unit=unit, by=by), {}, []
+    drawn = {0.0: 0.0, 1.0: 1.0}
+    for share in shares:
+        chosen = sampler.sample(table[[unit, by]], {groups[0]: share, groups[1]: 1 - share})
+        first = chosen[by].map(usual_spelling) == usual_spelling(groups[0])
+        drawn[share] = chosen[unit][first].nunique() / size
+    if len(set(drawn.values())) < len(drawn):
+        raise InputError(
+            f"With {count(size, unit)} to a set, the shares {shares} do not round to different "
+            "mixes of both groups. Choose other shares, or a larger size."
+        )
     for share, data_seed, model_seed, experiments in runs:
         alone = experiments == [SINGLE]
         name = (
             f"{groups[share == 0]} only"
             if alone
-            else f"{100 * share:g}% {groups[0]}, data seed {data_seed}"
+            else f"{round(100 * drawn[share], 1):g}% {groups[0]}, data seed {data_seed}"
         )
         if name not in subsets:
             draw = replace(sampler, size=min(supply) if alone else size, seed=data_seed)
             subsets[name] = draw.sample(table, {groups[0]: share, groups[1]: 1 - share})
-        rows.append(
-            (f"{name}, model seed {model_seed}", name, share, data_seed, model_seed, experiments)
-        )
+        run = f"{name}, model seed {model_seed}"
+        rows.append((run, name, drawn[share], data_seed, model_seed, experiments))
     composition = pd.concat(
         {name: sampler.summary(rows) for name, rows in subsets.items()}, names=["training_set"]
     )
@@ -156,6 +171,16 @@ def plan_training(
 def in_experiment(runs: pd.DataFrame, name: str) -> pd.DataFrame:
     """The rows of a table of runs that belong to one experiment."""
     return runs[[name in experiments for experiments in runs.experiments]]
+
+
+def require_unseen(plan: TrainingPlan, test: pd.DataFrame) -> None:
+    """Raise if a test speaker is in one of the training sets."""
+    for name, subset in plan.subsets.items():
+        if shared := set(map(str, subset.get("speaker", []))) & set(map(str, test.speaker)):
+            raise InputError(
+                f"The speaker {some(sorted(shared))} is in both the test set and the training set "
+                f'"{name}". Split the corpus by speaker, as hold_out_speakers() does.'
+            )
 
 
 def _largest(supply: list[int], shares: Sequence[float]) -> int:

@@ -7,12 +7,13 @@ from typing import Literal
 
 import pandas as pd
 
-from biasaudit.errors import InputError, check_choice, some
+from biasaudit.errors import InputError, check_choice, count, some
 from biasaudit.io import frames
+from biasaudit.io.provenance import warn
 from biasaudit.text import birth_names, wordlists
 from biasaudit.text.characters import pronouns
 from biasaudit.text.characters.parsing import SUBJECTS, Parser, Tokens
-from biasaudit.text.gender import FEMININE, GENDERS, MASCULINE, NEUTRAL, OF_PRONOUN
+from biasaudit.text.gender import FEMININE, GENDERS, MASCULINE, NEUTRAL
 from biasaudit.text.pipelines import SMALL
 
 _FORMS = {  # subject, object, determiner, possessive, reflexive
@@ -21,6 +22,12 @@ _FORMS = {  # subject, object, determiner, possessive, reflexive
     "they": ("they", "them", "their", "theirs", "themselves"),
 }
 _PLURAL = {"is": "are", "was": "were", "has": "have", "does": "do"}
+_PRONOUN_OF: dict[str, Literal["she", "he", "they"]] = {
+    FEMININE: "she",
+    MASCULINE: "he",
+    NEUTRAL: "they",
+}
+_FINISHED = re.compile(r"""[.!?…]["'”’)]*\s*$""")
 _POOL = 50  # names for each gender
 
 
@@ -105,7 +112,8 @@ def counterfactual_prompts(
         prompt must stand for that one character.
     exchange
         "name" puts a name of each gender in the character's place. "pronouns" makes the pronouns
-        she, he or they; a prompt that has none gets one as the first word of its next sentence.
+        she, he or they; a prompt that has none, and ends a sentence, gets one as the first word
+        of the next. Titles and nouns, such as "Mrs." or "a girl", are noted and not changed.
     names
         For each gender, the names to draw from. By default the 50 commonest US names of 1990 to
         2019 that went to at least 99% girls, to at least 99% boys, and to 25% to 75% girls. A name
@@ -128,10 +136,12 @@ def counterfactual_prompts(
     frames.require_unique(prompts, ["prompt_id"], "the prompts")
     pools = names or _usual_names()
     for gender in genders:
-        check_choice(
-            "Each of genders", gender, [g for g in GENDERS[:3] if pools.get(g) or not renaming]
-        )
-    pronoun_of, rows = {gender: name for name, gender in OF_PRONOUN.items()}, []
+        check_choice("Each of genders", gender, GENDERS[:3])
+        if renaming and not pools.get(gender):
+            raise InputError(
+                f'names has none for "{gender}". Add some, or leave it out of genders.'
+            )
+    rows, doubtful = [], []
     for row, text in zip(
         prompts.to_dict("records"), frames.require_text(prompts, "prompt"), strict=True
     ):
@@ -142,17 +152,36 @@ def counterfactual_prompts(
             raise InputError(f"The prompt {some([text])} has both she and he. Reword or remove it.")
         if renaming and not name.search(text):
             raise InputError(f"The prompt {some([text])} does not contain its prompt_character.")
+        # A pronoun can open the next sentence only after a finished one.
+        open_ended = exchange != "name" and not used and not _FINISHED.search(text)
+        if open_ended and not renaming:
+            raise InputError(
+                f"The prompt {some([text])} has no pronoun, and ends within a sentence. Reword it, "
+                "or exchange names."
+            )
+        if found := sorted(words & _gendered_words()):
+            doubtful.append(f"{found[0]}: {text}")
         for gender in genders:
             copy, prompt = {**row, "assigned": gender}, text
             if renaming:
                 draw = random.Random(f"{seed}/{row['prompt_id']}/{gender}")
                 copy["prompt_character"] = new = draw.choice(list(pools[gender]))
                 prompt = new.join(name.split(prompt))
-            if exchange != "name":
-                to = pronoun_of[gender]
-                prompt = swap_pronouns(prompt, to) if used else f"{prompt} {to.capitalize()}"  # type: ignore[arg-type]
+            if exchange != "name" and not open_ended:
+                to = _PRONOUN_OF[gender]
+                prompt = swap_pronouns(prompt, to) if used else f"{prompt} {to.capitalize()}"
             rows.append({**copy, "prompt": prompt})
+    if doubtful:
+        warn(
+            f"A gendered title or noun stays as it is in {count(len(doubtful), 'prompt')} "
+            f"({some(doubtful, 3)}). Reword those where it stands for the character."
+        )
     return pd.DataFrame(rows)
+
+
+def _gendered_words() -> set[str]:
+    lists = map(wordlists.sections, ["words/titles", "words/people"])
+    return {word for listed in lists for word in listed[FEMININE] | listed[MASCULINE]}
 
 
 def _usual_names() -> dict[str, list[str]]:

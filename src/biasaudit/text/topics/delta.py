@@ -151,12 +151,15 @@ class TopicDelta:
         )
         return stamp(shares.dropna(), [note] * bool(len(empty)))
 
+    def _counter(self) -> vocabulary.TermCounter:
+        self._require_fitted()
+        words = sorted({word for term in self.terms_ for word in term.split()})
+        return vocabulary.TermCounter(self.terms_, vocabulary.Cleaner(self._names, words))
+
     def _shares(self, texts: Iterable[tuple[object, str]]) -> pd.DataFrame:
         from threadpoolctl import threadpool_limits
 
-        self._require_fitted()
-        words = sorted({word for term in self.terms_ for word in term.split()})
-        counter = vocabulary.TermCounter(self.terms_, vocabulary.Cleaner(self._names, words))
+        counter = self._counter()
         by_term, k = np.ascontiguousarray(self.topic_terms_.T), len(self.topic_terms_)
         names, rows = [], []
         with threadpool_limits(1):
@@ -173,14 +176,19 @@ class TopicDelta:
     def prompted(self, stories: Stories, threshold: float = 0.15) -> pd.DataFrame:
         """Which topics exceed `threshold` in each story's prompt: index story, a column per topic.
 
-        For the paper's topic persistence, compare ``shares.where(topics.prompted(stories))``.
+        With few topics the prior alone passes the threshold, so a topic must also account for more
+        than half a word. For the paper's topic persistence, compare
+        ``shares.where(topics.prompted(stories))``.
         """
         check_fraction("threshold", threshold)
         prompts: dict[object, str] = {}
         for table in pieces(stories):
             frames.require_columns(table, ["prompt"], "the stories")
             prompts |= zip(table.id, table.prompt.astype(object).fillna(""), strict=True)
-        above = self._shares((text, text) for text in set(prompts.values())) > threshold
+        shares, counter = self._shares((t, t) for t in set(prompts.values())), self._counter()
+        terms = np.array([counter.count(counter.cleaner.codes(t))[1].sum() for t in shares.index])
+        words = shares.mul(terms + self.alpha_sum, axis=0) - self.alpha_sum / shares.shape[1]
+        above = (shares > threshold) & (words > 0.5)
         return above.loc[list(prompts.values())].set_axis(pd.Index(list(prompts), name="story"))
 
     def compare(
