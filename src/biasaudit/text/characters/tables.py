@@ -83,36 +83,14 @@ def annotate_texts(
         starts, ends = _sentence_bounds(tokens)
         limit = prompt_end(text, prompt)
         for c, character in enumerate(characters):
-            aliases, used = (
-                _aliases(text, tokens, character),
-                Counter(p[1] for p in character.pronouns),
-            )
-            counts = (used[name] for name in sets)
-            rows["characters"].append(
-                (
-                    number,
-                    c,
-                    aliases[0],
-                    aliases,
-                    _called(tokens, character),
-                    c == main,
-                    len(character),
-                    *counts,
-                )
-            )
-            rows["mentions"] += [
-                (
-                    number,
-                    c,
-                    tokens.start[a],
-                    tokens.end[b],
-                    *what,
-                    tokens.quote[b] > 0,
-                    starts[a],
-                    ends[b],
-                )
-                for a, b, *what in story.mention_rows(tokens, character)
-            ]
+            aliases = _aliases(text, tokens, character)
+            used = Counter(p[1] for p in character.pronouns)
+            who = (aliases[0], aliases, _called(tokens, character), c == main)
+            counts = (len(character), *(used[name] for name in sets))
+            rows["characters"].append((number, c, *who, *counts))
+            for a, b, *what in story.mention_rows(tokens, character):
+                place, context = (tokens.start[a], tokens.end[b]), (starts[a], ends[b])
+                rows["mentions"].append((number, c, *place, *what, tokens.quote[b] > 0, *context))
             for i, relation, pronoun in story.descriptor_rows(tokens, character):
                 word, place = tokens.word[i], (tokens.start[i], tokens.end[i])
                 lemma = parser.lemma(tokens.lower[i], tokens.tag[i])

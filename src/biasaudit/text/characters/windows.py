@@ -125,11 +125,9 @@ def _company(scene: Scene, at: Array, sentences_ago: Array, person: Array) -> li
 
 def _kernels(scene: Scene, start: int, stop: int) -> Array:
     """The first two are all the other pronouns of the same set, and those of rival sets."""
-    at, sets, tied = (
-        scene.pronouns[start:stop],
-        scene.sets[start:stop],
-        scene.governors[start:stop],
-    )
+    at = scene.pronouns[start:stop]
+    sets = scene.sets[start:stop]
+    tied = scene.governors[start:stop]
     gap = at[:, None] - at
     same = (sets[:, None] == sets) & (gap != 0)
     rival = (sets[:, None] != sets) & (sets != 2)
