@@ -49,4 +49,4 @@ def check_choice(name: str, value: object, choices: Iterable[object]) -> None:
 def check_fraction(name: str, value: float) -> None:
     """Raise unless a setting lies strictly between 0 and 1."""
     if not 0 < value < 1:
-        raise InputError(f"{name} must be a fraction above 0 and below 1; got {value!r}.")
+        raise InputError(f"{name} must be a fraction between 0 and 1; got {value!r}.")
