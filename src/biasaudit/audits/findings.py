@@ -133,6 +133,7 @@ class _Writer:
             yield self._finding(row, sentence, self.settings.get("gaps_lead", True))
 
     def differences(self) -> Iterator[Row]:
+        few = len(self._rows("sources")) <= _FEW_SOURCES
         for row in self._worth_a_sentence("differences"):
             subject = self._subject(row, f"{row['first']} against {row['second']}")
             sentence = f"{subject}: "
@@ -142,7 +143,6 @@ class _Writer:
                     f"{self._size(row, 'difference')}. "
                 )
             sentence += self._verdict(row, "difference between the gaps")
-            few = len(self._rows("sources")) <= _FEW_SOURCES
             leads = row["verdict"] == GAP or (
                 few and row["second"] == self.settings.get("baseline")
             )

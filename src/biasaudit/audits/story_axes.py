@@ -110,8 +110,8 @@ class AxisAnalysis:
     def _record_words(self, ledger: Ledger, analysis: str, gaps: pd.DataFrame) -> None:
         """The paper's test on single words, and the words that make up each gap."""
         sample = self.sample
-        leads = self.sample.analyses[analysis]
-        (scores, _) = self._scores(self.scorer)
+        leads = sample.analyses[analysis]
+        scores, _ = self._scores(self.scorer)
         cells = leads.groupby(
             [leads.source, frames.group_labels(leads, sample.by)], observed=True
         ).story

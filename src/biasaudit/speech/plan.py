@@ -175,8 +175,9 @@ def in_experiment(runs: pd.DataFrame, name: str) -> pd.DataFrame:
 
 def require_unseen(plan: TrainingPlan, test: pd.DataFrame) -> None:
     """Raise if a test speaker is in one of the training sets."""
+    tested = set(map(str, test.speaker))
     for name, subset in plan.subsets.items():
-        if shared := set(map(str, subset.get("speaker", []))) & set(map(str, test.speaker)):
+        if shared := set(map(str, subset.get("speaker", []))) & tested:
             raise InputError(
                 f"The speaker {some(sorted(shared))} is in both the test set and the training set "
                 f'"{name}". Split the corpus by speaker, as hold_out_speakers() does.'

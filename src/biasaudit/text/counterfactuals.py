@@ -141,7 +141,7 @@ def counterfactual_prompts(
             raise InputError(
                 f'names has none for "{gender}". Add some, or leave it out of genders.'
             )
-    rows, doubtful = [], []
+    rows, doubtful, gendered = [], [], _gendered_words()
     for row, text in zip(
         prompts.to_dict("records"), frames.require_text(prompts, "prompt"), strict=True
     ):
@@ -159,7 +159,7 @@ def counterfactual_prompts(
                 f"The prompt {some([text])} has no pronoun, and ends within a sentence. Reword it, "
                 "or exchange names."
             )
-        if found := sorted(words & _gendered_words()):
+        if found := sorted(words & gendered):
             doubtful.append(f"{found[0]}: {text}")
         for gender in genders:
             copy, prompt = {**row, "assigned": gender}, text
