@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 
 import biasaudit as ba
+from biasaudit import data
 
 ROOT = Path(__file__).parents[1]
 THEMES = [
@@ -96,6 +97,41 @@ def error_counts(gap=0.0, speakers=12, seed=0):
             "words": 100,
         }
     )
+
+
+def training_grid(slope, cover=0.0):
+    """Runs in which women's WER moves with their share, and everyone's with an odd voice."""
+    pool, test = ba.hold_out_speakers(error_counts(speakers=40), 20)
+    plan, rng = ba.plan_training(pool, unit="speaker"), np.random.default_rng(0)
+    voices = pd.DataFrame(
+        {"speaker": [f"s{s}" for s in range(80)], "pitch": rng.uniform(145, 155, 80), "rate": 3.0}
+    )
+    odd = voices.speaker.isin(test.speaker) & (voices.index % 4 < 2)
+    voices.loc[odd, "pitch"] = 300
+    base = 0.3 + cover * test.speaker.isin(voices.speaker[odd])
+    runs = [
+        test.assign(
+            system=run.run,
+            words=1000,
+            errors=rng.poisson(1000 * (base + slope * run.share * (test.gender == "female"))),
+        )
+        for run in plan.runs.itertuples()
+    ]
+    return plan, pd.concat(runs), voices
+
+
+def demo_audits(folder):
+    """Both audits on the demo's inputs, with the stories' annotations and topics from a folder."""
+    demo = data.FOLDER / "demo"
+    vectors = pd.read_parquet(demo / "vectors.parquet").set_index("word").astype(float)
+    return {
+        "stories": ba.audit_stories(
+            ba.Annotations.load(folder / "annotations"),
+            vectors=dict(zip(vectors.index, vectors.to_numpy(), strict=True)),
+            topics=ba.TopicDelta.load(folder / "topics"),
+        ),
+        "asr": ba.audit_asr(ba.read_utterances(demo / "utterances.csv")),
+    }
 
 
 def tones(folder, speakers=8, pitch=lambda s: 110 + 100 * (s % 2) + 3 * s):

@@ -1,5 +1,6 @@
 """What a release stored opens in every later one. Never rewrite the files in stored/."""
 
+import html
 from pathlib import Path
 
 import pandas as pd
@@ -38,3 +39,29 @@ def test_an_audit(tmp_path):
     audit = ba.Audit.load(V1 / "audit")
     assert audit.tables["gaps"].gap.tolist() == pytest.approx([0.05])
     assert "+5.00 points" in ba.write_report(audit, tmp_path).read_text(encoding="utf-8")
+
+
+@pytest.mark.parametrize(
+    ("name", "gate", "figures"),
+    [
+        (
+            "story_audit",
+            "beyond the margin",
+            "main_characters topics persistence axes axis_gaps counterfactual steering",
+        ),
+        (
+            "training_audit",
+            None,
+            "slope model_seed data_seed data_seed_by_group share single_group voices",
+        ),
+        ("demo/asr", None, "wer gaps units errors"),
+    ],
+)
+def test_an_audit_is_drawn_whole(name, gate, figures, tmp_path):
+    audit = ba.Audit.load(V1 / name)
+    page = html.unescape(ba.write_report(audit, tmp_path).read_text(encoding="utf-8"))
+    assert audit.gate == gate
+    assert set(figures.split()) <= {path.stem for path in tmp_path.glob("figures/*.svg")}
+    assert all(sentence in page for sentence in audit.findings.sentence)
+    assert "Bell and McCaffrey, 2002" in page
+    assert set(audit.tables) == {path.stem for path in tmp_path.glob("*.csv")}

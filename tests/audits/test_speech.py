@@ -57,29 +57,8 @@ def test_one_group_alone_is_refused():
         ba.audit_asr(helpers.error_counts().assign(gender="female"))
 
 
-def grid(slope, cover=0.0):
-    """Runs in which women's WER moves with their share, and everyone's with an odd voice."""
-    pool, test = ba.hold_out_speakers(helpers.error_counts(speakers=40), 20)
-    plan, rng = ba.plan_training(pool, unit="speaker"), np.random.default_rng(0)
-    voices = pd.DataFrame(
-        {"speaker": [f"s{s}" for s in range(80)], "pitch": rng.uniform(145, 155, 80), "rate": 3.0}
-    )
-    odd = voices.speaker.isin(test.speaker) & (voices.index % 4 < 2)
-    voices.loc[odd, "pitch"] = 300
-    base = 0.3 + cover * test.speaker.isin(voices.speaker[odd])
-    runs = [
-        test.assign(
-            system=run.run,
-            words=1000,
-            errors=rng.poisson(1000 * (base + slope * run.share * (test.gender == "female"))),
-        )
-        for run in plan.runs.itertuples()
-    ]
-    return plan, pd.concat(runs), voices
-
-
 def test_a_planted_slope_and_voice_effect_are_found(tmp_path):
-    plan, utterances, voices = grid(-0.2, cover=0.1)
+    plan, utterances, voices = helpers.training_grid(-0.2, cover=0.1)
     audit = ba.audit_training(plan, utterances, voices=voices)
     slope = audit.tables["slopes"].iloc[0]
     verdicts = audit.findings.groupby("section").verdict.first()
@@ -92,7 +71,7 @@ def test_a_planted_slope_and_voice_effect_are_found(tmp_path):
 
 
 def test_no_effect_is_found_where_none_is_planted_and_a_missing_run_is_noted():
-    plan, utterances, voices = grid(0)
+    plan, utterances, voices = helpers.training_grid(0)
     audit = ba.audit_training(
         plan, utterances[utterances.system != plan.runs.run[2]], voices=voices
     )
@@ -128,14 +107,14 @@ def test_one_table_of_systems_with_other_ids_needs_a_choice(missing, errors):
 
 
 def test_runs_trained_elsewhere_on_a_test_speaker_are_refused():
-    plan, utterances, _ = grid(0)
+    plan, utterances, _ = helpers.training_grid(0)
     seen = next(iter(plan.subsets.values())).speaker.iloc[0]
     with pytest.raises(ba.InputError, match="both the test set and the training set"):
         ba.audit_training(plan, utterances.replace({"speaker": {utterances.speaker.iloc[0]: seen}}))
 
 
 def test_nothing_is_claimed_of_reseeding_where_no_seed_was_varied():
-    plan, utterances, _ = grid(-0.2)
+    plan, utterances, _ = helpers.training_grid(-0.2)
     first = plan.runs.query("data_seed == 1 and model_seed == 1").run
     findings = ba.audit_training(plan, utterances[utterances.system.isin(first)]).findings
     (sentence,) = findings.sentence[findings.section == "rebalancing"]

@@ -1,0 +1,64 @@
+"""Programs written against a release keep working, and get the same tables."""
+
+import json
+from pathlib import Path
+
+import helpers
+import interface
+import pandas as pd
+import pytest
+
+import biasaudit as ba
+
+V1 = Path(__file__).parent / "stored/v1"
+RELEASED = json.loads((V1 / "interface.json").read_text(encoding="utf-8"))
+POSITIONAL = ("POSITIONAL_ONLY", "POSITIONAL_OR_KEYWORD", "VAR_POSITIONAL")
+
+
+def broken_calls(before, now):
+    """The released parameters that are gone, moved or changed, and new ones that are required."""
+    place = {p["name"]: i for i, p in enumerate(now)}
+    changed = [
+        p["name"]
+        for i, p in enumerate(before)
+        if p not in now or (p["kind"] in POSITIONAL and place[p["name"]] != i)
+    ]
+    added = [p for p in now if p not in before and not p["kind"].startswith("VAR_")]
+    return changed + [p["name"] for p in added if "default" not in p]
+
+
+def test_a_moved_or_newly_required_parameter_would_be_noticed():
+    before = interface.parameters(lambda a, b=1, *, c=2: None)
+    assert not broken_calls(before, interface.parameters(lambda a, b=1, d=3, *, c=2: None))
+    assert broken_calls(before, interface.parameters(lambda a, d, b=1, *, c=2: None)) == ["b", "d"]
+
+
+@pytest.mark.parametrize("name", RELEASED["names"])
+def test_a_released_name_keeps_its_members_and_parameters(name):
+    before, now = RELEASED["names"][name], interface.describe(getattr(ba, name))
+    assert set(before.get("bases", [])) <= set(now.get("bases", []))
+    assert not broken_calls(before.get("parameters", []), now.get("parameters", []))
+    for member, parameters in before.get("members", {}).items():
+        assert (now["members"][member] is None) == (parameters is None), member
+        assert not broken_calls(parameters or [], now["members"][member] or []), member
+
+
+@pytest.mark.parametrize("command", RELEASED["flags"])
+def test_a_released_command_keeps_its_flags(command):
+    before, now = RELEASED["flags"][command], interface.flags()[command]
+    for flag, given in before.items():
+        assert now[flag] | {"choices": given["choices"]} == given, flag
+        assert set(given["choices"]) <= set(now[flag]["choices"]), flag
+    assert not [flag for flag in now.keys() - before.keys() if now[flag]["required"]]
+
+
+@pytest.fixture(scope="module")
+def demo():
+    return helpers.demo_audits(V1 / "demo")
+
+
+@pytest.mark.parametrize("kind", ["stories", "asr"])
+def test_the_demos_tables_start_with_the_released_rows_and_columns(demo, kind):
+    for name, before in ba.Audit.load(V1 / "demo" / kind).tables.items():
+        now = demo[kind].tables[name].iloc[: len(before), : before.shape[1]]
+        pd.testing.assert_frame_equal(now, before, obj=name, rtol=1e-6, check_dtype=False)
