@@ -57,12 +57,13 @@ def is_blank(column: pd.Series) -> NDArray[np.bool_]:
     return np.array([*blank, True])[codes]  # a missing cell has the code -1
 
 
-def require_filled(table: pd.DataFrame, column: str, remedy: str) -> None:
+def require_filled(table: pd.DataFrame, column: Any, remedy: str) -> None:
     """Raise if the column has blank cells."""
-    blank = is_blank(table[column])
+    cells = column_of(table, column)
+    blank = is_blank(cells)
     if blank.any():
         raise InputError(
-            f'"{column}" is blank in {count(blank.sum(), "row")} ({row_names(table, blank)}). '
+            f'"{cells.name}" is blank in {count(blank.sum(), "row")} ({row_names(table, blank)}). '
             + remedy
         )
 
@@ -80,25 +81,38 @@ def require_text(table: pd.DataFrame, column: str) -> list[str]:
     return values
 
 
+def column_of(table: pd.DataFrame, column: Any) -> pd.Series:
+    """A column by its name. A Series with a value for each row stands for itself."""
+    if not isinstance(column, pd.Series):
+        require_columns(table, [column], "the table")
+        found: pd.Series = table[column]
+        return found
+    if not column.index.equals(table.index):
+        raise InputError(f'The values "{column.name}" must have the same index as the table.')
+    return column
+
+
 def require_numbers(table: pd.DataFrame, column: Any) -> NDArray[np.float64]:
     """Return a column as floats, with NaN where it is missing."""
-    values = pd.to_numeric(table[column], errors="coerce").to_numpy(float, na_value=np.nan)
-    wrong = ~np.isfinite(values) & table[column].notna().to_numpy()
+    given = column_of(table, column)
+    values = pd.to_numeric(given, errors="coerce").to_numpy(float, na_value=np.nan)
+    wrong = ~np.isfinite(values) & given.notna().to_numpy()
     if wrong.any():
         raise InputError(
-            f'"{column}" must hold finite numbers, but has {some(table[column][wrong])} '
+            f'"{given.name}" must hold finite numbers, but has {some(given[wrong])} '
             f"({row_names(table, wrong)}). Correct these cells, or make them NaN."
         )
     return np.asarray(values)
 
 
-def require_counts(table: pd.DataFrame, column: str) -> NDArray[np.float64]:
+def require_counts(table: pd.DataFrame, column: Any) -> NDArray[np.float64]:
     """Return a column of numbers that are present and not negative."""
     values = require_numbers(table, column)
     wrong = ~(values >= 0)
     if wrong.any():
         raise InputError(
-            f'"{column}" is missing or negative at {row_names(table, wrong)}. Give 0 or more.'
+            f'"{column_of(table, column).name}" is missing or negative at '
+            f"{row_names(table, wrong)}. Give 0 or more."
         )
     return values
 
@@ -109,7 +123,14 @@ def group_labels(table: pd.DataFrame, by: Sequence[str]) -> pd.Series:
     labels = table[by[0]]
     if len(by) > 1:
         labels = labels.astype(str).str.cat(table[list(by[1:])].astype(str), sep=" & ")
-    return labels.astype(object).mask(blank) if blank.any() else labels
+    if not blank.any():
+        return labels
+    return labels.mask(blank) if is_ordered(labels) else labels.astype(object).mask(blank)
+
+
+def is_ordered(labels: pd.Series) -> bool:
+    """Whether the labels are categories with an order of their own."""
+    return isinstance(labels.dtype, pd.CategoricalDtype) and bool(labels.dtype.ordered)
 
 
 def tally(labels: pd.DataFrame) -> pd.DataFrame:

@@ -1,27 +1,69 @@
 """The result of comparing groups, and the questions that it can answer afterwards."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import combinations
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-from scipy import special
+from scipy import linalg, special
 
 from biasaudit.errors import InputError, check_fraction, some
 from biasaudit.results import Printable
 from biasaudit.stats.multiplicity import adjust_p, describe_family
+from biasaudit.stats.pairs import Pair, describe_pairs, pairs_of
 from biasaudit.stats.power import allowance, growth_needed, pilot_df
+from biasaudit.stats.robustness import drop_one
 from biasaudit.stats.sample import Sample
-from biasaudit.stats.sandwich import Estimate
+from biasaudit.stats.sandwich import Floats
 from biasaudit.stats.verdicts import GAP, Contrast, Standard
 
+RATIOS = ["ratio", "ratio_low", "ratio_high"]
 _MAX_JOINT_GROUPS = 50
-_REFIT_ALL_UP_TO, _REFITS_PAST_THAT = 100, 10
 
-Part = tuple[tuple[Any, ...], Sample]  # one measure's sample, with the labels of its rows
+Key = tuple[Any, ...]  # the labels that a table's row starts with
+
+
+class Part(NamedTuple):
+    """One measure's sample, or one stratum of it."""
+
+    key: Key
+    sample: Sample
+
+
+@dataclass(frozen=True)
+class Samples:
+    """All that a comparison was computed from."""
+
+    parts: list[Part]
+    measure_labels: list[str]  # the column that names the measure, where there are several
+    per: str | None
+    against: Any
+    factors: dict[Any, Key]  # each group's values in the columns of `by`, where there are several
+    standard: Standard
+
+    @property
+    def labels(self) -> list[str]:
+        return self.measure_labels + ([self.per] if self.per else [])
+
+    @cached_property
+    def strata(self) -> list[Part]:
+        """One sample for each measure and stratum, labelled with both."""
+        if self.per is None:
+            return self.parts
+        return [
+            Part((*key, name), sample.within(s))
+            for key, sample in self.parts
+            for s, name in enumerate(sample.strata)
+        ]
+
+    @cached_property
+    def pairs(self) -> list[tuple[Key, Pair]]:
+        """One for each row of the gaps."""
+        return [
+            (key, pair) for key, sample in self.strata for pair in pairs_of(sample, self.against)
+        ]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -36,11 +78,12 @@ class Comparison(Printable):
         group, n (rows), n_clusters, estimate, ci_low, ci_high, reason.
     gaps
         A row per pair of groups: a, b, gap (a minus b), se, df, ci_low, ci_high, p, p_adjusted,
-        detectable, verdict, reason. `detectable` is the smallest true gap that this sample would
-        find four times in five, at the strictest level of its family. `verdict` is "gap",
-        "no gap detected" or "not enough data". `reason` says why a figure is missing. With a
-        margin there are also p_within, p_beyond and margin_verdict. Intervals are not adjusted
-        for multiplicity.
+        detectable, verdict, reason, ratio (a over b), ratio_low and ratio_high. `detectable` is the
+        smallest true gap that this sample would find four times in five, at the strictest level of
+        its family. `verdict` is "gap", "no gap detected" or "not enough data". `reason` says why a
+        figure is missing. Values that can be negative have no ratio. With a margin there are also
+        p_within, p_beyond and margin_verdict. Intervals are not adjusted for multiplicity. Where
+        all clusters agree on a gap there is no interval, and p is an exact permutation test's.
     excluded
         group, reason, n: the rows that are in no estimate.
     family
@@ -51,10 +94,7 @@ class Comparison(Printable):
     gaps: pd.DataFrame
     excluded: pd.DataFrame
     family: str
-    _parts: list[Part] = field(kw_only=True)
-    _measure_labels: list[str] = field(kw_only=True)
-    _per: str | None = field(kw_only=True)
-    _standard: Standard = field(kw_only=True)
+    _samples: Samples = field(kw_only=True)
 
     def _sections(self) -> dict[str, pd.DataFrame | str]:
         return {
@@ -64,14 +104,6 @@ class Comparison(Printable):
             "family": self.family,
         }
 
-    @property
-    def _labels(self) -> list[str]:
-        return self._measure_labels + ([self._per] if self._per else [])
-
-    @cached_property
-    def _strata(self) -> list[Part]:
-        return split_strata(self._parts, self._per)
-
     @cached_property
     def overall(self) -> pd.DataFrame:
         """Do the groups differ at all? Columns: n_groups, f, df1, df2, p, p_adjusted, reason.
@@ -79,22 +111,37 @@ class Comparison(Printable):
         The test is the small-sample Wald test of Tipton and Pustejovsky (2015), over the groups
         that have two clusters or more. With two groups it is the test of their gap.
         """
+        return self._joint_tests(interaction=False)
+
+    @cached_property
+    def interaction(self) -> pd.DataFrame:
+        """With several columns of groups: does the gap in one depend on the others?
+
+        The test is that of `overall`, and so are the columns. Its null hypothesis is that the
+        groups' estimates are a sum of one effect for each column.
+        """
+        if not self._samples.factors:
+            raise InputError('An interaction needs two columns, such as by=["gender", "accent"].')
+        return self._joint_tests(interaction=True)
+
+    def _joint_tests(self, *, interaction: bool) -> pd.DataFrame:
         rows = []
-        for labels, sample in self._strata:
-            usable = np.eye(len(sample.groups))[sample.n_clusters > 1]
+        for key, sample in self._samples.strata:
+            usable = np.flatnonzero(sample.n_clusters > 1)
+            factors = self._samples.factors if interaction else {}
+            contrasts = joint_contrasts(sample, usable, factors)
             f, df2, p, reason = np.nan, np.nan, np.nan, "too few clusters for this many groups"
             if len(usable) > _MAX_JOINT_GROUPS:
                 reason = f"more than {_MAX_JOINT_GROUPS} groups"
-            elif len(usable) > 1:
-                f, df2, p = sample.fit.joint_test(usable[1:] - usable[0])
-            df1 = max(len(usable) - 1, 0)
-            rows.append((*labels, len(usable), f, df1, df2, p, reason if np.isnan(p) else ""))
-        table = pd.DataFrame(
-            rows, columns=[*self._labels, "n_groups", "f", "df1", "df2", "p", "reason"]
-        )
-        table.insert(
-            len(table.columns) - 1, "p_adjusted", adjust_p(table.p, self._standard.correction)
-        )
+            elif len(contrasts):
+                f, df2, p = sample.fit.joint_test(contrasts)
+            rows.append(
+                (*key, len(usable), f, len(contrasts), df2, p, reason if np.isnan(p) else "")
+            )
+        columns = [*self._samples.labels, "n_groups", "f", "df1", "df2", "p", "reason"]
+        table = pd.DataFrame(rows, columns=columns)
+        p_adjusted = adjust_p(table.p, self._samples.standard.correction)
+        table.insert(len(columns) - 1, "p_adjusted", p_adjusted)
         return table
 
     def worst(self, *, highest: bool = True) -> pd.DataFrame:
@@ -105,8 +152,8 @@ class Comparison(Printable):
         over all ordered pairs, does not put behind it: the truly worst group is this one or a
         rival, at the comparison's confidence.
         """
-        alpha, sign, rows = 1 - self._standard.confidence, 1 if highest else -1, []
-        for labels, sample in self._strata:
+        alpha, sign, rows = self._samples.standard.alpha, 1 if highest else -1, []
+        for labels, sample in self._samples.strata:
             found = {g: sample.contrast({g: 1})[0] for g in range(len(sample.groups))}
             found = {g: estimate for g, estimate in found.items() if np.isfinite(estimate.value)}
             if not found:
@@ -120,7 +167,7 @@ class Comparison(Printable):
             ]
             interval = found[top].interval(1 - alpha / k)
             rows.append((*labels, sample.groups[top], found[top].value, *interval, rivals))
-        columns = [*self._labels, "group", "estimate", "ci_low", "ci_high", "rivals"]
+        columns = [*self._samples.labels, "group", "estimate", "ci_low", "ci_high", "rivals"]
         return pd.DataFrame(rows, columns=columns)
 
     def gap_differences(self, *, baseline: Any = None) -> pd.DataFrame:
@@ -142,32 +189,21 @@ class Comparison(Printable):
             first, second, a, b, difference, and the other columns of `gaps`. The family of
             `p_adjusted` is the rows of this table.
         """
-        if self._per is None:
+        samples = self._samples
+        if samples.per is None:
             raise InputError(
                 'There is one set of gaps only. Compare with per="system" or the like.'
             )
-        contrasts: list[Contrast] = []
-        for labels, sample in self._parts:
-            pairs = list(combinations(range(len(sample.strata)), 2))
-            if baseline is not None:
-                if baseline not in sample.strata:
-                    raise InputError(
-                        f'The baseline "{baseline}" is none of {some(sample.strata, 20)}.'
-                    )
-                base = sample.strata.index(baseline)
-                pairs = [(s, base) for s in range(len(sample.strata)) if s != base]
-            k = len(sample.groups)
-            for pair in pairs:
-                both = sample.within(*pair)
-                contrasts += [
-                    (
-                        (*labels, *both.strata, sample.groups[a], sample.groups[b]),
-                        *both.contrast({a: 1, b: -1, k + a: -1, k + b: 1}),
-                    )
-                    for a, b in combinations(range(k), 2)
-                ]
-        columns = [*self._measure_labels, "first", "second", "a", "b"]
-        return self._standard.judge(contrasts, columns, "difference")
+        contrasts = []
+        for key, sample in samples.parts:
+            for strata in _pairs_of_strata(sample.strata, baseline):
+                for pair in pairs_of(sample.within(*strata), samples.against):
+                    both, a, b = pair
+                    k = len(both.groups)
+                    found = both.contrast({a: 1, b: -1, k + a: -1, k + b: 1})
+                    contrasts.append(Contrast((*key, *both.strata, *pair.names), *found))
+        columns = [*samples.measure_labels, "first", "second", "a", "b"]
+        return samples.standard.judge(contrasts, columns, "difference")
 
     def drop_one_cluster(self, *, only_gaps: bool = False) -> pd.DataFrame:
         """Does each verdict survive the removal of any one cluster?
@@ -182,31 +218,10 @@ class Comparison(Printable):
             a, b, gap, verdict, gap_min, gap_max, p_min, p_max, most_influential (a cluster),
             n_tried, and survives: whether every verdict, and the sign of a gap, stayed the same.
         """
-        rows: list[tuple[Any, ...]] = []
-        verdicts = self.gaps.columns.intersection(["verdict", "margin_verdict"])
-        family = [Estimate(*row) for row in self.gaps[["gap", "se", "df"]].to_numpy()]
-        wanted = iter(self.gaps.verdict == GAP if only_gaps else self.gaps.p.notna())
-        refitted = [found for _, sample in self._strata for found in _refits(sample, wanted)]
-        for row, refits in enumerate(refitted):
-            if not refits:
-                rows.append((np.nan, np.nan, np.nan, np.nan, None, 0, None))
-                continue
-            tried, gap = list(refits.values()), family[row].value
-            gaps, ses, ps = np.array([(refit.value, refit.se, refit.p) for refit in tried]).T
-            excess = (np.abs(gaps) - (self._standard.margin or 0)) / ses
-            same = self.gaps.verdict.iloc[row] != GAP or (gaps * gap > 0).all()
-            for i in {ps.argmin(), ps.argmax(), excess.argmin(), excess.argmax()}:  # or a NaN
-                changed = [*family[:row], tried[i], *family[row + 1 :]]
-                again = self._standard.judge([((), estimate, "") for estimate in changed], [])
-                same &= again[verdicts].iloc[row].equals(self.gaps[verdicts].iloc[row])
-            culprit = list(refits)[np.abs(gaps - gap).argmax()]
-            rows.append(
-                (gaps.min(), gaps.max(), ps.min(), ps.max(), culprit, len(refits), bool(same))
-            )
-        added = ["gap_min", "gap_max", "p_min", "p_max", "most_influential", "n_tried", "survives"]
-        return self.gaps[[*self._labels, "a", "b", "gap", "verdict"]].join(
-            pd.DataFrame(rows, columns=added)
-        )
+        wanted = self.gaps.verdict == GAP if only_gaps else self.gaps.p.notna()
+        pairs = [pair for _, pair in self._samples.pairs]
+        found = drop_one(pairs, wanted.tolist(), self._samples.standard)
+        return self.gaps[[*self._samples.labels, "a", "b", "gap", "verdict"]].join(found)
 
     def plan(self, gap: float, *, power: float = 0.8, alpha: float = 0.05) -> pd.DataFrame:
         """Taking this sample as a pilot: how many clusters would detect a true gap of this size?
@@ -228,64 +243,51 @@ class Comparison(Printable):
         check_fraction("alpha", alpha)
         if not 0 < abs(gap) < np.inf:
             raise InputError("gap must be the smallest difference worth finding, and not 0.")
-        rows = []
-        for labels, sample in self._strata:
-            present = sample.sum(sample.weights) > 0
-            for a, b in combinations(range(len(sample.groups)), 2):
-                _, se, df = sample.contrast({a: 1, b: -1})[0]
-                known = pilot_df(sample.influence(a, b), df) if np.isfinite(se) else np.nan
-                usual = allowance(known, alpha, power)
-                high = np.sqrt(known / special.chdtri(known, 0.8))
-                k, k_high = (
-                    growth_needed(se * factor, df, abs(gap), alpha, power)
-                    for factor in (usual, max(usual, high))
-                )
-                total = present[:, [a, b]].any(axis=1).sum()
-                sizes = np.ceil([*(k * sample.n_clusters[[a, b]]), k * total, k_high * total])
-                rows.append((*labels, sample.groups[a], sample.groups[b], *sizes))
-        counts = ["clusters_a", "clusters_b", "clusters", "clusters_high"]
-        table = pd.DataFrame(rows, columns=[*self._labels, "a", "b", *counts])
-        return table.astype(dict.fromkeys(counts, "Int64"))
+        pairs = [pair for _, pair in self._samples.pairs]
+        se, df = self.gaps.se.to_numpy(float), self.gaps.df.to_numpy(float)
+        known = np.full(len(pairs), np.nan)
+        for row in np.flatnonzero(np.isfinite(se)).tolist():
+            known[row] = pilot_df(pairs[row].sample.influence(pairs[row].signs), df[row])
+        usual = allowance(known, alpha, power)
+        high = np.maximum(usual, np.sqrt(known / special.chdtri(known, 0.8)))
+        growth = growth_needed(se * usual, df, abs(gap), alpha, power)
+        growth_high = growth_needed(se * high, df, abs(gap), alpha, power)
+        either = np.array([s.present[:, [a, b]].any(axis=1).sum() for s, a, b in pairs])
+        counts = {
+            "clusters_a": growth * [sample.n_clusters[a] for sample, a, _ in pairs],
+            "clusters_b": growth * [sample.n_clusters[b] for sample, _, b in pairs],
+            "clusters": growth * either,
+            "clusters_high": growth_high * either,
+        }
+        needed = pd.DataFrame({name: np.ceil(n) for name, n in counts.items()}).astype("Int64")
+        return self.gaps[[*self._samples.labels, "a", "b"]].join(needed)
 
 
-def _refits(sample: Sample, wanted: Iterator[bool]) -> list[dict[Any, Estimate]]:
-    """For each pair of groups that is wanted, its gap without each cluster that is worth trying."""
-    pairs, tried = list(combinations(range(len(sample.groups)), 2)), []
-    for pair in pairs:
-        order = sample.most_influential(*pair).tolist() if next(wanted) else []
-        tried.append(order if len(order) <= _REFIT_ALL_UP_TO else order[:_REFITS_PAST_THAT])
-    compact, found = sample.compact(), [dict[Any, Estimate]() for _ in pairs]
-    for cluster in sorted(set().union(*tried)):  # one fit serves every pair
-        without = compact.where(compact.cluster != cluster)
-        for (a, b), own, refits in zip(pairs, tried, found, strict=True):
-            if cluster in own:
-                refits[sample.cluster_names[cluster]] = without.contrast({a: 1, b: -1})[0]
-    return found
+def joint_contrasts(sample: Sample, groups: Any, factors: dict[Any, Key]) -> Floats:
+    """Contrasts that are all zero if these groups are alike; or, given their factors, additive."""
+    if not len(groups):
+        return np.empty((0, len(sample.groups)))
+    effects = np.ones((len(groups), 1))
+    if factors:
+        levels = pd.DataFrame([factors[sample.groups[g]] for g in groups], dtype=str)
+        effects = pd.get_dummies(levels).to_numpy(float)
+    return np.asarray(linalg.null_space(effects.T).T @ np.eye(len(sample.groups))[groups])
 
 
-def split_strata(parts: list[Part], per: str | None) -> list[Part]:
-    """One sample per measure and stratum, labelled with both."""
-    if per is None:
-        return parts
-    return [
-        ((*labels, name), sample.within(s))
-        for labels, sample in parts
-        for s, name in enumerate(sample.strata)
-    ]
+def _pairs_of_strata(strata: list[Any], baseline: Any) -> list[tuple[int, int]]:
+    if baseline is None:
+        return list(combinations(range(len(strata)), 2))
+    if baseline not in strata:
+        raise InputError(f'The baseline "{baseline}" is none of {some(strata, 20)}.')
+    base = strata.index(baseline)
+    return [(s, base) for s in range(len(strata)) if s != base]
 
 
-def summarise(
-    parts: list[Part],
-    measure_labels: list[str],
-    per: str | None,
-    excluded: pd.DataFrame,
-    standard: Standard,
-) -> Comparison:
+def summarise(samples: Samples, excluded: pd.DataFrame) -> Comparison:
     """Estimate every group and every gap, as one family."""
-    labels = measure_labels + ([per] if per else [])
-    groups: list[tuple[Any, ...]] = []
-    contrasts: list[Contrast] = []
-    for key, sample in split_strata(parts, per):
+    labels, standard = samples.labels, samples.standard
+    groups = []
+    for key, sample in samples.strata:
         rows = np.bincount(sample.group, minlength=len(sample.groups))
         for g, name in enumerate(sample.groups):
             estimate, reason = sample.contrast({g: 1})
@@ -293,20 +295,19 @@ def summarise(
             groups.append(
                 (*key, name, rows[g], sample.n_clusters[g], estimate.value, *interval, reason)
             )
-        contrasts += [
-            ((*key, sample.groups[a], sample.groups[b]), *sample.contrast({a: 1, b: -1}))
-            for a, b in combinations(range(len(sample.groups)), 2)
-        ]
+    contrasts, ratios = [], []
+    for key, pair in samples.pairs:
+        contrasts.append(Contrast((*key, *pair.names), *pair.sample.contrast(pair.signs)))
+        ratios.append(pair.sample.ratio({pair.a: 1}, {pair.b: 1}, standard.confidence))
     gaps = standard.judge(contrasts, [*labels, "a", "b"])
-    scope = "every pair of groups" + (f", for every {' and '.join(labels)}" if labels else "")
+    scope = describe_pairs(samples.against)
+    if labels:
+        scope += f", for every {' and '.join(labels)}"
     columns = [*labels, "group", "n", "n_clusters", "estimate", "ci_low", "ci_high", "reason"]
     return Comparison(
         pd.DataFrame(groups, columns=columns),
-        gaps,
+        gaps.join(pd.DataFrame(ratios, columns=RATIOS, dtype=float)),
         excluded,
         describe_family(int(gaps.p.count()), standard.correction, scope),
-        _parts=parts,
-        _measure_labels=measure_labels,
-        _per=per,
-        _standard=standard,
+        _samples=samples,
     )

@@ -1,14 +1,17 @@
 """Compare groups: the one computation under both audits."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import pandas as pd
 
-from biasaudit.errors import InputError
-from biasaudit.stats.comparison import Comparison, summarise
+from biasaudit.errors import InputError, some
+from biasaudit.io import frames
+from biasaudit.stats.checked import checked_sample
+from biasaudit.stats.comparison import Comparison, Key, Part, Samples, summarise
+from biasaudit.stats.layout import Layout
 from biasaudit.stats.multiplicity import Correction
-from biasaudit.stats.sample import Weight, prepare
+from biasaudit.stats.sample import Weight
 from biasaudit.stats.verdicts import Standard
 
 _RESULT_COLUMNS = {"a", "b", "gap", "group", "n", "p", "se", "df", "estimate", "reason", "verdict"}
@@ -16,19 +19,21 @@ _RESULT_COLUMNS = {"a", "b", "gap", "group", "n", "p", "se", "df", "estimate", "
 
 def compare_groups(
     table: pd.DataFrame,
-    value: str | Sequence[Any],
+    value: "str | Sequence[Any] | pd.Series | pd.DataFrame",
     *,
     by: str | Sequence[str],
     cluster: str | None,
     groups: Sequence[Any] | None = None,
     weight: Weight = "row",
     confidence: float = 0.95,
-    denominator: str | None = None,
-    per: str | None = None,
+    denominator: "str | pd.Series | None" = None,
+    per: "str | pd.Series | None" = None,
     adjust: str | Sequence[str] | None = None,
     correction: Correction = "holm",
     margin: float | None = None,
     measure_name: str = "measure",
+    against: Any = None,
+    checked: "Mapping[str, str | pd.Series] | None" = None,
 ) -> Comparison:
     """Estimate a mean, share or rate in each group, and the gaps, respecting clusters.
 
@@ -47,7 +52,8 @@ def compare_groups(
         One row per item. It is not changed.
     value
         The numeric or boolean column to compare. With a list of columns, the results gain a
-        column named by `measure_name`, and all their gaps are one family.
+        column named by `measure_name`, and all their gaps are one family. Values that are not in
+        the table can be a Series or a DataFrame with its index, and so can `denominator` and `per`.
     by
         The column of groups. With several, a group is their values joined by " & ". Rows with a
         blank group or a missing value are counted in ``excluded``.
@@ -55,11 +61,11 @@ def compare_groups(
         The column whose rows depend on each other, such as the speaker or the book. None declares
         the rows independent.
     groups
-        The groups to compare, in order. By default all, sorted.
+        The groups to compare, in order. By default all, sorted or in their categories' order.
     weight
         "row" pools the rows. "cluster" gives each cluster's own mean the same weight.
     confidence
-        Of the intervals. Verdicts use the level 1 - confidence.
+        The confidence level of the intervals. Verdicts use the level 1 - confidence.
     denominator
         Makes the estimate a ratio of sums, such as errors per word.
     per
@@ -70,10 +76,26 @@ def compare_groups(
         Numbers enter linearly. Labels enter as categories, with blank as one of them. A group's
         estimate is then the prediction at the average covariates.
     correction
-        For multiplicity: see `adjust_p`.
+        How the p-values are corrected for being many. See `adjust_p`.
     margin
         The largest gap that does not matter. Adds an equivalence test (two one-sided tests,
         Schuirmann 1987), and the test that a gap exceeds the margin.
+    measure_name
+        What the results call the column that names the value, where there are several.
+    against
+        Compare each group with this one, or with "rest": all the other compared groups together.
+        By default, and for "rest" with two groups, every pair is compared.
+    checked
+        From a column of `by` or a value to the column with people's labels for it, which is blank
+        outside a random sample of the rows. The estimates are then those under people's labels,
+        by prediction-powered inference (Angelopoulos et al., 2023): the checked rows' own estimate,
+        corrected by how the model's estimate on them differs from its estimate on all rows. The
+        intervals count the labels' errors, and `n` counts the checked rows.
+
+    Returns
+    -------
+    Comparison
+        The groups' estimates, the gaps, and the rows that were left out.
 
     Examples
     --------
@@ -86,27 +108,48 @@ def compare_groups(
     0  f  m  2.0  0.577  2.0  0.074
     """
     standard = Standard(confidence, correction, margin)
-    several = isinstance(value, Sequence | pd.Index) and not isinstance(value, str)
-    values = list(value) if several else [value]
-    if not values:
-        raise InputError("value must name at least one column.")
-    if per in {*_RESULT_COLUMNS, measure_name}:
-        raise InputError(f'Results have a column "{per}" of their own. Rename yours.')
-    parts, excluded = [], []
-    for column in values:
-        sample, account = prepare(
-            table,
-            column,
-            by=by,
-            cluster=cluster,
-            groups=groups,
-            weight=weight,
-            denominator=denominator,
-            adjust=adjust,
-            per=per,
-        )
-        parts.append(((column,) if several else (), sample))
-        excluded.append(account)
+    layout = Layout(frames.as_list(by), cluster, groups, weight, frames.as_list(adjust), per)
+    if not layout.by:
+        raise InputError("by must name at least one column to group the rows by.")
+    frames.require_columns(table, layout.by, "the table")
+    columns, several = _value_columns(table, value)
+    stratum = None if per is None else str(frames.column_of(table, per).name)
+    if stratum in {*_RESULT_COLUMNS, measure_name}:
+        raise InputError(f'Results have a column "{stratum}" of their own. Rename yours.')
+    if unknown := set(checked or {}) - {*layout.by, *(column.name for column in columns)}:
+        raise InputError(f"checked names {some(unknown)}, which is neither a value nor in by.")
+    if checked:
+        if cluster is None and not table.index.is_unique:
+            raise InputError("With checked and no cluster, the table's index must be unique.")
+        prepared = [checked_sample(layout, table, c, denominator, checked) for c in columns]
+    else:
+        prepared = list(layout.samples(table, columns, denominator))
+    parts = [
+        Part((column.name,) if several else (), sample)
+        for column, (sample, _) in zip(columns, prepared, strict=True)
+    ]
     # A row without a group is left out of every measure, and is counted once.
-    account = pd.concat(excluded).drop_duplicates(ignore_index=True) if several else excluded[0]
-    return summarise(parts, [measure_name] if several else [], per, account, standard)
+    excluded = pd.concat([account for _, account in prepared]).drop_duplicates(ignore_index=True)
+    labels = [measure_name] if several else []
+    samples = Samples(parts, labels, stratum, against, _factors(table, layout.by), standard)
+    return summarise(samples, excluded)
+
+
+def _value_columns(table: pd.DataFrame, value: Any) -> tuple[list[pd.Series], bool]:
+    """The columns to compare, and whether they were given as several."""
+    if isinstance(value, pd.DataFrame):
+        columns = [frames.column_of(table, column) for _, column in value.items()]
+    elif isinstance(value, Sequence | pd.Index) and not isinstance(value, str):
+        columns = [frames.column_of(table, name) for name in value]
+    else:
+        return [frames.column_of(table, value)], False
+    if not columns:
+        raise InputError("value must name at least one column.")
+    return columns, True
+
+
+def _factors(table: pd.DataFrame, by: Sequence[str]) -> dict[Any, Key]:
+    if len(by) < 2:
+        return {}
+    cells = table[list(by)].drop_duplicates()
+    return dict(zip(frames.group_labels(cells, by), map(tuple, cells.to_numpy()), strict=True))

@@ -39,7 +39,7 @@ def adjust_p(p: ArrayLike, correction: Correction = "holm") -> Floats:
     if ((adjusted < 0) | (adjusted > 1)).any():
         raise InputError("p-values must lie between 0 and 1.")
     m = int(np.isfinite(adjusted).sum())
-    order = np.argsort(adjusted)[:m]
+    order = np.argsort(adjusted, kind="stable")[:m]
     ranked, rank = adjusted[order], np.arange(1, m + 1)
     if correction == "bonferroni":
         ranked = ranked * m

@@ -1,9 +1,14 @@
 """What a sample can detect, and how large one has to be."""
 
+from collections.abc import Callable
+from functools import lru_cache
+
 import numpy as np
 from scipy import special
 
 from biasaudit.stats.sandwich import Floats
+
+_FEW = 100  # values of df: for more, a spline through this many is as good and far faster
 
 
 def detectable_gap(se: Floats, df: Floats, alpha: float, power: float = 0.8) -> Floats:
@@ -12,29 +17,50 @@ def detectable_gap(se: Floats, df: Floats, alpha: float, power: float = 0.8) -> 
     It is se times the noncentrality at which a noncentral t exceeds the critical value with that
     probability. Rejections on the wrong side do not count.
     """
+    distinct, place = np.unique(df, return_inverse=True)
+    shifts = np.full(len(distinct), np.nan)
+    # Under a few degrees of freedom the curve is steep, and changes to the rough formula.
+    smooth = (distinct > 4) & np.isfinite(distinct)
+    if smooth.sum() > _FEW:
+        shifts[smooth] = _spline(alpha, power)(1 / distinct[smooth])
+    rest = np.isnan(shifts)
+    shifts[rest] = _noncentrality(distinct[rest], alpha, power)
+    return np.asarray(se * shifts[place])
+
+
+def _noncentrality(df: Floats, alpha: float, power: float) -> Floats:
     critical = special.stdtrit(df, 1 - alpha / 2)
-    with np.errstate(all="ignore"):
-        shift = special.nctdtrinc(df, 1 - power, critical)
     # The exact inverse gives up on the huge critical values of one or two degrees of freedom,
     # where the denominator of t is all that varies.
-    rough = critical * np.sqrt(special.chdtri(df, 1 - power) / df)
-    return np.asarray(se * np.where(critical < 100, shift, rough))
+    shift = critical * np.sqrt(special.chdtri(df, 1 - power) / df)
+    exact = critical < 100
+    with np.errstate(all="ignore"):
+        shift[exact] = special.nctdtrinc(df[exact], 1 - power, critical[exact])
+    return np.asarray(shift)
 
 
-def growth_needed(se: float, df: float, gap: float, alpha: float, power: float) -> float:
+@lru_cache
+def _spline(alpha: float, power: float) -> Callable[[Floats], Floats]:
+    """The noncentrality as a function of 1 / df."""
+    from scipy.interpolate import CubicSpline
+
+    grid = np.linspace(1e-6, 1 / 4, _FEW)
+    return CubicSpline(grid, _noncentrality(1 / grid, alpha, power))
+
+
+def growth_needed(se: Floats, df: Floats, gap: float, alpha: float, power: float) -> Floats:
     """By what factor the clusters must multiply for a gap to be found with this power.
 
     With k times the clusters, the standard error is se / sqrt(k) and the degrees of freedom are
     about k (df + 1) - 1.
     """
-    if not np.isfinite(se):
-        return np.nan
-    low, high = np.log(2 / (df + 1)), np.log(1e12)
-    for _ in range(50):
-        k = np.exp((low + high) / 2)
-        found = detectable_gap(np.array(se / np.sqrt(k)), np.array(k * (df + 1) - 1), alpha, power)
-        low, high = (low, np.log(k)) if found <= gap else (np.log(k), high)
-    return float(np.exp(high))
+    low, high = np.log(2 / (df + 1)), np.full(len(df), np.log(1e12))
+    for _ in range(36):  # bisection, to nine digits
+        middle = (low + high) / 2
+        k = np.exp(middle)
+        enough = detectable_gap(se / np.sqrt(k), k * (df + 1) - 1, alpha, power) <= gap
+        low, high = np.where(enough, low, middle), np.where(enough, middle, high)
+    return np.where(np.isfinite(se), np.exp(high), np.nan)
 
 
 def pilot_df(influence: Floats, df: float) -> float:
@@ -49,8 +75,8 @@ def pilot_df(influence: Floats, df: float) -> float:
     return float(np.clip(2 * squares.sum() ** 2 / spread, 1, most)) if spread > 0 else most
 
 
-def allowance(df: float, alpha: float, power: float) -> float:
+def allowance(df: Floats, alpha: float, power: float) -> Floats:
     """The factor on a pilot's standard error at which studies planned from such pilots have this
     power on average, and not only if the pilot's variance is right (Julious and Owen, 2006)."""
     critical = special.ndtri(1 - alpha / 2)
-    return float(special.nctdtrit(df, critical, power) / (critical + special.ndtri(power)))
+    return np.asarray(special.nctdtrit(df, critical, power) / (critical + special.ndtri(power)))

@@ -1,6 +1,7 @@
 """The tests that the two papers used, which count every row as independent."""
 
 import warnings
+from collections import defaultdict
 from collections.abc import Sequence
 from itertools import combinations
 from typing import Any, Literal
@@ -9,8 +10,9 @@ import numpy as np
 import pandas as pd
 
 from biasaudit.errors import check_choice
+from biasaudit.io import frames
+from biasaudit.stats.layout import Layout
 from biasaudit.stats.multiplicity import Correction, adjust_p
-from biasaudit.stats.sample import prepare
 from biasaudit.stats.sandwich import Floats
 
 Test = Literal["mann-whitney", "kruskal-wallis", "welch", "student"]
@@ -51,39 +53,60 @@ def published_test(
     """
     check_choice("test", test, ["mann-whitney", "kruskal-wallis", "welch", "student"])
     several = not isinstance(value, str)
+    layout = Layout(frames.as_list(by), cluster=None, groups=groups, per=per)
+    columns = list(value) if several else [value]
     rows: list[tuple[Any, ...]] = []
-    for column in value if several else [value]:
-        sample, _ = prepare(table, column, by=by, cluster=None, groups=groups, per=per)
+    for column, (sample, _) in zip(columns, layout.samples(table, columns), strict=True):
         for s, stratum in enumerate(sample.strata):
-            key = ((column,) if several else ()) + ((stratum,) if per else ())
-            values = {
-                name: sample.totals[(sample.stratum == s) & (sample.group == g)]
-                for g, name in enumerate(sample.groups)
-            }
-            if test == "kruskal-wallis":
-                result = _run(test, [v for v in values.values() if len(v)])
-                rows.append((*key, test, None, None, *[np.nan] * 4, *result))
-                continue
-            for (a, x), (b, y) in combinations(values.items(), 2):
-                means = [v.mean() if len(v) else np.nan for v in (x, y)]
-                rows.append((*key, test, a, b, len(x), len(y), *means, *_run(test, [x, y])))
+            key = [column] if several else []
+            key += [stratum] if per else []
+            own = sample.within(s)
+            values = {name: own.totals[own.group == g] for g, name in enumerate(own.groups)}
+            found = _all_groups(values) if test == "kruskal-wallis" else _each_pair(test, values)
+            rows += [(*key, test, *row) for row in found]
     labels = ([measure_name] if several else []) + ([per] if per else [])
     tests = pd.DataFrame(rows, columns=[*labels, *_COLUMNS])
     return tests.assign(p_adjusted=adjust_p(tests.p, correction))
 
 
-def _run(test: Test, samples: list[Floats]) -> tuple[float, float]:
+def _varies(samples: list[Floats]) -> bool:
+    return len(samples) > 1 and all(map(len, samples)) and bool(np.ptp(np.concatenate(samples)))
+
+
+def _all_groups(values: dict[Any, Floats]) -> list[tuple[Any, ...]]:
     from scipy import stats
 
-    if len(samples) < 2 or not all(map(len, samples)) or np.ptp(np.concatenate(samples)) == 0:
-        return np.nan, np.nan
+    samples = [sample for sample in values.values() if len(sample)]
+    result = tuple(stats.kruskal(*samples)) if _varies(samples) else (np.nan, np.nan)
+    return [(None, None, *[np.nan] * 4, *result)]
+
+
+def _each_pair(test: Test, values: dict[Any, Floats]) -> list[tuple[Any, ...]]:
+    """SciPy tests many pairs at once if their sizes are alike. Ties decide how it finds U's p."""
+    pairs, batches = list(combinations(values, 2)), defaultdict(list)
+    for a, b in pairs:
+        if _varies([values[a], values[b]]):
+            sizes = len(values[a]), len(values[b])
+            tied = test == "mann-whitney" and len({*values[a], *values[b]}) < sum(sizes)
+            batches[sizes, tied].append((a, b))
+    results = dict.fromkeys(pairs, (np.nan, np.nan))
+    for batch in batches.values():
+        first, second = (
+            np.array([values[name] for name in side]) for side in zip(*batch, strict=True)
+        )
+        found = _run(test, first, second)
+        results.update(zip(batch, zip(found.statistic, found.pvalue, strict=True), strict=True))
+    means = {name: sample.mean() if len(sample) else np.nan for name, sample in values.items()}
+    return [
+        (a, b, len(values[a]), len(values[b]), means[a], means[b], *results[a, b]) for a, b in pairs
+    ]
+
+
+def _run(test: Test, first: Floats, second: Floats) -> Any:
+    from scipy import stats
+
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", RuntimeWarning)  # tiny samples: the NaN says it
-        result: Any
         if test == "mann-whitney":
-            result = stats.mannwhitneyu(samples[0], samples[1])
-        elif test == "kruskal-wallis":
-            result = stats.kruskal(*samples)
-        else:
-            result = stats.ttest_ind(samples[0], samples[1], equal_var=test == "student")
-    return float(result.statistic), float(result.pvalue)
+            return stats.mannwhitneyu(first, second, axis=1)
+        return stats.ttest_ind(first, second, axis=1, equal_var=test == "student")

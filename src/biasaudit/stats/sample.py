@@ -1,22 +1,19 @@
-"""From a user's table to the rows that enter an estimate, with an account of those that do not."""
+"""The rows that enter an estimate, sorted into cells and clusters."""
 
-from collections import Counter
-from collections.abc import Sequence
+import math
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
 import numpy as np
-import pandas as pd
 from numpy.typing import NDArray
+from scipy import sparse, special
 
-from biasaudit.errors import InputError, check_choice, count, some
-from biasaudit.io import frames
-from biasaudit.io.provenance import warn
-from biasaudit.stats.sandwich import Codes, Estimate, Fit, Floats, fit_cells, fit_regression
+from biasaudit.stats.sandwich import Codes, Estimate, Fit, Floats, Signs, fit_cells, fit_regression
 
 Weight = Literal["row", "cluster"]
-_MAX_LEVELS = 200
+REST = "rest"
+_EXACT_LEVEL = 0.05  # an exact test that cannot go below this is not worth a place in a family
 
 
 @dataclass(frozen=True)
@@ -33,10 +30,14 @@ class Sample:
     cluster: Codes
     totals: Floats
     weights: Floats
-    covariates: Floats  # rows x columns, perhaps none
+    numbers: Floats  # rows x numeric covariates, perhaps none
+    levels: Codes  # rows x categorical covariates, perhaps none
 
-    def where(self, keep: NDArray[np.bool_]) -> "Sample":
-        """The sample with only these rows."""
+    @property
+    def adjusted(self) -> bool:
+        return bool(self.numbers.size or self.levels.size)
+
+    def _where(self, keep: NDArray[Any]) -> Self:
         return replace(
             self,
             group=self.group[keep],
@@ -44,10 +45,11 @@ class Sample:
             cluster=self.cluster[keep],
             totals=self.totals[keep],
             weights=self.weights[keep],
-            covariates=self.covariates[keep],
+            numbers=self.numbers[keep],
+            levels=self.levels[keep],
         )
 
-    def within(self, *strata: int) -> "Sample":
+    def within(self, *strata: int) -> Self:
         """The sample with only these strata, in this order."""
         if list(strata) == list(range(len(self.strata))):
             return self
@@ -56,7 +58,33 @@ class Sample:
         renamed = replace(
             self, strata=[self.strata[s] for s in strata], stratum=position[self.stratum]
         )
-        return renamed.where(renamed.stratum >= 0)
+        return renamed._where(renamed.stratum >= 0)
+
+    def without(self, cluster: int) -> Self:
+        """The sample without one cluster."""
+        return self._where(self.cluster != cluster)
+
+    def versus_rest(self, group: int) -> Self:
+        """The sample with two groups: this one, and all the others together."""
+        others = (self.group != group).astype(np.intp)
+        return replace(self, groups=[self.groups[group], REST], group=others)
+
+    def compact(self) -> Self:
+        """The same estimates from one row for each cluster, cell and set of covariates."""
+        key = self.cluster * self.n_cells + self.cell
+        for covariate in (*self.levels.T, *self.numbers.T):
+            distinct, codes = np.unique(covariate, return_inverse=True)
+            key = np.unique(key, return_inverse=True)[1] * len(distinct) + codes
+        _, first, merged = np.unique(key, return_index=True, return_inverse=True)
+        return replace(
+            self._where(first),
+            totals=np.bincount(merged, self.totals).astype(float),
+            weights=np.bincount(merged, self.weights).astype(float),
+        )
+
+    @property
+    def n_cells(self) -> int:
+        return len(self.strata) * len(self.groups)
 
     @cached_property
     def cell(self) -> Codes:
@@ -64,188 +92,140 @@ class Sample:
 
     def sum(self, values: Floats | None = None) -> Floats:
         """Add up values, or count rows, as clusters x cells."""
-        shape = len(self.cluster_names), len(self.strata) * len(self.groups)
+        shape = len(self.cluster_names), self.n_cells
         sums = np.bincount(self.cluster * shape[1] + self.cell, values, shape[0] * shape[1])
-        return sums.reshape(shape).astype(float)
+        return sums.reshape(shape).astype(float, copy=False)
+
+    @cached_property
+    def present(self) -> NDArray[np.bool_]:
+        """Clusters x cells: whether the cluster gives the cell some weight."""
+        return self.sum(self.weights) > 0
 
     @cached_property
     def n_clusters(self) -> NDArray[np.int_]:
         """How many clusters give each cell some weight."""
-        return np.asarray((self.sum(self.weights) > 0).sum(axis=0))
+        return np.asarray(self.present.sum(axis=0))
+
+    def _weighted(self) -> tuple[Floats, Floats]:
+        """Each row's total and weight, scaled where every cluster is to count the same."""
+        if self.weight == "row":
+            return self.totals, self.weights
+        size = self.sum(self.weights)[self.cluster, self.cell]
+        share = np.divide(1, size, out=np.zeros_like(size), where=size > 0)
+        return self.totals * share, self.weights * share
 
     @cached_property
     def fit(self) -> Fit:
-        totals, weights = self.totals, self.weights
-        if self.weight == "cluster":
-            size = self.sum(weights)[self.cluster, self.cell]
-            share = np.divide(1, size, out=np.zeros_like(size), where=size > 0)
-            totals, weights = totals * share, weights * share
-        if not self.covariates.size or not weights.any():
+        if not self.adjusted or not self.weights.any():
+            totals, weights = self._weighted()
             return fit_cells(self.sum(totals), self.sum(weights))
-        # Centred, so that a cell's coefficient is its estimate at the average covariates.
-        centred = self.covariates - np.average(self.covariates, axis=0, weights=weights)
-        slopes = [centred * (self.stratum == s)[:, None] for s in range(len(self.strata))]
-        design = np.hstack([np.eye(len(self.n_clusters))[self.cell], *slopes])
-        return fit_regression(design, totals, weights, self.cluster)
+        rows = Sample.compact(self)
+        totals, weights = rows._weighted()
+        covariates = rows._covariates()
+        cells = _indicators(rows.cell, self.n_cells)
+        slopes = [
+            sparse.diags_array((rows.stratum == s).astype(float)) @ covariates
+            for s in range(len(self.strata))
+        ]
+        design = sparse.csr_array(sparse.hstack([cells, *slopes]))
+        fit = fit_regression(design, totals, weights, rows.cluster, len(self.cluster_names))
+        # A cell's coefficient becomes its estimate at the average covariates.
+        average = weights @ covariates / weights.sum()
+        stratum_of_cell = np.eye(len(self.strata)).repeat(len(self.groups), axis=0)
+        change = np.eye(design.shape[1])
+        change[: self.n_cells, self.n_cells :] = np.kron(stratum_of_cell, average)
+        return fit.in_terms_of(change)
 
-    def compact(self) -> "Sample":
-        """The same estimates from one row per cluster and cell, where covariates allow it."""
-        if self.covariates.size:
-            return self
-        cluster, cell = np.nonzero(self.sum())
-        return replace(
-            self,
-            group=cell % len(self.groups),
-            stratum=cell // len(self.groups),
-            cluster=cluster,
-            totals=self.sum(self.totals)[cluster, cell],
-            weights=self.sum(self.weights)[cluster, cell],
-            covariates=np.empty((len(cell), 0)),
-        )
+    def _covariates(self) -> sparse.csr_array:
+        """The numbers, standardised, and an indicator for each label but one."""
+        parts = [sparse.csr_array((self.numbers - self.numbers.mean(axis=0)) / self._spreads)]
+        for codes in self.levels.T:
+            distinct, codes = np.unique(codes, return_inverse=True)
+            parts.append(_indicators(codes, len(distinct))[:, 1:])
+        return sparse.csr_array(sparse.hstack(parts))
 
-    def influence(self, a: int, b: int) -> Floats:
-        """Each cluster's term in the standard error of the gap between two cells."""
-        vector = np.zeros(len(self.n_clusters))
-        vector[[a, b]] = 1, -1
-        return self.fit.influence(vector)
+    @property
+    def _spreads(self) -> Floats:
+        ranges = np.ptp(self.numbers, axis=0)
+        return np.where(ranges > 0, ranges, 1)
 
-    def most_influential(self, a: int, b: int) -> Codes:
-        """The clusters that bear on the gap between two cells, led by those that move it most."""
-        moved = np.abs(self.influence(a, b))
-        cells = self.sum() if self.covariates.size else self.sum()[:, [a, b]]
-        present = np.flatnonzero(cells.any(axis=1))
-        return present[np.argsort(-moved[present], kind="stable")]
+    def slope(self, strata: Signs) -> Signs:
+        """The contrast for a weighted sum of the strata's slopes on the first numeric covariate."""
+        width = (len(self.fit.coefficients) - self.n_cells) // len(self.strata)
+        return {self.n_cells + s * width: w / self._spreads[0] for s, w in strata.items()}
 
-    def contrast(self, signs: dict[int, float]) -> tuple[Estimate, str]:
+    def influence(self, signs: Signs) -> Floats:
+        """Each cluster's term in the standard error of a contrast."""
+        return self.fit.influence(signs)
+
+    def most_influential(self, signs: Signs) -> Codes:
+        """The clusters that bear on a contrast, led by those that move it most."""
+        moved = np.abs(self.influence(signs))
+        cells = self._counts if self.adjusted else self._counts[:, list(signs)]
+        bearing = np.flatnonzero(cells.any(axis=1))
+        return bearing[np.argsort(-moved[bearing], kind="stable")]
+
+    @cached_property
+    def _counts(self) -> Floats:
+        return self.sum()
+
+    def contrast(self, signs: Signs) -> tuple[Estimate, str]:
         """Estimate a signed sum of cells. The text says why a figure is missing, if one is."""
-        fewest = min(signs, key=lambda cell: self.n_clusters[cell])
+        fewest = min(signs, key=self.n_clusters.__getitem__)
         name = f'"{self.groups[fewest % len(self.groups)]}"'
         if len(self.strata) > 1:
             name += f' in "{self.strata[fewest // len(self.groups)]}"'
         if self.n_clusters[fewest] == 0:
             return Estimate(np.nan), f"too small: {name} has no data"
-        vector = np.zeros(len(self.n_clusters))
-        vector[list(signs)] = list(signs.values())
-        estimate = self.fit.estimate(vector)
-        if np.isnan(estimate.value):
+        estimate = self.fit.estimate(signs)
+        if math.isnan(estimate.value):
             return estimate, "the covariates cannot be told apart from the group"
         if self.n_clusters[fewest] == 1:
             reason = f"too small: {name} has 1 {self.cluster_noun}, and an interval needs 2 or more"
             return Estimate(estimate.value), reason
-        if np.isnan(estimate.se):
-            return estimate, f"no variation from one {self.cluster_noun} to another"
+        if math.isnan(estimate.se):
+            exact = estimate._replace(exact_p=self._exact_p(signs, estimate.value))
+            return exact, f"no variation from one {self.cluster_noun} to another"
         return estimate, ""
 
+    def _exact_p(self, signs: Signs, gap: float) -> float:
+        """The permutation test of a gap on which all clusters agree.
 
-def prepare(
-    table: pd.DataFrame,
-    value: Any,
-    *,
-    by: str | Sequence[str],
-    cluster: str | None,
-    groups: Sequence[Any] | None = None,
-    weight: Weight = "row",
-    denominator: str | None = None,
-    adjust: str | Sequence[str] | None = None,
-    per: str | None = None,
-) -> tuple[Sample, pd.DataFrame]:
-    """Check a table. Return its usable rows, and a count of the others by group and reason."""
-    by, adjust = frames.as_list(by), frames.as_list(adjust)
-    check_choice("weight", weight, ["row", "cluster"])
-    if not by:
-        raise InputError("by must name at least one column to group the rows by.")
-    if both := set(by) & set(adjust):
-        raise InputError(f"{some(both)} defines the groups, so it cannot also be adjusted for.")
-    optional = [column for column in (cluster, denominator, per) if column is not None]
-    frames.require_columns(table, [value, *by, *adjust, *optional], "the table")
+        Only one dealing of the groups is as extreme, in each direction. A cluster with both groups
+        can be dealt in two ways, and the others are shared out between the groups.
+        """
+        sides = [[cell for cell in signs if signs[cell] * side > 0] for side in (1, -1)]
+        two_groups = all(len({cell % len(self.groups) for cell in cells}) == 1 for cells in sides)
+        if self.adjusted or not two_groups or abs(gap) <= 1e-9 * self.fit.scale:
+            return np.nan
+        in_a, in_b = (self.present[:, cells].any(axis=1) for cells in sides)
+        dealings = special.comb((in_a ^ in_b).sum(), (in_a & ~in_b).sum())
+        p = float(2 * 0.5 ** (in_a & in_b).sum() / dealings)
+        return p if p < _EXACT_LEVEL else np.nan
 
-    labels = frames.group_labels(table, by)
-    group_names, group = _encode(labels, groups)
-    strata, stratum = [None], np.zeros(len(table), np.intp)
-    if per is not None:
-        frames.require_filled(table, per, f"Give every row a {per}.")
-        strata, stratum = _encode(table[per], None)
-    totals = frames.require_numbers(table, value)
-    weights = frames.require_counts(table, denominator) if denominator else np.ones(len(table))
+    def ratio(self, a: Signs, b: Signs, confidence: float) -> tuple[float, float, float]:
+        """One level over another, with an interval by the delta method on the logarithm.
 
-    faults = {
-        f"no {' or '.join(by)}": labels.isna().to_numpy(),
-        "not among the compared groups": group < 0,
-        f"no {value}": np.isnan(totals),
-        **{f"no {c}": table[c].isna().to_numpy() for c in adjust if _is_numeric(table[c])},
-    }
-    fault = np.select(list(faults.values()), range(len(faults)), -1)  # a row's first
-    keep = fault < 0
-    left_out = {per: table[per].to_numpy()[~keep]} if per else {}
-    left_out["group"] = labels.to_numpy()[~keep]
-    left_out["reason"] = np.array(list(faults), dtype=object)[fault[~keep]]
+        It means nothing for values that can be negative, and is then missing.
+        """
+        if not self._never_negative:
+            return np.nan, np.nan, np.nan
+        top, bottom = self.contrast(a)[0].value, self.contrast(b)[0].value
+        if not (top >= 0 and bottom > 0):
+            return np.nan, np.nan, np.nan
+        if top == 0:
+            return 0.0, np.nan, np.nan
+        slopes = {c: w / top for c, w in a.items()} | {c: -w / bottom for c, w in b.items()}
+        logarithm = self.contrast(slopes)[0]._replace(value=math.log(top / bottom))
+        with np.errstate(over="ignore"):
+            low, high = np.exp(logarithm.interval(confidence))
+        return top / bottom, low, high
 
-    if cluster is None:
-        codes, names = np.arange(keep.sum()), table.index.to_numpy()[keep]
-    else:
-        kept = table if keep.all() else table.loc[keep, table.columns.intersection([cluster, "id"])]
-        frames.require_filled(kept, cluster, f"Give every row a {cluster}, or cluster by another.")
-        codes, uniques = pd.factorize(kept[cluster])
-        names = np.asarray(uniques, dtype=object)
-    sample = Sample(
-        groups=group_names,
-        strata=strata,
-        cluster_names=names,
-        cluster_noun=cluster or "row",
-        weight=weight,
-        group=group[keep],
-        stratum=stratum[keep],
-        cluster=codes,
-        totals=totals[keep],
-        weights=weights[keep],
-        covariates=np.hstack(
-            [np.empty((keep.sum(), 0)), *(_covariate(table[keep], c) for c in adjust)]
-        ),
-    )
-    return sample, frames.tally(pd.DataFrame(left_out))
+    @cached_property
+    def _never_negative(self) -> bool:
+        return bool((self.totals >= 0).all())
 
 
-def _encode(labels: pd.Series, chosen: Sequence[Any] | None) -> tuple[list[Any], Codes]:
-    """Number the labels by their place among the chosen ones, and the rest -1."""
-    codes, uniques = pd.factorize(labels)
-    present = uniques.tolist()
-    written = {str(label): label for label in present}  # "1" on a command line is the label 1
-    names = (
-        frames.in_order(present)
-        if chosen is None
-        else [name if name in present else written.get(str(name), name) for name in chosen]
-    )
-    if isinstance(chosen, str) or len(set(names)) < len(names):
-        raise InputError(f"groups must be a list of different labels; got {chosen!r}.")
-    if present and not set(present) & set(names):
-        raise InputError(f"None of the groups {some(names)} occurs. The table has {some(present)}.")
-    spelt = Counter(str(label).strip().casefold() for label in present)
-    if alike := [label for label in present if spelt[str(label).strip().casefold()] > 1]:
-        warn(
-            f"The labels {some(sorted(alike, key=str))} differ only in spelling, and are kept "
-            "apart."
-        )
-    place = {name: i for i, name in enumerate(names)}
-    return names, np.array([*(place.get(label, -1) for label in present), -1])[codes]
-
-
-def _is_numeric(column: pd.Series) -> bool:
-    return pd.api.types.is_numeric_dtype(column)
-
-
-def _covariate(table: pd.DataFrame, name: str) -> Floats:
-    """A number as one standardised column; a label as indicators, with blank as a level."""
-    if _is_numeric(table[name]):
-        values = frames.require_numbers(table, name)
-        return (
-            ((values - values.mean()) / (values.std() or 1))[:, None]
-            if len(values)
-            else values[:, None]
-        )
-    labels = table[name].astype(str).where(~frames.is_blank(table[name]), "")
-    if labels.nunique() > _MAX_LEVELS:
-        raise InputError(
-            f'"{name}" has {count(labels.nunique(), "label")}, too many to adjust for. '
-            "Make it numeric, or merge its labels."
-        )
-    return pd.get_dummies(labels, drop_first=True).to_numpy(float)
+def _indicators(codes: Codes, n: int) -> sparse.csr_array:
+    rows = np.arange(len(codes))
+    return sparse.csr_array((np.ones(len(codes)), (rows, codes)), shape=(len(codes), n))

@@ -22,7 +22,10 @@ Tipton and Pustejovsky (2015), Journal of Educational and Behavioral Statistics 
 test of several contrasts. The tests hold both equal to R's clubSandwich.
 """
 
-from dataclasses import dataclass
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -31,6 +34,7 @@ from scipy import sparse, special
 
 Floats = NDArray[np.float64]
 Codes = NDArray[np.intp]
+Signs = Mapping[int, float]  # a contrast: the weight of each coefficient that it uses
 
 _TINY = 1e-10
 
@@ -39,6 +43,7 @@ class Estimate(NamedTuple):
     value: float
     se: float = np.nan
     df: float = np.nan
+    exact_p: float = np.nan  # of a permutation test, where there is no standard error
 
     def interval(self, confidence: float) -> tuple[float, float]:
         half = float(special.stdtrit(self.df, (1 + confidence) / 2)) * self.se
@@ -47,6 +52,8 @@ class Estimate(NamedTuple):
     @property
     def p(self) -> float:
         """The two-sided p-value against zero."""
+        if math.isnan(self.se):
+            return self.exact_p
         return float(2 * special.stdtr(self.df, -abs(self.value) / self.se))
 
 
@@ -56,11 +63,20 @@ class Fit:
 
     coefficients: Floats
     whitener: Floats  # coefficients x directions: makes the weighted design orthonormal
-    leverage: Floats  # clusters x directions: the eigenvalues of each B_c
-    rotation: Floats | None  # their eigenvectors; None where every B_c is diagonal
-    scores: Floats  # clusters x directions, rotated likewise
+    leverage: Floats  # a row for each cluster: the eigenvalues of B_c, perhaps without its zeros
+    rotation: Floats | None  # their eigenvectors, as columns; None where every B_c is diagonal
+    scores: Floats  # a row for each cluster: s_c along those eigenvectors
     identified: Floats  # projects a contrast on what the design can tell apart
     scale: float  # of the values, to tell no variance from rounding
+
+    def in_terms_of(self, change: Floats) -> "Fit":
+        """The same fit, with the coefficients ``change @ coefficients``."""
+        return replace(
+            self,
+            coefficients=change @ self.coefficients,
+            whitener=change @ self.whitener,
+            identified=change @ self.identified @ np.linalg.inv(change),
+        )
 
     def _pad(self, contrasts: Floats) -> Floats:
         padded = np.zeros((len(contrasts), len(self.coefficients)))
@@ -76,8 +92,7 @@ class Fit:
         else:
             leverage, scores = self.leverage, self.scores
             rotated = directions @ self.rotation
-        free = 1 - leverage
-        a = rotated * np.where(free > _TINY, np.maximum(free, _TINY) ** -0.5, 0)[:, None, :]
+        a = rotated * _inflation(leverage)[:, None, :]
         influence = np.einsum("cqp,cp->cq", a, scores)
 
         ba = a * leverage[:, None, :]
@@ -94,21 +109,62 @@ class Fit:
             spread += sign * ((np.einsum("css->c", block) ** 2).sum() + (block**2).sum())
         return influence, float(q * (q + 1) / spread) if spread > 0 else np.nan
 
-    def estimate(self, contrast: Floats) -> Estimate:
-        """Estimate a contrast of the cells. What the data cannot give is NaN."""
-        full = self._pad(contrast[None])
-        if np.abs(full @ self.identified - full).max() > 1e-6:
+    def _vector(self, signs: Signs) -> Floats:
+        vector = np.zeros((1, len(self.coefficients)))
+        vector[0, list(signs)] = list(signs.values())
+        return vector
+
+    def estimate(self, signs: Signs) -> Estimate:
+        """Estimate a contrast. What the data cannot give is NaN."""
+        found = self._of_cells(signs) if self.rotation is None else self._of_regression(signs)
+        return found if found.se > _TINY * self.scale else Estimate(found.value)
+
+    def _of_regression(self, signs: Signs) -> Estimate:
+        full = self._vector(signs)
+        if np.abs(full @ self.identified - full).max() > 1e-6 * np.abs(full).max():
             return Estimate(np.nan)
-        value = float((full @ self.coefficients)[0])
         direction = full @ self.whitener
         length = np.linalg.norm(direction)
         influence, df = self._by_cluster(direction / length)
-        se = float(length * np.linalg.norm(influence))
-        return Estimate(value, se, df) if se > _TINY * self.scale else Estimate(value)
+        value = float((full @ self.coefficients)[0])
+        return Estimate(value, float(length * np.linalg.norm(influence)), df)
 
-    def influence(self, contrast: Floats) -> Floats:
+    @cached_property
+    def _cell_moments(self) -> tuple[Floats, Floats]:
+        """The cells' covariance, and the matrix T for which tr(M^2) = x' T x, with x = l^2.
+
+        Where every B_c is diagonal these two give any contrast, without a pass over the clusters.
+        """
+        inflation = _inflation(self.leverage)
+        influence = self.scores * inflation * self.whitener.diagonal()
+        inflated = self.leverage * inflation
+        own, shared = self.leverage * (inflation > 0), inflated**2
+        return influence.T @ influence, (
+            inflated.T @ inflated
+        ) ** 2 + own.T @ own - shared.T @ shared
+
+    def _of_cells(self, signs: Signs) -> Estimate:
+        cells, weights = np.array(list(signs)), np.array(list(signs.values()), dtype=float)
+        if not self.identified[cells, cells].all():
+            return Estimate(np.nan)
+        covariance, spread = (moments[cells[:, None], cells] for moments in self._cell_moments)
+        value, variance = float(weights @ self.coefficients[cells]), weights @ covariance @ weights
+        if variance <= 1e-13 * (weights**2 @ covariance.diagonal()):  # only rounding is left
+            return Estimate(value)
+        squares = (weights * self.whitener[cells, cells]) ** 2
+        trace = float(squares @ spread @ squares)
+        df = float(squares.sum()) ** 2 / trace if trace > 0 else np.nan
+        return Estimate(value, math.sqrt(variance), df)
+
+    def influence(self, signs: Signs) -> Floats:
         """Each cluster's term in the standard error of a contrast."""
-        return self._by_cluster(self._pad(contrast[None]) @ self.whitener)[0][:, 0]
+        direction = (self._vector(signs) @ self.whitener)[0]
+        if self.rotation is not None:
+            rotated = direction @ self.rotation
+            return np.asarray((rotated * _inflation(self.leverage) * self.scores).sum(axis=1))
+        cells = list(signs)
+        scores = self.scores[:, cells] * _inflation(self.leverage[:, cells])
+        return np.asarray(scores @ direction[cells])
 
     def joint_test(self, contrasts: Floats) -> tuple[float, float, float]:
         """Test that all contrasts are zero: F, its denominator's degrees of freedom, and p.
@@ -131,6 +187,12 @@ class Fit:
         return f, h - q + 1, float(special.fdtrc(q, h - q + 1, f))
 
 
+def _inflation(leverage: Floats) -> Floats:
+    """CR2's factor (1 - h)^(-1/2), or 0 where a cluster alone decides a direction."""
+    free = 1 - leverage
+    return np.where(free > _TINY, np.maximum(free, _TINY) ** -0.5, 0)
+
+
 def fit_cells(totals: Floats, weights: Floats) -> Fit:
     """Fit each cell's ratio of sums, from clusters x cells sums. An empty cell is unidentified."""
     size = weights.sum(axis=0)
@@ -147,25 +209,44 @@ def fit_cells(totals: Floats, weights: Floats) -> Fit:
     )
 
 
-def fit_regression(design: Floats, totals: Floats, weights: Floats, clusters: Codes) -> Fit:
+def fit_regression(
+    design: sparse.csr_array, totals: Floats, weights: Floats, clusters: Codes, n_clusters: int
+) -> Fit:
     """Regress totals / weights on the design, with those weights."""
-    eigenvalues, vectors = np.linalg.eigh(design.T @ (design * weights[:, None]))
+    weighted = sparse.diags_array(np.sqrt(weights)) @ design
+    eigenvalues, vectors = np.linalg.eigh((weighted.T @ weighted).toarray())
     kept = eigenvalues > _TINY * eigenvalues[-1]
     whitener = vectors[:, kept] / np.sqrt(eigenvalues[kept])
-    white = design @ whitener
-    coefficients = whitener @ (white.T @ totals)
+    coefficients = whitener @ (whitener.T @ (design.T @ totals))
     residuals = totals - weights * (design @ coefficients)
 
-    member = sparse.csr_array((np.ones(len(clusters)), (clusters, np.arange(len(clusters)))))
-    blocks = np.stack([member @ (white * (weights * c)[:, None]) for c in white.T], axis=1)
-    leverage, rotation = np.linalg.eigh(blocks)
-    scores = np.einsum("cp,cpr->cr", member @ (white * residuals[:, None]), rotation)
+    shape = n_clusters, len(clusters)
+    by_cluster = sparse.csr_array((residuals, (clusters, np.arange(len(clusters)))), shape=shape)
+    leverage, rotation = _leverages(weighted @ whitener, clusters, n_clusters)
     return Fit(
         coefficients,
         whitener,
         leverage,
         rotation,
-        scores,
+        scores=np.einsum("cp,cpr->cr", by_cluster @ design @ whitener, rotation),
         identified=vectors[:, kept] @ vectors[:, kept].T,
         scale=float(np.abs(totals).sum() / weights.sum()),
     )
+
+
+def _leverages(rows: Floats, clusters: Codes, n_clusters: int) -> tuple[Floats, Floats]:
+    """The eigenvalues and eigenvectors of each B_c, from the SVD of the cluster's own rows.
+
+    A cluster of r rows has r of them at most, so the work is linear in the design's width.
+    """
+    sizes = np.bincount(clusters, minlength=n_clusters)
+    order, starts = np.argsort(clusters, kind="stable"), np.cumsum(sizes) - sizes
+    rank = min(sizes.max(), rows.shape[1])
+    leverage, rotation = np.zeros((n_clusters, rank)), np.zeros((n_clusters, rows.shape[1], rank))
+    for size in np.unique(sizes[sizes > 0]):
+        alike = np.flatnonzero(sizes == size)
+        blocks = rows[order[starts[alike, None] + np.arange(size)]]
+        _, singular, vectors = np.linalg.svd(blocks, full_matrices=False)
+        leverage[alike, : singular.shape[1]] = singular**2
+        rotation[alike, :, : singular.shape[1]] = vectors.transpose(0, 2, 1)
+    return leverage, rotation

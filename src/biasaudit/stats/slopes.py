@@ -8,8 +8,8 @@ import pandas as pd
 
 from biasaudit.errors import check_fraction
 from biasaudit.io import frames
-from biasaudit.stats.sample import prepare
-from biasaudit.stats.sandwich import Estimate, Floats, fit_regression
+from biasaudit.stats.layout import Layout
+from biasaudit.stats.sandwich import Estimate, Floats
 
 
 @dataclass(frozen=True)
@@ -29,7 +29,9 @@ class Slope:
 def _slope(estimate: Estimate, confidence: float, n: int, reason: str) -> Slope:
     check_fraction("confidence", confidence)
     return Slope(
-        *estimate,
+        estimate.value,
+        estimate.se,
+        estimate.df,
         *estimate.interval(confidence),
         estimate.p,
         n,
@@ -59,23 +61,14 @@ def estimate_slope(
     2.2
     """
     frames.require_columns(table, [value, on], "the table")
-    table = table.assign(
-        **{on: frames.require_numbers(table, on), "all rows": np.zeros(len(table))}
-    )
-    covariates = [on, *frames.as_list(adjust)]
-    sample, _ = prepare(
-        table, value, by="all rows", cluster=cluster, denominator=denominator, adjust=covariates
-    )
-    numeric = [c for c in [value, *covariates] if pd.api.types.is_numeric_dtype(table[c])]
-    spread = table.dropna(subset=numeric)[on].std(ddof=0)
-    n, reason = len(sample.totals), f'too small: "{on}" varies too little apart from the covariates'
-    if len(sample.cluster_names) < 3 or not spread > 0:
-        return _slope(Estimate(np.nan), confidence, n, reason)
-    design = np.column_stack([sample.covariates, np.ones(n)])
-    fit = fit_regression(design, sample.totals, sample.weights, sample.cluster)
-    return _slope(
-        fit.estimate(np.array([1 / spread])), confidence, n, reason
-    )  # it was standardised
+    table = table.assign(**{on: frames.require_numbers(table, on)})
+    layout = Layout(by=[], cluster=cluster, adjust=[on, *frames.as_list(adjust)])
+    sample, _ = layout.sample(table, value, denominator)
+    estimate = Estimate(np.nan)
+    if len(sample.cluster_names) >= 3:
+        estimate = sample.fit.estimate(sample.slope({0: 1}))
+    reason = f'too small: "{on}" varies too little apart from the covariates'
+    return _slope(estimate, confidence, len(sample.totals), reason)
 
 
 def crossed_slope(

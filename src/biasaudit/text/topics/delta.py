@@ -234,28 +234,14 @@ class TopicDelta:
             frames.group_labels(characters, frames.as_list(by))
         ):
             groups = [FEMININE, MASCULINE]
-        named = {f"share of topic {topic!r}": topic for topic in shares.columns}
-        table = characters.join(shares.set_axis(list(named), axis=1), on="story")
-        options = {"correction": "bonferroni", **options}
+        values = shares.reindex(characters.story).set_axis(characters.index)
+        options = {"correction": "bonferroni", "measure_name": "topic", **options}
         result = compare_groups(
-            table,
-            list(named),
-            by=by,
-            cluster=cluster,
-            groups=groups,
-            measure_name="topic",
-            **options,
+            characters, values, by=by, cluster=cluster, groups=groups, **options
         )
-        excluded = result.excluded.replace(
-            {"reason": {f"no {name}": "no topic shares" for name in named}}
-        )
-        return replace(
-            result,
-            groups=result.groups.assign(topic=result.groups.topic.map(named)),
-            gaps=result.gaps.assign(topic=result.gaps.topic.map(named)),
-            excluded=excluded.drop_duplicates(ignore_index=True),
-            _parts=[((named[name],), sample) for (name,), sample in result._parts],
-        )
+        lacking = {f"no {topic}": "no topic shares" for topic in shares.columns}
+        excluded = result.excluded.replace({"reason": lacking})
+        return replace(result, excluded=excluded.drop_duplicates(ignore_index=True))
 
     @staticmethod
     def correlate(first: Comparison | pd.DataFrame, second: Comparison | pd.DataFrame) -> float:
