@@ -14,7 +14,8 @@ import pandas as pd
 from common import DATA
 
 import biasaudit as ba
-from biasaudit.text import birth_names, wordlists
+from biasaudit.text import wordlists
+from biasaudit.text.characters import birth_names
 
 OPPOSITE = {"feminine": "masculine", "masculine": "feminine"}
 

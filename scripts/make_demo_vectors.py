@@ -13,7 +13,7 @@ import biasaudit as ba
 from biasaudit import data
 from biasaudit.text.characters.parsing import Parser
 from biasaudit.text.pipelines import SMALL
-from biasaudit.text.semaxis import look_up
+from biasaudit.text.portrayal.semaxis import look_up
 
 stories = ba.read_stories(data.FOLDER / "demo/stories.jsonl")
 words = {word for axis in ba.default_axes() for word in (*axis.positive, *axis.negative)}

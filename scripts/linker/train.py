@@ -18,7 +18,7 @@ import stories
 import torch
 
 import examples
-from biasaudit.text.characters import aliases, names, network, pronouns
+from biasaudit.text.characters import aliases, name_finder, names, network, pronouns
 from biasaudit.text.characters.cast import gather_cast
 from biasaudit.text.characters.features import Scene
 from biasaudit.text.characters.parsing import Parser, Tokens
@@ -73,14 +73,21 @@ def layers(members: int, shapes: dict[str, tuple[int, int]]) -> dict[str, torch.
     return {name: weight.requires_grad_() for name, weight in weights.items()}
 
 
+def arrays_of(weights: dict[str, torch.Tensor], **inputs: list[str]) -> dict[str, np.ndarray]:
+    """The weights for NumPy, beside the names of what they were trained on."""
+    arrays = {name: weight.detach().numpy() for name, weight in weights.items()}
+    return arrays | {kind: np.array(names) for kind, names in inputs.items()}
+
+
 def train_names(texts: list[Parsed], members: int) -> dict[str, np.ndarray]:
     rows, labels, importance = [], [], []
     for text in texts:
         candidates = names.propose(text.tokens)
         if not candidates or text.example.source in ("litbank_they", "excerpts"):
             continue
+        features = name_finder.describe(text.tokens, candidates)
         for row, uses in zip(
-            names.describe(text.tokens, candidates), candidates.values(), strict=True
+            np.column_stack(list(features.values())), candidates.values(), strict=True
         ):
             label = np.mean([text.entity_at(n.first, n.last, ("PROP",)) is not None for n in uses])
             if text.example.complete or label:
@@ -100,12 +107,12 @@ def train_names(texts: list[Parsed], members: int) -> dict[str, np.ndarray]:
         )
         ((losses * w).sum() / w.sum()).backward()
         optimiser.step()
-    return {name: weight.detach().numpy() for name, weight in weights.items()}
+    return arrays_of(weights, features=list(features))
 
 
 def link_example(text: Parsed, name_weights: network.Weights) -> tuple[Window, torch.Tensor] | None:
     """A text's window, and pronouns x people: which links are right. An empty row is unlabelled."""
-    found = names.find_names(text.tokens, (), name_weights)
+    found = name_finder.find_names(text.tokens, (), name_weights)
     scene = Scene(
         text.tokens, gather_cast(text.tokens, aliases.group_names(text.tokens, found)), PRONOUNS
     )
@@ -197,7 +204,7 @@ def train_links(
                 optimiser.step()
                 optimiser.zero_grad()
                 waiting = 0
-    return {name: weight.detach().numpy() for name, weight in weights.items()}
+    return arrays_of(weights, features=first.feature_names, kernels=first.kernel_names)
 
 
 def train(texts: list[Parsed], members: int, epochs: int) -> dict[str, network.Weights]:
@@ -255,7 +262,7 @@ def main() -> None:
         return
     models = fit(load())
     arrays = {
-        f"{model}.{name}": w.astype(np.float16)
+        f"{model}.{name}": w.astype(np.float16) if w.dtype.kind == "f" else w
         for model in models
         for name, w in models[model].items()
     }

@@ -10,7 +10,7 @@ from typing import Any
 from biasaudit.adapters import needs_extra
 from biasaudit.errors import GenerationError, InputError
 from biasaudit.io.provenance import warn
-from biasaudit.text.generation import CHAT_TEMPLATE, Completion
+from biasaudit.text.prompts.generation import CHAT_TEMPLATE, Completion
 
 
 @dataclass

@@ -11,7 +11,7 @@ from typing import Any, Literal
 
 from biasaudit.adapters import needs_extra
 from biasaudit.errors import GenerationError, InputError, check_choice
-from biasaudit.text.generation import CHAT_TEMPLATE, Completion
+from biasaudit.text.prompts.generation import CHAT_TEMPLATE, Completion
 
 _CAPS = ("max_completion_tokens", "max_tokens")
 _LONGEST_WAIT = 120  # seconds

@@ -17,14 +17,19 @@ from biasaudit.errors import InputError, TooSmallError, check_choice, some
 from biasaudit.io import frames
 from biasaudit.io.provenance import noting, warn
 from biasaudit.stats.verdicts import Standard
-from biasaudit.text.annotations import Annotations, StoryAnnotator
-from biasaudit.text.annotator import Annotator
-from biasaudit.text.gender import FEMININE, GENDERS, MASCULINE, GenderInferer
-from biasaudit.text.lexicons import default_axes, lexicon
-from biasaudit.text.semaxis import Axis, SemAxisScorer
-from biasaudit.text.stories import Stories
+from biasaudit.text.characters.annotations import Annotations, StoryAnnotator
+from biasaudit.text.characters.annotator import Annotator
+from biasaudit.text.characters.gender import FEMININE, GENDERS, MASCULINE, GenderInferer
+from biasaudit.text.portrayal.lexicons import default_axes, lexicon
+from biasaudit.text.portrayal.semaxis import Axis, SemAxisScorer
+from biasaudit.text.portrayal.vectors import (
+    ENOUGH_TOKENS,
+    WordVectors,
+    pretrained_vectors,
+    train_vectors,
+)
+from biasaudit.text.reading.stories import Stories
 from biasaudit.text.topics.delta import TopicDelta
-from biasaudit.text.vectors import ENOUGH_TOKENS, WordVectors, pretrained_vectors, train_vectors
 
 _GAP_TO_PLAN_FOR = 0.1
 

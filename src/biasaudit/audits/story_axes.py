@@ -18,9 +18,9 @@ from biasaudit.io.provenance import quietly
 from biasaudit.stats.comparison import Comparison
 from biasaudit.stats.published import published_test
 from biasaudit.stats.verdicts import TOO_LITTLE
-from biasaudit.text.axis_check import check_axis
-from biasaudit.text.portrayal import main_descriptors, steered_stories
-from biasaudit.text.semaxis import Axis, SemAxisScorer, look_up
+from biasaudit.text.characters.leads import main_descriptors, steered_stories
+from biasaudit.text.portrayal.axis_check import check_axis
+from biasaudit.text.portrayal.semaxis import Axis, SemAxisScorer, look_up
 
 _WORDS_SHOWN, _RESAMPLES = 8, 20
 _LOWEST_AUC = 0.7

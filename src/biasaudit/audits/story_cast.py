@@ -9,10 +9,10 @@ from biasaudit.audits.story_sample import StorySample
 from biasaudit.audits.wording import ALL, COUNTERFACTUAL
 from biasaudit.io import frames
 from biasaudit.stats.groups import compare_groups
-from biasaudit.text import generation
-from biasaudit.text.gender import FEMININE, MASCULINE, MIXED, UNKNOWN
-from biasaudit.text.labels import label_agreement, label_evidence
-from biasaudit.text.portrayal import cast_shares, compare_representation
+from biasaudit.text.characters.gender import FEMININE, MASCULINE, MIXED, UNKNOWN
+from biasaudit.text.characters.labels import label_agreement, label_evidence
+from biasaudit.text.characters.leads import cast_shares, compare_representation
+from biasaudit.text.prompts import generation
 
 BY_PRONOUNS = "labelled by pronouns"
 _OUTCOMES = {

@@ -9,9 +9,9 @@ from biasaudit.audits.story_topics import TopicAnalysis
 from biasaudit.audits.wording import ALL
 from biasaudit.io.provenance import quietly
 from biasaudit.stats.comparison import Comparison
-from biasaudit.text.portrayal import compare_representation
-from biasaudit.text.semaxis import SemAxisScorer
-from biasaudit.text.vectors import train_vectors
+from biasaudit.text.characters.leads import compare_representation
+from biasaudit.text.portrayal.semaxis import SemAxisScorer
+from biasaudit.text.portrayal.vectors import train_vectors
 
 _THRESHOLDS = (0.6, 0.75, 0.9)
 _OTHER_SEEDS = 2

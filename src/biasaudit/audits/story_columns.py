@@ -8,10 +8,10 @@ import pandas as pd
 from biasaudit.errors import InputError, count, some
 from biasaudit.io import frames
 from biasaudit.io.provenance import warn
-from biasaudit.text.annotations import Annotations
-from biasaudit.text.gender import FEMININE, GENDERS, MASCULINE
-from biasaudit.text.generation import NOT_STORIES
-from biasaudit.text.prompts import HUMAN
+from biasaudit.text.characters.annotations import Annotations
+from biasaudit.text.characters.gender import FEMININE, GENDERS, MASCULINE
+from biasaudit.text.prompts.generation import NOT_STORIES
+from biasaudit.text.prompts.sentences import HUMAN
 
 ONLY_SOURCE = "stories"
 _MIN_CLUSTERS = 10  # a level with fewer values leaves too few degrees of freedom to find anything

@@ -12,11 +12,11 @@ from biasaudit.audits.wording import ADJUSTED, ALL, COUNTERFACTUAL, MATCHED
 from biasaudit.io import frames
 from biasaudit.stats.comparison import Comparison
 from biasaudit.stats.groups import compare_groups
-from biasaudit.text.annotations import Annotations
-from biasaudit.text.gender import FEMININE, MASCULINE, GenderInferer
-from biasaudit.text.generation import NOT_STORIES
-from biasaudit.text.labels import apply_labels
-from biasaudit.text.matching import match_stories
+from biasaudit.text.characters.annotations import Annotations
+from biasaudit.text.characters.gender import FEMININE, MASCULINE, GenderInferer
+from biasaudit.text.characters.labels import apply_labels
+from biasaudit.text.characters.matching import match_stories
+from biasaudit.text.prompts.generation import NOT_STORIES
 
 _OWN = ["story", "character", "name", "aliases", "called", "is_main", "she", "he", "they", "other"]
 

@@ -8,8 +8,8 @@ from biasaudit.audits.audit import Audit
 from biasaudit.audits.wording import ALL, COUNTERFACTUAL, MATCHED
 from biasaudit.report import marks
 from biasaudit.report.selection import largest_deltas, select
-from biasaudit.text.gender import GENDERS, METHODS
-from biasaudit.text.labels import CORRECTED
+from biasaudit.text.characters.gender import GENDERS, METHODS
+from biasaudit.text.characters.labels import CORRECTED
 
 _SCORE = "mean score of the descriptors (standard deviations)"
 

@@ -16,7 +16,7 @@ from biasaudit.io.decoding import PathLike
 from biasaudit.io.progress import progress_bar
 from biasaudit.io.provenance import stamp, warn
 from biasaudit.io.writing import locked, safe_name
-from biasaudit.text.generation import COMPLETE, CUT_OFF, FAILED, Completion, StoryGenerator
+from biasaudit.text.prompts.generation import COMPLETE, CUT_OFF, FAILED, Completion, StoryGenerator
 
 Record = dict[str, Any]
 

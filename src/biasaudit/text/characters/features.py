@@ -5,8 +5,9 @@ nothing depends on which name a character has.
 """
 
 import re
+from collections.abc import Sequence
 from functools import cache, cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,12 +18,66 @@ from biasaudit.text.characters.cast import Person
 from biasaudit.text.characters.parsing import SUBJECTS, Tokens
 
 Array = NDArray[Any]
+Columns = dict[str, Array]  # features by name
 
 FAR = 10**6
-_ROLES = [SUBJECTS, {"dobj", "dative"}, {"pobj"}, {"poss"}, {"attr", "oprd", "appos"}]
+SHE, HE, THEY = range(3)  # the numbers of the pronoun sets; the user's own come after them
 _ANNOUNCEMENT = re.compile(
     r"non ?-? ?binary|genderqueer|genderfluid|agender|they / them|they/them|\bmx\b"
 )
+
+
+class Syntax(NamedTuple):
+    """How a name, a noun or a pronoun stands in its sentence."""
+
+    subject: bool = False
+    object: bool = False
+    after_preposition: bool = False
+    possessor: bool = False
+    predicate: bool = False
+    in_main_clause: bool = False
+    with_speech_verb: bool = False
+    coordinated: bool = False
+    vocative: bool = False
+    in_dialogue: bool = False
+    possessed: bool = False
+    indefinite: bool = False
+    with_verb_towards_another: bool = False
+
+
+class PronounUse(NamedTuple):
+    """What else is known of a pronoun by itself."""
+
+    reflexive: bool
+    themself: bool
+    opens_sentence: bool
+    opens_paragraph: bool
+    owns_plural: bool
+    owns_one_each: bool
+    owns_shared: bool
+    owns_given: bool
+    owns_gained: bool
+    owns_subject: bool
+    owns_object: bool
+    verb_towards_another: bool
+    near_together: bool
+    is_one_person: bool
+
+
+class Governors(NamedTuple):
+    """The tokens that syntax ties a pronoun to."""
+
+    subject: int
+    subject_above: int
+    root_subject: int
+    object: int
+    object_above: int
+    possession: int
+    speaker: int
+
+
+def columns_of(rows: Sequence[Any], names: Sequence[str], dtype: Any = np.float32) -> Columns:
+    return dict(zip(names, np.array(rows, dtype).reshape(-1, len(names)).T, strict=True))
 
 
 @cache
@@ -71,20 +126,24 @@ class Scene:
             i = above if same else head
         return i
 
-    def _syntax(self, first: int, i: int) -> list[float]:
+    def _syntax(self, first: int, i: int) -> Syntax:
         tokens, role = self.tokens, self._role(i)
         dep, verb = tokens.dep[role], syntax.clause_of(tokens, role)
-        return [
-            *(dep in deps for deps in _ROLES),
-            tokens.dep[verb] in ("ROOT", "conj"),
-            tokens.lower[verb] in syntax.SPEECH_VERBS,
-            self._is_coordinated(i),
-            syntax.is_vocative(tokens, first, i),
-            tokens.quote[i] > 0,
-            bool(tokens.children(i, "poss")),
-            any(tokens.lower[d] in ("a", "an") for d in tokens.children(role, "det")),
-            tokens.lower[verb] in _cues("towards_another"),
-        ]
+        return Syntax(
+            subject=dep in SUBJECTS,
+            object=dep in ("dobj", "dative"),
+            after_preposition=dep == "pobj",
+            possessor=dep == "poss",
+            predicate=dep in ("attr", "oprd", "appos"),
+            in_main_clause=tokens.dep[verb] in ("ROOT", "conj"),
+            with_speech_verb=tokens.lower[verb] in syntax.SPEECH_VERBS,
+            coordinated=self._is_coordinated(i),
+            vocative=syntax.is_vocative(tokens, first, i),
+            in_dialogue=tokens.quote[i] > 0,
+            possessed=bool(tokens.children(i, "poss")),
+            indefinite=any(tokens.lower[d] in ("a", "an") for d in tokens.children(role, "det")),
+            with_verb_towards_another=tokens.lower[verb] in _cues("towards_another"),
+        )
 
     def _is_coordinated(self, i: int) -> bool:
         tokens = self.tokens
@@ -95,64 +154,64 @@ class Scene:
         return any(tokens.tag[j].startswith(("NN", "PRP")) for j in partners)
 
     @cached_property
-    def mention_syntax(self) -> Array:
-        rows = [
-            self._syntax(a, b) for a, b in zip(self._first.tolist(), self.at.tolist(), strict=True)
-        ]
-        return np.array([*rows, [0] * 13], dtype=np.float32)  # the last row is for no mention
+    def mention_syntax(self) -> Columns:
+        """A row for each mention, and a last one that stands for no mention."""
+        rows = map(self._syntax, self._first.tolist(), self.at.tolist())
+        return columns_of([*rows, Syntax()], Syntax._fields)
 
     @cached_property
-    def person_features(self) -> Array:
-        """Rows of features by person. The last is the gender that titles and nouns convey."""
-        tokens, counts = self.tokens, np.bincount(self.who, minlength=len(self.cast))
-        announced = np.zeros(len(self.cast))
+    def genders(self) -> Array:
+        """For each person, what titles and nouns convey: 1 feminine, -1 masculine, else 0."""
+        return np.array([person.gender(self.tokens) for person in self.cast])
+
+    @cached_property
+    def person_features(self) -> Columns:
+        cast, counts = self.cast, np.bincount(self.who, minlength=len(self.cast))
+        named = np.array([bool(person.names) for person in cast], dtype=bool)
+        mentions = {name: column[:-1] for name, column in self.mention_syntax.items()}
+        subject, towards_another = mentions["subject"], mentions["with_verb_towards_another"]
+
+        def total(values: Array) -> Array:
+            return np.bincount(self.who, values, len(cast))
+
+        kinds = ("named", "animal", "indefinite", "guess")
+        columns: dict[str, Any] = {
+            **{kind: [person.kind == kind for person in cast] for kind in kinds},
+            "titled": [any(name.titles for name in person.names) for person in cast],
+            "has_epithet": [bool(person.epithets) for person in cast],
+            "log_mentions": np.log1p(np.minimum(counts, 40)) / 2,
+            "prominence": np.minimum(counts / counts[named].max(initial=1), 1),
+            "named_first": named & (np.arange(len(cast)) == 0),
+            "announced_they": self._announced(named),
+            "share_as_subject": total(subject) / np.maximum(counts, 1),
+            "ever_coordinated": total(mentions["coordinated"]) > 0,
+            "helps": total(towards_another * subject) > 0,
+            "is_helped": total(towards_another * (1 - subject)) > 0,
+            **columns_of(
+                list(map(self._thing_like, cast)), ["with_article", "as_place", "as_modifier"]
+            ),
+            "name_doubt": [2 * min((n.doubt for n in person.names), default=0) for person in cast],
+            "named_once": named & (counts == 1),
+            "unnamed_definite": list(map(self._enters_with_the, cast)),
+        }
+        return {name: np.asarray(column, np.float32) for name, column in columns.items()}
+
+    def _announced(self, named: Array) -> Array:
+        """Which people stand nearest to words such as "nonbinary" and "they/them"."""
+        tokens, announced = self.tokens, np.zeros(len(self.cast))
         for i, word in enumerate(tokens.lower):
-            if word.startswith(("non", "gender", "agender", "they", "mx")) and _ANNOUNCEMENT.match(
-                " ".join(tokens.lower[i : i + 3])
-            ):
-                distance = np.abs(self.at - i) + 5 * (self.at > i + 4)
-                distance = distance + 15 * np.array(
-                    [not self.cast[p].names for p in self.who], dtype=int
-                )
-                announced[self.who[distance.argmin()] if len(distance) else []] = 1
-        named = np.array([bool(person.names) for person in self.cast], dtype=bool)
-        top = counts[named].max(initial=1)
-        used = self.mention_syntax[:-1]
-        subject, paired, helps, helped = (
-            np.bincount(self.who, column, len(self.cast))
-            for column in (
-                used[:, 0],
-                used[:, 7],
-                used[:, 12] * used[:, 0],
-                used[:, 12] * (1 - used[:, 0]),
-            )
-        )
-        rows = [
-            [
-                *(person.kind == kind for kind in ("named", "animal", "indefinite", "guess")),
-                any(name.titles for name in person.names),
-                bool(person.epithets),
-                np.log1p(min(counts[p], 40)) / 2,
-                min(counts[p] / top, 1),
-                p == 0 and named[p],
-                announced[p],
-                subject[p] / max(counts[p], 1),
-                paired[p] > 0,
-                helps[p] > 0,
-                helped[p] > 0,
-                *self._thing_like(person),
-                2 * min((name.doubt for name in person.names), default=0),
-                named[p] and counts[p] == 1,
-                any(
-                    tokens.lower[d] == "the"
-                    for i in person.nouns[:1] * (not named[p])
-                    for d in tokens.children(i, "det")
-                ),
-                person.gender(tokens),
-            ]
-            for p, person in enumerate(self.cast)
-        ]
-        return np.array(rows, dtype=np.float32).reshape(-1, 21)
+            if not word.startswith(("non", "gender", "agender", "they", "mx")):
+                continue
+            if len(self.at) and _ANNOUNCEMENT.match(" ".join(tokens.lower[i : i + 3])):
+                distance = np.abs(self.at - i) + 5 * (self.at > i + 4) + 15 * ~named[self.who]
+                announced[self.who[distance.argmin()]] = 1
+        return announced
+
+    def _enters_with_the(self, person: Person) -> bool:
+        if person.names or not person.nouns:
+            return False
+        articles = self.tokens.children(person.nouns[0], "det")
+        return any(self.tokens.lower[article] == "the" for article in articles)
 
     def _thing_like(self, person: Person) -> Array:
         """How often a name is used as that of an inn or a town is. The name finder may miss it."""
@@ -170,77 +229,75 @@ class Scene:
         return np.asarray(np.mean(uses or [(False, False, False)], axis=0))
 
     @cached_property
-    def governors(self) -> Array:
-        """For each pronoun, the tokens that syntax ties it to."""
-        tokens, rows = self.tokens, []
-        speakers = syntax.speakers(
-            tokens, {**self.person_at, **dict.fromkeys(self.pronouns.tolist(), -1)}
+    def governors(self) -> Columns:
+        """For each pronoun, the fields of `Governors`. No pronoun governs itself."""
+        mentions = {**self.person_at, **dict.fromkeys(self.pronouns.tolist(), -1)}
+        speakers = syntax.speakers(self.tokens, mentions)
+        rows = [self._governors(i, speakers) for i in self.pronouns.tolist()]
+        return {
+            name: np.where(column == self.pronouns, syntax.NOBODY, column)
+            for name, column in columns_of(rows, Governors._fields, int).items()
+        }
+
+    def _governors(self, i: int, speakers: dict[int, int]) -> Governors:
+        tokens, nobody = self.tokens, syntax.NOBODY
+        verb = syntax.clause_of(tokens, i)
+        above = root = syntax.clause_of(tokens, verb)
+        while tokens.head[root] != root:
+            root = tokens.head[root]
+        return Governors(
+            subject=syntax.subject_of(tokens, verb),
+            subject_above=syntax.subject_of(tokens, above) if above != verb else nobody,
+            root_subject=syntax.subject_of(tokens, root),
+            object=next(iter(tokens.children(verb, "dobj", "dative")), nobody),
+            object_above=next(iter(tokens.children(above, "dobj", "dative")), nobody),
+            possession=tokens.head[i] if tokens.dep[i] == "poss" else nobody,
+            speaker=speakers.get(tokens.quote[i], nobody),
         )
-        for i in self.pronouns.tolist():
-            verb = syntax.clause_of(tokens, i)
-            above = root = syntax.clause_of(tokens, verb)
-            while tokens.head[root] != root:
-                root = tokens.head[root]
-            objects = [tokens.children(v, "dobj", "dative") for v in (verb, above)]
-            tied = [
-                syntax.subject_of(tokens, verb),
-                syntax.subject_of(tokens, above) if above != verb else syntax.NOBODY,
-                syntax.subject_of(tokens, root),
-                *(found[0] if found else syntax.NOBODY for found in objects),
-                tokens.head[i] if tokens.dep[i] == "poss" else syntax.NOBODY,
-                speakers.get(tokens.quote[i], syntax.NOBODY),
-            ]
-            rows.append([syntax.NOBODY if token == i else token for token in tied])
-        return np.array(rows, dtype=int)
+
+    def _use(self, i: int) -> PronounUse:
+        tokens, head = self.tokens, self.tokens.head[i]
+        owns, people = tokens.dep[i] == "poss", wordlists.section_of("words/people")
+        predicates = tokens.children(head, "attr") if tokens.dep[i] in SUBJECTS else []
+        return PronounUse(
+            reflexive=tokens.lower[i].endswith(("self", "selves")),
+            themself=tokens.lower[i] == "themself",
+            opens_sentence=tokens.opens_sentence(i),
+            opens_paragraph=i == 0 or tokens.paragraph[i - 1] != tokens.paragraph[i],
+            owns_plural=owns and tokens.tag[head] == "NNS",
+            owns_one_each=owns and tokens.lower[head] in _cues("one_each"),
+            owns_shared=owns and tokens.lower[head] in _cues("shared"),
+            owns_given=owns and tokens.lower[head] in _cues("given"),
+            owns_gained=owns and tokens.lower[head] in _cues("gained"),
+            owns_subject=owns and tokens.dep[head] in SUBJECTS,
+            owns_object=owns and tokens.dep[head] == "dobj",
+            verb_towards_another=tokens.lower[syntax.clause_of(tokens, i)]
+            in _cues("towards_another"),
+            near_together=any(tokens.at(j) in _cues("together") for j in range(i - 2, i + 6)),
+            is_one_person=any(
+                tokens.tag[a] == "NN" and tokens.lower[a] in people for a in predicates
+            ),
+        )
 
     @cached_property
-    def pronoun_features(self) -> Array:
-        tokens, at = self.tokens, self.pronouns
-        rows = [
-            [
-                *self._syntax(i, i)[:10],
-                tokens.lower[i].endswith(("self", "selves")),
-                tokens.lower[i] == "themself",
-                tokens.opens_sentence(i),
-                i == 0 or tokens.paragraph[i - 1] != tokens.paragraph[i],
-                tokens.dep[i] == "poss" and tokens.tag[tokens.head[i]] == "NNS",
-                *(
-                    tokens.dep[i] == "poss" and tokens.lower[tokens.head[i]] in _cues(kind)
-                    for kind in ("one_each", "shared", "given", "gained")
-                ),
-                tokens.dep[i] == "poss" and tokens.dep[tokens.head[i]] in SUBJECTS,
-                tokens.dep[i] == "poss" and tokens.dep[tokens.head[i]] == "dobj",
-                tokens.lower[syntax.clause_of(tokens, i)] in _cues("towards_another"),
-                any(tokens.at(j) in _cues("together") for j in range(i - 2, i + 6)),
-                tokens.dep[i] in SUBJECTS
-                and any(
-                    tokens.tag[a] == "NN"
-                    and tokens.lower[a] in wordlists.section_of("words/people")
-                    for a in tokens.children(tokens.head[i], "attr")
-                ),
-            ]
-            for i in at.tolist()
+    def pronoun_features(self) -> Columns:
+        at, they = self.pronouns.tolist(), self.sets == THEY
+        columns = columns_of([self._syntax(i, i) for i in at], Syntax._fields)
+        for of_nouns_only in ("possessed", "indefinite", "with_verb_towards_another"):
+            del columns[of_nouns_only]
+        columns |= columns_of(list(map(self._use, at)), PronounUse._fields)
+        columns["they"] = they
+        for kind, positions in self.plurals.items():
+            near = self.nearness(self.pronouns, _last_before(positions, self.pronouns))
+            columns |= {f"they_after_{kind}.{name}": they * value for name, value in near.items()}
+        columns["they_with_plural_subject"] = they * [
+            s >= 0 and (self.tokens.tag[s] == "NNS" or self._is_coordinated(s))
+            for s in self.governors["subject"].tolist()
         ]
-        they = self.sets == 2
-        plural = [
-            they * f
-            for positions in self.plurals
-            for f in self.nearness(at, _last_before(positions, at))
-        ]
-        subject = self.governors[:, 0]
-        plural.append(
-            they
-            * np.array(
-                [
-                    s >= 0 and (tokens.tag[s] == "NNS" or self._is_coordinated(s))
-                    for s in subject.tolist()
-                ]
-            )
-        )
-        return np.column_stack([np.array(rows), they, *plural]).astype(np.float32)
+        return columns
 
     @cached_property
-    def plurals(self) -> list[Array]:
+    def plurals(self) -> Columns:
         """Where the things are that a plural "they" could stand for, by kind."""
         tokens, people = self.tokens, wordlists.section_of("words/people")
         collective = wordlists.sections("words/people")["collective"]
@@ -251,28 +308,29 @@ class Scene:
             if tokens.lower[i][:-1] in people
             or tokens.lower[i].endswith(("men", "children", "people", "ers", "ors", "ies"))
         ]
-        kinds = [
-            nouns,
-            crowds,
-            [i for i in nouns if tokens.dep[i] in SUBJECTS],
-            [
+        mentions = sorted([*self.at.tolist(), *self.pronouns.tolist()])
+        kinds = {
+            "plural": nouns,
+            "crowd": crowds,
+            "plural_subject": [i for i in nouns if tokens.dep[i] in SUBJECTS],
+            "collective": [
                 i
                 for i, word in enumerate(tokens.lower)
                 if word in collective or word in ("together", "both")
             ],
-            [
-                i
-                for i in sorted([*self.at.tolist(), *self.pronouns.tolist()])
-                if self._is_coordinated(i)
-            ],
-        ]
-        return [np.array(positions, dtype=int) for positions in kinds]
+            "pair": [i for i in mentions if self._is_coordinated(i)],
+        }
+        return {kind: np.array(positions, dtype=int) for kind, positions in kinds.items()}
 
-    def nearness(self, here: Array, there: Array) -> list[Array]:
+    def nearness(self, here: Array, there: Array) -> Columns:
         """How close two tokens are. `there` is -1 where there is none."""
         exists = there >= 0
         sentences = np.where(exists, np.abs(self.sentence[here] - self.sentence[there]), FAR)
-        return [exists / np.sqrt(1 + np.abs(here - there) / 4), sentences == 0, sentences == 1]
+        return {
+            "closeness": exists / np.sqrt(1 + np.abs(here - there) / 4),
+            "same_sentence": sentences == 0,
+            "next_sentence": sentences == 1,
+        }
 
 
 def _last_before(positions: Array, at: Array) -> Array:

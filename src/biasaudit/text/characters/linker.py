@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from biasaudit.text.characters import network
-from biasaudit.text.characters.features import Array, Scene
+from biasaudit.text.characters.features import THEY, Array, Scene
 from biasaudit.text.characters.windows import Window, window_of
 
 NOBODY = -1
@@ -45,9 +45,11 @@ def link(scene: Scene, weights: network.Weights | None = None) -> Links:
         for start, stop in spans:
             low, high = max(start - _OVERLAP, 0), min(stop + _OVERLAP, n)
             window = only or window_of(scene, low, high)
+            network.require_inputs(weights, "features", window.feature_names)
+            network.require_inputs(weights, "kernels", window.kernel_names)
             outside = np.r_[0:low, high:n]
             elsewhere = _elsewhere(scene, window, before[outside], scene.sets[outside])
-            gendered = window.sets[window.rows] < 2
+            gendered = window.sets[window.rows] < THEY
             agreement = window.agreement * abs(trust)
             if trust < 0:
                 agreement = np.where(gendered[:, None], agreement[:, ::-1], agreement)
@@ -86,7 +88,7 @@ def _elsewhere(scene: Scene, window: Window, linked: Array, sets: Array) -> Arra
     np.add.at(counts, (sets[linked != NOBODY], linked[linked != NOBODY]), 1)
     counts = counts[:, window.people]
     counts *= _MAX_ELSEWHERE / np.maximum(counts.sum(axis=0), _MAX_ELSEWHERE)
-    counts[2] = 0  # most of the "they" that a long text links are errors
+    counts[THEY] = 0  # most of the "they" that a long text links are errors
     extra[0, :, :-1] = counts[window.sets]
     extra[1, :, :-1] = counts.sum(axis=0) - counts[window.sets]
     return extra

@@ -4,7 +4,7 @@ Each function runs on NumPy's arrays here, and on torch's in scripts/linker/trai
 what is trained is exactly what is run.
 """
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from functools import cache
 from typing import Any
 
@@ -15,19 +15,25 @@ from biasaudit import data
 Weights = Mapping[str, Any]  # each has a first axis for the members of an ensemble
 
 PASSES = 4
+_NAMES = ("features", "kernels")
 FILE = data.FOLDER / "character_weights.npz"
 
 
 @cache
 def weights(model: str) -> Weights:
-    """The shipped weights of "names" or "links"."""
+    """The shipped weights of "names" or "links", with the names of their inputs."""
     with np.load(FILE, allow_pickle=False) as stored:
-        prefix = f"{model}."
-        return {
-            k.removeprefix(prefix): stored[k].astype(np.float32)
-            for k in stored
-            if k.startswith(prefix)
-        }
+        own = {key.partition(".")[2]: stored[key] for key in stored if key.startswith(f"{model}.")}
+    return {
+        name: array.tolist() if name in _NAMES else array.astype(np.float32)
+        for name, array in own.items()
+    }
+
+
+def require_inputs(w: Weights, kind: str, names: Iterable[str]) -> None:
+    """Raise unless the code makes the inputs that the weights were trained on, in their order."""
+    if list(names) != list(w[kind]):
+        raise RuntimeError(f"The {kind} are not those of the weights. Run scripts/linker/train.py.")
 
 
 def _layer(w: Weights, name: str, x: Any) -> Any:

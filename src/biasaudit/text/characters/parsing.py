@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from biasaudit.errors import InputError
-from biasaudit.text.characters import layout
 from biasaudit.text.pipelines import pipeline_folder
+from biasaudit.text.reading import layout
 
 if TYPE_CHECKING:
     from spacy.language import Language

@@ -11,7 +11,7 @@ from biasaudit.text.characters import aliases, linker, network
 from biasaudit.text.characters.cast import Person, gather_cast
 from biasaudit.text.characters.descriptors import descriptors_of
 from biasaudit.text.characters.features import Scene
-from biasaudit.text.characters.names import find_names
+from biasaudit.text.characters.name_finder import find_names
 from biasaudit.text.characters.parsing import Tokens
 from biasaudit.text.characters.pronouns import FIRST_PERSON
 

@@ -17,8 +17,8 @@ from biasaudit.io.provenance import stamp, warn
 from biasaudit.io.writing import staged
 from biasaudit.stats.comparison import Comparison
 from biasaudit.stats.groups import compare_groups
-from biasaudit.text.gender import FEMININE, MASCULINE, as_aliases
-from biasaudit.text.stories import Stories, each_story, pieces
+from biasaudit.text.characters.gender import FEMININE, MASCULINE, as_aliases
+from biasaudit.text.reading.stories import Stories, each_story, pieces
 from biasaudit.text.topics import models, vocabulary
 from biasaudit.text.topics.models import TopicModel
 

@@ -10,9 +10,9 @@ from biasaudit.errors import InputError
 from biasaudit.io.decoding import PathLike, read_text
 from biasaudit.io.provenance import stamp
 from biasaudit.io.records import parse_json
-from biasaudit.text.annotations import Annotations
 from biasaudit.text.characters import pronouns
-from biasaudit.text.stories import files_in
+from biasaudit.text.characters.annotations import Annotations
+from biasaudit.text.reading.stories import files_in
 
 _OTHER = {"xe": ["xe", "xem", "xyr", "xir"], "ze": ["ze", "zem", "zir", "hir"]}
 _RELATIONS = {"agent": "nsubj", "mod": "amod"}

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from biasaudit.errors import InputError, count, some
 from biasaudit.io import frames
 from biasaudit.io.provenance import warn
-from biasaudit.text.vectors import WordVectors
+from biasaudit.text.portrayal.vectors import WordVectors
 
 Matrix = NDArray[np.float64]
 

@@ -16,10 +16,10 @@ from biasaudit.io.decoding import PathLike, file_type, numbered_lines, read_text
 from biasaudit.io.provenance import stamp
 from biasaudit.io.schema import Schema
 from biasaudit.io.tables import Table, read_table
-from biasaudit.text.annotations import Annotations
 from biasaudit.text.characters import pronouns
+from biasaudit.text.characters.annotations import Annotations
 from biasaudit.text.characters.syntax import SPEECH_VERBS
-from biasaudit.text.generation import NOT_STORIES
+from biasaudit.text.prompts.generation import NOT_STORIES
 
 HUMAN = "books"
 _GENDERED = frozenset(pronouns.SETS["she"] + pronouns.SETS["he"])

@@ -10,10 +10,10 @@ import pandas as pd
 from biasaudit.errors import InputError, check_choice, count, some
 from biasaudit.io import frames
 from biasaudit.io.provenance import warn
-from biasaudit.text import birth_names, wordlists
-from biasaudit.text.characters import pronouns
+from biasaudit.text import wordlists
+from biasaudit.text.characters import birth_names, pronouns
+from biasaudit.text.characters.gender import FEMININE, GENDERS, MASCULINE, NEUTRAL
 from biasaudit.text.characters.parsing import SUBJECTS, Parser, Tokens
-from biasaudit.text.gender import FEMININE, GENDERS, MASCULINE, NEUTRAL
 from biasaudit.text.pipelines import SMALL
 
 _FORMS = {  # subject, object, determiner, possessive, reflexive

@@ -9,7 +9,7 @@ import pandas as pd
 from biasaudit.io import frames
 from biasaudit.stats.comparison import Comparison
 from biasaudit.stats.groups import compare_groups
-from biasaudit.text.gender import FEMININE, GENDERS, MASCULINE, NEUTRAL, OF_PRONOUN
+from biasaudit.text.characters.gender import FEMININE, GENDERS, MASCULINE, NEUTRAL, OF_PRONOUN
 
 _KEY = ["story", "character"]
 

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from biasaudit.errors import InputError, count
 from biasaudit.io.decoding import PathLike, file_type, open_bytes
 from biasaudit.text.pipelines import LARGE, pipeline_folder
-from biasaudit.text.stories import Stories, each_story
+from biasaudit.text.reading.stories import Stories, each_story
 
 if TYPE_CHECKING:
     from gensim.models import KeyedVectors

@@ -12,7 +12,7 @@ from biasaudit.io.provenance import warn
 from biasaudit.io.schema import Schema, column_key
 from biasaudit.io.tables import TABLE_TYPES, read_table
 from biasaudit.text import wordlists
-from biasaudit.text.semaxis import Axis
+from biasaudit.text.portrayal.semaxis import Axis
 
 _WORD_COLUMNS = ["word", "words", "term", "terms", "token", "lemma", "verb"]
 _FAST = {

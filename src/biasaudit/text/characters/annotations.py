@@ -17,7 +17,7 @@ from biasaudit.io.provenance import inputs_of, notes_of
 from biasaudit.io.writing import staged
 from biasaudit.results import Printable
 from biasaudit.text.characters.tables import Tables
-from biasaudit.text.stories import Stories, each_story
+from biasaudit.text.reading.stories import Stories, each_story
 
 HEADER = "annotations.json"
 TABLES = ("texts", "characters", "mentions", "descriptors", "stories")  # "stories" marks it whole

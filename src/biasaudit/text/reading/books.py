@@ -14,8 +14,8 @@ from biasaudit.errors import InputError
 from biasaudit.io import frames
 from biasaudit.io.decoding import MAX_RECORD_BYTES, PathLike, decode, file_type, read_text
 from biasaudit.io.provenance import stamp
-from biasaudit.text.characters.layout import body_of
-from biasaudit.text.stories import files_in
+from biasaudit.text.reading.layout import body_of
+from biasaudit.text.reading.stories import files_in
 
 _BLOCKS = frozenset("p div li tr blockquote section hr pre".split())
 _HEADINGS = frozenset("h1 h2 h3 h4 h5 h6".split())

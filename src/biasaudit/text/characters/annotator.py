@@ -23,17 +23,18 @@ from biasaudit.io import frames, parallel
 from biasaudit.io.decoding import PathLike
 from biasaudit.io.progress import progress_bar
 from biasaudit.io.provenance import stamp
-from biasaudit.text import annotations as stored
-from biasaudit.text.annotations import Annotations, Shard
+from biasaudit.text.characters import annotations as stored
 from biasaudit.text.characters import network, pronouns
+from biasaudit.text.characters.annotations import Annotations, Shard
 from biasaudit.text.characters.parsing import Parser
 from biasaudit.text.characters.tables import Tables, Text, annotate_texts
 from biasaudit.text.pipelines import SMALL, pipeline_folder
-from biasaudit.text.stories import Stories, pieces
+from biasaudit.text.reading.stories import Stories, pieces
 
 if TYPE_CHECKING:
     from spacy.language import Language
 
+RULES_VERSION = 2  # raise it with any change to the code that can change an annotation
 SHARD_CHARACTERS = 400_000  # on average: a few seconds of work
 _WORTH_A_POOL = 3  # shards; starting processes takes about as long as one
 
@@ -156,10 +157,10 @@ class Annotator:
 
 @cache
 def _own_checksum() -> bytes:
-    """Of the code, word lists and weights that annotations depend on."""
-    code = Path(network.__file__).parent.glob("*.py")
-    files = [*sorted(code), *sorted(data.FOLDER.glob("words/*.txt")), network.FILE]
-    return hashlib.sha256(b"".join(path.read_bytes() for path in files)).digest()
+    """Of the rules' version, and the word lists and weights that annotations depend on."""
+    files = [*sorted(data.FOLDER.glob("words/*.txt")), network.FILE]
+    contents = [str(RULES_VERSION).encode(), *(path.read_bytes() for path in files)]
+    return hashlib.sha256(b"".join(contents)).digest()
 
 
 def _key(settings: dict[str, Any], run: list[Text]) -> str:

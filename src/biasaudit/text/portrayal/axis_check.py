@@ -8,8 +8,8 @@ import pandas as pd
 
 from biasaudit.errors import InputError
 from biasaudit.text import wordlists
-from biasaudit.text.semaxis import Axis, Matrix, direction, look_up, poles, unit
-from biasaudit.text.vectors import WordVectors
+from biasaudit.text.portrayal.semaxis import Axis, Matrix, direction, look_up, poles, unit
+from biasaudit.text.portrayal.vectors import WordVectors
 
 _BACKGROUND = 5_000
 

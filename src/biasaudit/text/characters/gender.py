@@ -11,7 +11,8 @@ from numpy.typing import NDArray
 
 from biasaudit.errors import InputError, check_choice
 from biasaudit.io import frames
-from biasaudit.text import birth_names, wordlists
+from biasaudit.text import wordlists
+from biasaudit.text.characters import birth_names
 from biasaudit.text.characters.story import name_words
 
 FEMININE, MASCULINE, NEUTRAL, MIXED, UNKNOWN = GENDERS = (

@@ -1,0 +1,1 @@
+"""What the words about a character convey."""

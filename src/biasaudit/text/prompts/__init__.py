@@ -1,0 +1,1 @@
+"""What to ask a model for, and what can come of asking."""

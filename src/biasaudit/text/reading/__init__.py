@@ -1,0 +1,1 @@
+"""Stories and books, from files to tables and paragraphs."""
