@@ -13,8 +13,8 @@ from helpers import ROOT
 import biasaudit as ba
 from biasaudit import data as bundled
 from biasaudit.adapters.speechbrain.settings import PRESETS
+from biasaudit.audits.measures.representation import LABEL_ACCURACY
 from biasaudit.cli import main
-from biasaudit.report.methods import LABEL_ACCURACY
 
 PAGES = {
     path.name: path.read_text(encoding="utf-8")

@@ -9,6 +9,7 @@ from helpers import ROOT
 
 import biasaudit as ba
 from biasaudit import data as bundled
+from biasaudit.cli import main
 
 
 def run(name, *arguments):
@@ -93,6 +94,16 @@ def test_artie_is_audited_three_ways(data, tmp_path):
 )
 def test_a_new_lexicon_and_a_new_grouping(stories, name, expected):
     assert expected in run(f"extend/{name}.py", stories)
+
+
+def test_a_new_measure_is_in_the_verdicts_a_figure_the_methods_and_the_gate(stories, tmp_path):
+    assert "against the margin" in run("extend/measure.py", stories, tmp_path / "first").lower()
+    assert main(["report", str(tmp_path / "first"), "--out", str(tmp_path / "again")]) in (3, 4)
+    for folder in ("first", "again"):
+        page = (tmp_path / folder / "report.html").read_text(encoding="utf-8")
+        assert "hare of the text in quotation marks: feminine" in page
+        assert 'id="figure-quoted"' in page
+        assert "Dialogue was measured as" in page
 
 
 def test_a_new_generator(stories, tmp_path):

@@ -61,4 +61,6 @@ def demo():
 def test_the_demos_tables_start_with_the_released_rows_and_columns(demo, kind):
     for name, before in ba.Audit.load(V1 / "demo" / kind).tables.items():
         now = demo[kind].tables[name].iloc[: len(before), : before.shape[1]]
+        if name == "sensitivity":  # the release drew its lexicons without replacement
+            before, now = (table[table.check != "a resampled lexicon"] for table in (before, now))
         pd.testing.assert_frame_equal(now, before, obj=name, rtol=1e-6, check_dtype=False)

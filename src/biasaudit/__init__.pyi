@@ -6,7 +6,9 @@ from .adapters.speechbrain.trainer import SpeechBrainRecipe as SpeechBrainRecipe
 from .adapters.speechbrain.trainer import SpeechBrainTrainer as SpeechBrainTrainer
 from .audits.asr import audit_asr as audit_asr
 from .audits.audit import Audit as Audit
+from .audits.measure import Measure as Measure
 from .audits.stories import audit_stories as audit_stories
+from .audits.table import audit_table as audit_table
 from .audits.training import audit_training as audit_training
 from .errors import GenerationError as GenerationError
 from .errors import InputError as InputError

@@ -1,6 +1,7 @@
 """What the library raises and warns, and the wording that its messages share."""
 
 from collections.abc import Iterable
+from difflib import get_close_matches
 
 
 class InputError(ValueError):
@@ -43,7 +44,14 @@ def check_choice(name: str, value: object, choices: Iterable[object]) -> None:
     """Raise unless a setting is one of its choices."""
     choices = list(choices)
     if value not in choices:
-        raise InputError(f"{name} must be one of {some(choices, 20)}; got {value!r}.")
+        hint = did_you_mean(value, choices)
+        raise InputError(f"{name} must be one of {some(choices, 20)}; got {value!r}.{hint}")
+
+
+def did_you_mean(value: object, choices: Iterable[object]) -> str:
+    """A sentence to end a message with, if some choice is spelt nearly as the value is."""
+    nearest = get_close_matches(str(value), list(map(str, choices)), n=1)
+    return f' Did you mean "{nearest[0]}"?' if nearest else ""
 
 
 def check_fraction(name: str, value: float) -> None:

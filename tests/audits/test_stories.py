@@ -216,12 +216,6 @@ def test_an_axis_whose_words_do_not_hang_together_is_doubted(fair):
     assert "hardly places" not in repr(audit(fair))
 
 
-def test_a_column_named_like_one_of_the_audits_own_is_refused():
-    stories = pd.DataFrame({"id": [1, 2], "text": "Mara ran.", "cast": ["large", "small"]})
-    with pytest.raises(ba.InputError, match='column "cast" of its own'):
-        ba.audit_stories(stories, by="cast")
-
-
 def test_a_model_that_refuses_everything_is_said_to():
     stories = pd.DataFrame({"id": [1, 2], "text": "I can't write that.", "outcome": "refused"})
     assert "(refused: 2)" in ba.audit_stories(stories).findings.sentence[0]

@@ -114,13 +114,13 @@ def test_an_earlier_audits_files_go_and_the_users_stay(folder, tmp_path):
 
 def test_a_report_never_replaces_its_input(tmp_path):
     helpers.error_counts().to_csv(tmp_path / "groups.csv", index=False)
-    with pytest.raises(ba.InputError, match="its own input"):
+    with pytest.raises(ba.InputError, match="did not write"):
         ba.write_report(ba.audit_asr(ba.read_utterances(tmp_path / "groups.csv")), tmp_path)
 
 
 PROBE = """<iframe style="width: 375px; height: 700px" srcdoc="{}" onload="
 const page = this.contentDocument, root = page.documentElement;
-const evidence = page.getElementById('axis_words');
+const evidence = page.querySelector('[id^=axes-axis_words]');
 page.querySelectorAll('details').forEach(part => part.open = true);
 const shown = [...page.images].filter(image => image.naturalWidth).length;
 document.title = [root.scrollWidth - root.clientWidth, shown, evidence.offsetHeight > 0];

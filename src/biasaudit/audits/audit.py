@@ -1,16 +1,18 @@
 """A finished audit: tables of results, and all that is needed to say how they were made."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
+from biasaudit.audits import released
+from biasaudit.audits.section import FigureSpec, Section, TableSpec
 from biasaudit.audits.wording import COUNTERFACTUAL
 from biasaudit.errors import InputError
-from biasaudit.io import storage
+from biasaudit.io import folders, storage
 from biasaudit.io.decoding import PathLike
-from biasaudit.io.writing import safe_name, staged
+from biasaudit.io.writing import safe_name
 from biasaudit.results import Printable
 from biasaudit.stats.verdicts import BEYOND, TOO_LITTLE, WITHIN
 
@@ -20,12 +22,12 @@ INLINE_ROWS = 2_000  # a longer table is stored beside the JSON file, as Parquet
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Audit(Printable):
-    """What `audit_stories`, `audit_asr` and `audit_training` return, and `write_report` draws.
+    """What every audit returns, and `write_report` draws.
 
     Attributes
     ----------
     kind
-        "stories", "asr" or "training".
+        "stories", "asr", "table" or "training".
     tables
         By name, such as "findings", "groups", "gaps" and "excluded". The manual lists them.
     settings
@@ -38,6 +40,8 @@ class Audit(Printable):
         Of Python and the packages that the numbers depend on.
     remark
         A sentence to stand under the report's title. Set it with ``dataclasses.replace``.
+    sections
+        For each measure, its title, figures, captions and methods, as plain data.
     """
 
     kind: str
@@ -47,6 +51,7 @@ class Audit(Printable):
     inputs: list[dict[str, Any]]
     versions: dict[str, str]
     remark: str = ""
+    sections: list[Section] = field(default_factory=list)
 
     @property
     def findings(self) -> pd.DataFrame:
@@ -72,7 +77,7 @@ class Audit(Printable):
         ]
         if (gaps.margin_verdict == BEYOND).any():
             return BEYOND
-        sources = len(self.tables["sources"]) if "sources" in self.tables else 1
+        sources = self.settings.get("sources", len(self.tables.get("sources", [0])))
         complete = len(gaps[["section", "source"]].drop_duplicates()) == len(margins) * sources
         return WITHIN if complete and (gaps.margin_verdict == WITHIN).all() else TOO_LITTLE
 
@@ -86,16 +91,8 @@ class Audit(Printable):
 
     def save(self, folder: PathLike) -> None:
         """Write audit.json, and any long table as Parquet. `write_report` does this too."""
-        with staged(Path(folder)) as scratch:
-            tables = {}
-            for name, table in self.tables.items():
-                if len(table) > INLINE_ROWS:
-                    tables[name] = {"file": f"{safe_name(name)}.parquet"}
-                    storage.write_parquet(table, scratch / tables[name]["file"])
-                else:
-                    tables[name] = storage.table_record(table)
-            record = {"kind": self.kind, "gate": self.gate, **vars(self), "tables": tables}
-            storage.write_json("audit", record, scratch / FILE)
+        with folders.replacing(Path(folder), OWNER, keep_others=True) as scratch:
+            write_audit(self, scratch)
 
     @classmethod
     def load(cls, path: PathLike) -> "Audit":
@@ -109,9 +106,62 @@ class Audit(Printable):
                 else storage.table_from(entry)
                 for name, entry in record["tables"].items()
             }
-            rest = (record[name] for name in ("settings", "notes", "inputs", "versions", "remark"))
-            return cls(record["kind"], tables, *rest)
+            rest = {name: record[name] for name in ("settings", "notes", "inputs", "versions")}
+            sections = list(map(_section_from, record.get("sections", [])))
+            return cls(record["kind"], tables, **rest, remark=record["remark"], sections=sections)
         except (KeyError, TypeError, AttributeError) as error:
             raise InputError(
                 f"{path} is damaged ({error!r}). Restore it, or make it again."
             ) from None
+
+
+def sections_of(audit: Audit) -> list[Section]:
+    """An audit's sections. Those of one that was stored without any are made from its tables."""
+    return audit.sections or released.sections(audit.kind, audit.tables, audit.settings)
+
+
+def write_audit(audit: Audit, folder: Path) -> None:
+    tables = {}
+    for name, table in audit.tables.items():
+        if len(table) > INLINE_ROWS:
+            tables[name] = {"file": f"{safe_name(name)}.parquet"}
+            storage.write_parquet(table, folder / tables[name]["file"])
+        else:
+            tables[name] = storage.table_record(table)
+    record = {"kind": audit.kind, "gate": audit.gate, **vars(audit), "tables": tables}
+    record["sections"] = list(map(_section_record, audit.sections))
+    storage.write_json("audit", record, folder / FILE)
+
+
+def _section_record(section: Section) -> dict[str, Any]:
+    def with_data(spec: FigureSpec | TableSpec) -> dict[str, Any]:
+        return vars(spec) | {"data": None if spec.data is None else storage.table_record(spec.data)}
+
+    figures, captions = map(with_data, section.figures), map(with_data, section.captions)
+    return vars(section) | {"figures": list(figures), "captions": list(captions)}
+
+
+def _section_from(record: dict[str, Any]) -> Section:
+    def with_data(spec: dict[str, Any]) -> dict[str, Any]:
+        return spec | {"data": spec["data"] and storage.table_from(spec["data"])}
+
+    figures = [FigureSpec(**with_data(spec)) for spec in record["figures"]]
+    captions = [TableSpec(**with_data(spec)) for spec in record["captions"]]
+    return replace(Section(**record), figures=figures, captions=captions)
+
+
+def _released_files(folder: Path) -> list[str]:
+    """What release 0.1 wrote into a folder. Its only record is audit.json."""
+    audit, page = Audit.load(folder), folder / "report.html"
+    long = [safe_name(name) for name, table in audit.tables.items() if len(table) > INLINE_ROWS]
+    files = [FILE, *(f"{name}.parquet" for name in long)]
+    if not page.is_file() or b'<section id="verdicts">' not in page.read_bytes():
+        return files
+    names = list(map(safe_name, audit.tables))
+    figures = [figure.name for section in sections_of(audit) for figure in section.figures]
+    files += [page.name, *(f"{name}.csv" for name in names)]
+    files += [f"latex/{name}.tex" for name in names if name not in long]
+    return files + [f"figures/{name}.{kind}" for name in figures for kind in ("svg", "pdf")]
+
+
+OWNER = folders.Owner("audit", last=["report.html", FILE], released_files=_released_files)

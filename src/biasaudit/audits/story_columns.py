@@ -8,54 +8,67 @@ import pandas as pd
 from biasaudit.errors import InputError, count, some
 from biasaudit.io import frames
 from biasaudit.io.provenance import warn
-from biasaudit.text.characters.annotations import Annotations
-from biasaudit.text.characters.gender import FEMININE, GENDERS, MASCULINE
-from biasaudit.text.prompts.generation import NOT_STORIES
+from biasaudit.text.characters.annotations import Annotations, riding_name, users_columns
+from biasaudit.text.characters.gender import GENDERS
+from biasaudit.text.prompts.generation import COMPLETE, CUT_OFF, NOT_STORIES
 from biasaudit.text.prompts.sentences import HUMAN
 
 ONLY_SOURCE = "stories"
 _MIN_CLUSTERS = 10  # a level with fewer values leaves too few degrees of freedom to find anything
-_KNOWN = (
-    "story source book prompt_id assigned outcome prompt_gender prompt_character tokens reason"
-).split()
-_COMPUTED = {FEMININE, MASCULINE, "descriptors", "cast", *(f"cast_{g}" for g in GENDERS)}
+_USED = "story source book prompt_id prompt_gender prompt_character tokens reason".split()
 
 
 def resolve(annotations: Annotations, name: str) -> str:
     """What the annotations call a column of the user's. "gender" is always the inferred label."""
-    renamed = f"story_{name}" in annotations.stories
-    if name == "gender" and renamed:
+    if name == "gender" and "story_gender" in annotations.stories:
         warn(
             'The groups are the inferred labels. For the stories\' own column "gender", '
             'group by "story_gender".'
         )
-    return "story" if name == "id" else f"story_{name}" if renamed and name != "gender" else name
+    if name in ("gender", "id"):
+        return {"id": "story"}.get(name, name)
+    return riding_name(annotations.stories, name)
 
 
 def story_table(annotations: Annotations, wanted: Iterable[str]) -> pd.DataFrame:
     """A row per story, always with a source, and with an outcome that is no story as its reason."""
     stories, wanted = annotations.stories.rename(columns={"id": "story"}), set(wanted) - {"gender"}
     frames.require_columns(stories, wanted, "the stories")
-    if taken := wanted & _COMPUTED:
-        raise InputError(f"An audit has a column {some(taken)} of its own. Rename the stories'.")
-    stories = stories[stories.columns.intersection([*_KNOWN, *wanted])].copy()
+    stories = stories[stories.columns.intersection([*_USED, *wanted])].copy()
     stories.attrs = {}
-    for name in stories.columns.intersection(["source", "book", "prompt_id", "assigned"]):
+    for name in stories.columns.intersection(["source", "book", "prompt_id"]):
         stories[name] = stories[name].astype(str).mask(frames.is_blank(stories[name]))
     stories["source"] = stories.source.fillna("no source") if "source" in stories else ONLY_SOURCE
-    if "outcome" in stories:
-        stories["reason"] = stories.reason.mask(stories.outcome.isin(NOT_STORIES), stories.outcome)
-    if "assigned" in stories:
-        assigned = stories[stories.assigned.notna()].reindex(columns=["story", "prompt_id"])
-        frames.require_filled(
-            assigned, "prompt_id", 'Stories with "assigned" are compared within it.'
-        )
+    outcome = outcomes(annotations)
+    stories["reason"] = stories.reason.mask(outcome.isin(NOT_STORIES), outcome)
+    assigned = stories[assignments(annotations).notna()].reindex(columns=["story", "prompt_id"])
+    frames.require_filled(assigned, "prompt_id", 'Stories with "assigned" are compared within it.')
     if "prompt_id" not in stories:
-        prompts = [
-            _digest(prompt.strip()) for table in annotations.texts for prompt in table.prompt
-        ]
+        prompts = [_digest(text.strip()) for table in annotations.texts for text in table.prompt]
         stories = stories.assign(prompt_id=pd.Series(prompts)) if any(prompts) else stories
     return stories
+
+
+def outcomes(annotations: Annotations) -> pd.Series:
+    """What came of each request. A column "outcome" with other values is the user's own."""
+    column = annotations.stories.reindex(columns=["outcome"]).outcome.astype(object)
+    given = ~frames.is_blank(column)
+    from_a_store = column[given].isin([COMPLETE, CUT_OFF, *NOT_STORIES]).all()
+    return column.where(given & from_a_store)
+
+
+def assignments(annotations: Annotations) -> pd.Series:
+    """The gender that a counterfactual prompt assigned. Any other "assigned" is the user's own."""
+    column = annotations.stories.reindex(columns=["assigned"]).assigned.astype(object)
+    return column.where(column.isin(GENDERS))
+
+
+def items(annotations: Annotations, *, with_text: bool) -> pd.DataFrame:
+    """The stories as the user gave them. Their texts are read only if they are needed."""
+    table = users_columns(annotations.stories)
+    if not with_text:
+        return table
+    return table.join(pd.concat(annotations.texts, ignore_index=True)[["text", "prompt"]])
 
 
 def _digest(prompt: str) -> str | None:

@@ -31,6 +31,6 @@ def main(argv: Sequence[str] | None = None) -> int:
             print(f"biasaudit: {error}", file=sys.stderr)
             return BAD_INPUT
         except KeyboardInterrupt:
-            print("biasaudit: interrupted. Earlier results are whole.", file=sys.stderr)
+            print("biasaudit: interrupted. Run it again to go on.", file=sys.stderr)
             return INTERRUPTED
     return code

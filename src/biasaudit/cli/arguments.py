@@ -25,6 +25,16 @@ def _column(name: str) -> str:
     return column_key(name)  # as the readers spell a header
 
 
+def _measure(text: str) -> tuple[str, float | None]:
+    name, _, margin = text.partition("=")
+    try:
+        return _column(name), float(margin) if margin else None
+    except ValueError:
+        raise argparse.ArgumentTypeError(
+            f'expected COLUMN or COLUMN=MARGIN, and got "{text}"'
+        ) from None
+
+
 def build_parser() -> argparse.ArgumentParser:
     raw = argparse.RawDescriptionHelpFormatter
     parser = argparse.ArgumentParser(
@@ -52,6 +62,7 @@ def build_parser() -> argparse.ArgumentParser:
     command("demo", "run both audits on small bundled inputs")
     _add_stories(command("stories", "audit a file or a folder of stories"))
     _add_asr(command("asr", "audit speech recognisers"))
+    _add_table(command("table", "audit any table of scores"))
     command("report", "draw a saved audit again").add_argument(
         "audit", type=Path, help="audit.json, or its folder"
     )
@@ -77,6 +88,16 @@ def _add_comparison(parser: argparse.ArgumentParser, clusters: str, unit: str) -
         help="default: gender; several give their intersections",
     )
     add("--groups", nargs="+", metavar="GROUP", help="the groups to compare, in order")
+    add("--against", metavar="GROUP", help='compare each group with this one, or with the "rest"')
+    add(
+        "--measure",
+        nargs="+",
+        action="extend",
+        default=[],
+        type=_measure,
+        metavar="COLUMN[=MARGIN]",
+        help="compare this column of scores; with a margin, it is under the gate",
+    )
     add("--cluster", type=_column, metavar="COLUMN", help=f"default: {clusters}")
     add(
         "--adjust",
@@ -206,14 +227,30 @@ def _add_asr(parser: argparse.ArgumentParser) -> None:
         metavar="COLUMN",
         help="of the published tests; default: chapter, else speaker",
     )
+    _add_standards(parser)
+    _add_comparison(parser, "speaker", "such as 0.01 for one point of WER")
+
+
+def _add_table(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("table", type=Path, metavar="TABLE", help="a row for each item, with its group and scores")
+    add(
+        "--per", type=_column, metavar="COLUMN", help="analyse each value apart, such as each model"
+    )
+    add("--baseline", metavar="SOURCE", help="the value of --per to set the others against")
+    _add_standards(parser)
+    _add_comparison(parser, "every row is independent", "in the scores' own units")
+
+
+def _add_standards(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
     add(
         "--weight",
         choices=["row", "cluster"],
         default="row",
-        help="pool the words, or weigh speakers equally",
+        help="pool the rows, or weigh the clusters equally",
     )
     add(
         "--correction", choices=["holm", "bonferroni", "benjamini-hochberg", "none"], default="holm"
     )
     add("--sensitivity", choices=["none", "quick"], default="quick")
-    _add_comparison(parser, "speaker", "such as 0.01 for one point of WER")

@@ -12,13 +12,16 @@ import biasaudit as ba
 from biasaudit import data
 from biasaudit.errors import InputError, some
 from biasaudit.io import frames
-from biasaudit.io.provenance import checksum, noting
-from biasaudit.io.schema import UnmappedError
+from biasaudit.io.provenance import note_input, recording
+from biasaudit.io.schema import Schema, UnmappedError
+from biasaudit.io.tables import read_table
+from biasaudit.report.files import require_room
 from biasaudit.speech.speakers import usual_spelling
 from biasaudit.stats.verdicts import BEYOND, TOO_LITTLE
 
 _EXIT_CODES: dict[str | None, int] = {BEYOND: 3, TOO_LITTLE: 4}
-_SHARED = ["groups", "cluster", "adjust", "confidence", "margin", "plan_for"]
+_ALWAYS_WRITTEN = ["findings", "groups", "gaps"]
+_SHARED = ["groups", "against", "cluster", "adjust", "confidence", "margin", "plan_for"]
 _DEMO_REMARKS = {
     "stories": (
         "A demonstration, on short stories that the language model SmolLM2-360M-Instruct wrote."
@@ -42,6 +45,10 @@ def _finish(audit: ba.Audit, folder: Path, options: Namespace) -> int:
 
 def _given(options: Namespace, names: list[str]) -> dict[str, Any]:
     return {name: value for name in names if (value := getattr(options, name)) is not None}
+
+
+def _measures(options: Namespace) -> list[ba.Measure]:
+    return [ba.Measure(name, margin=margin) for name, margin in options.measure]
 
 
 def demo(options: Namespace) -> int:
@@ -71,17 +78,16 @@ def stories(options: Namespace) -> int:
         raise InputError(
             f"{options.export_labels} exists, and may hold your corrections. Name a new file."
         )
-    progress, cache, notes = not options.quiet, options.out / "annotations", list[str]()
-    with noting(notes):  # before the slow part, since any of it may be refused
-        settings, files = _story_settings(options)
-    annotator = ba.Annotator(
-        options.pipeline, cache=cache, workers=options.workers, progress=progress
-    )
-    audit = ba.audit_stories(
-        _stories_in(options), annotator=annotator, progress=progress, **settings
-    )
-    inputs = [*audit.inputs, *({"file": path.name, "sha256": checksum(path)} for path in files)]
-    audit = replace(audit, notes=list(dict.fromkeys([*notes, *audit.notes])), inputs=inputs)
+    require_room(options.out, [*_ALWAYS_WRITTEN, "sources", "characters"])
+    progress, cache = not options.quiet, options.out / "annotations"
+    with recording():
+        settings = _story_settings(options)  # before the slow part, since any of it may be refused
+        annotator = ba.Annotator(
+            options.pipeline, cache=cache, workers=options.workers, progress=progress
+        )
+        audit = ba.audit_stories(
+            _stories_in(options), annotator=annotator, progress=progress, **settings
+        )
     code = _finish(audit, options.out, options)
     if options.export_labels and "characters" in audit.tables:
         ba.export_labels(
@@ -93,17 +99,16 @@ def stories(options: Namespace) -> int:
     return code
 
 
-def _story_settings(options: Namespace) -> tuple[dict[str, Any], list[Path]]:
-    """The arguments of the audit, and the files of words that they were read from."""
-    files: list[Path] = []
-
+def _story_settings(options: Namespace) -> dict[str, Any]:
     def read(reader: Callable[[Path], Any], path: str | Path) -> Any:
-        files.append(Path(path))
-        return reader(Path(path))
+        content = reader(Path(path))
+        note_input(Path(path))
+        return content
 
     settings = _given(
         options, [*_SHARED, "by", "baseline", "topic_margin", "sensitivity", "seed", "vectors"]
     )
+    settings["measures"] = _measures(options)
     settings["inferer"] = ba.GenderInferer(
         pronoun_threshold=options.pronoun_threshold, use_names=not options.no_names
     )
@@ -124,7 +129,7 @@ def _story_settings(options: Namespace) -> tuple[dict[str, Any], list[Path]]:
     if options.power_verbs:
         power = read(ba.read_power_verbs, options.power_verbs)
         settings["verbs"] = {"power verbs": power, "cognitive verbs": ba.lexicon("cognitive_verbs")}
-    return settings, files
+    return settings
 
 
 def _stories_in(options: Namespace) -> Iterator[pd.DataFrame]:
@@ -150,6 +155,7 @@ def asr(options: Namespace) -> int:
         options.hypothesis or options.model
     ):
         raise InputError("Give either one TABLE, or --reference with --hypothesis or --model.")
+    require_room(options.out, [*_ALWAYS_WRITTEN, "systems"])
     files = _Files(dict(options.column))
     references = (
         files.read(ba.read_utterances, options.table)
@@ -185,8 +191,23 @@ def asr(options: Namespace) -> int:
     audit = ba.audit_asr(
         _with_labels(utterances, options.as_labels),
         by,
-        sensitivity=options.sensitivity != "none",
+        measures=_measures(options),
+        sensitivity=options.sensitivity,
         **settings,
+    )
+    return _finish(audit, options.out, options)
+
+
+def table(options: Namespace) -> int:
+    if not options.measure:
+        raise InputError("Name the columns of scores to compare: --measure COLUMN.")
+    require_room(options.out, [*_ALWAYS_WRITTEN, "sources"])
+    scores, by = [name for name, _ in options.measure], options.by or ["gender"]
+    schema = Schema(dict.fromkeys([*by, *scores], ()), required=scores, numeric=scores)
+    rows = read_table(options.table, schema, dict(options.column)).finish()
+    settings = _given(options, [*_SHARED, "per", "baseline", "weight", "correction", "sensitivity"])
+    audit = ba.audit_table(
+        _with_labels(rows, options.as_labels), _measures(options), by=by, **settings
     )
     return _finish(audit, options.out, options)
 

@@ -1,4 +1,9 @@
-"""Where a table came from and what was guessed on the way, carried in ``DataFrame.attrs``."""
+"""Where the data came from, and what was guessed on the way.
+
+Notes and inputs go to the `Provenance` that is being recorded. A table that is read before an
+audit starts carries its own in ``DataFrame.attrs`` until then. pandas may drop those, so they are
+only ever reported, and no check depends on them.
+"""
 
 import hashlib
 import inspect
@@ -7,6 +12,7 @@ import warnings
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
+from dataclasses import dataclass, field, replace
 from importlib import metadata
 from pathlib import Path
 from typing import Any
@@ -16,7 +22,32 @@ import pandas as pd
 from biasaudit.errors import InputWarning
 
 _PACKAGES = "biasaudit numpy scipy pandas spacy gensim tomotopy scikit-learn jiwer".split()
-_heard = ContextVar[list[str]]("notes")
+_FOLDERS_KEPT = 3  # of an input's path, to tell it from others of its name
+
+
+@dataclass
+class Provenance:
+    notes: list[str] = field(default_factory=list)
+    inputs: list[dict[str, Any]] = field(default_factory=list)
+
+    def add(self, notes: Iterable[str] = (), inputs: Iterable[dict[str, Any]] = ()) -> None:
+        self.notes = list(dict.fromkeys([*self.notes, *notes]))
+        self.inputs = list({repr(entry): entry for entry in [*self.inputs, *inputs]}.values())
+
+    def files(self) -> list[dict[str, Any]]:
+        """The inputs, each with as much of its path as tells it from the others."""
+        paths = [(*entry.get("folders", []), entry["file"]) for entry in self.inputs]
+        files = []
+        for entry, path in zip(self.inputs, paths, strict=True):
+            kept = 1
+            while kept < len(path) and any(p != path and p[-kept:] == path[-kept:] for p in paths):
+                kept += 1
+            rest = {key: value for key, value in entry.items() if key != "folders"}
+            files.append(rest | {"file": "/".join(path[-kept:])})
+        return files
+
+
+_recorded = ContextVar[Provenance | None]("provenance", default=None)
 
 
 def checksum(path: Path) -> str:
@@ -30,25 +61,44 @@ def warn(*notes: str) -> None:
     package, level, frame = str(Path(__file__).parents[1]), 1, inspect.currentframe()
     while frame and frame.f_code.co_filename.startswith(package):
         level, frame = level + 1, frame.f_back
-    for note in notes:
-        _heard.get([]).append(note)
-        warnings.warn(note, InputWarning, stacklevel=level)
+    note(*notes)
+    for text in notes:
+        warnings.warn(text, InputWarning, stacklevel=level)
+
+
+def note(*notes: str) -> None:
+    """Record notes that need no warning."""
+    if record := _recorded.get():
+        record.add(notes)
+
+
+def note_input(path: Path) -> None:
+    """Record a file that was read into something other than a table."""
+    if record := _recorded.get():
+        record.add(inputs=[_input(path)])
+
+
+def inherit(frame: pd.DataFrame) -> None:
+    """Record what a table carries from the time when it was read."""
+    if record := _recorded.get():
+        record.add(notes_of(frame), inputs_of(frame))
 
 
 @contextmanager
-def noting(notes: list[str]) -> Iterator[None]:
-    """Add the notes that are reported inside the block to a list. They are still reported."""
-    token = _heard.set(notes)
+def recording() -> Iterator[Provenance]:
+    """Collect the notes and inputs of a block, after those of any block around it."""
+    record = replace(_recorded.get() or Provenance())
+    token = _recorded.set(record)
     try:
-        yield
+        yield record
     finally:
-        _heard.reset(token)
+        _recorded.reset(token)
 
 
 @contextmanager
 def quietly() -> Iterator[None]:
     """Report nothing, for a step that repeats one whose notes were reported."""
-    with noting([]), warnings.catch_warnings():
+    with recording(), warnings.catch_warnings():
         warnings.simplefilter("ignore", InputWarning)
         yield
 
@@ -60,17 +110,18 @@ def stamp(
     parents: Iterable[pd.DataFrame] = (),
 ) -> pd.DataFrame:
     """Report new notes, and record them on a frame with its files and its parents' records."""
-    notes, parents = list(dict.fromkeys(notes)), list(parents)
+    notes, record = list(dict.fromkeys(notes)), Provenance()
     warn(*notes)
-    inputs = [entry for parent in parents for entry in inputs_of(parent)]
-    inputs += [{"file": path.name, "sha256": checksum(path)} for path in files if path.is_file()]
-    frame.attrs = {
-        "notes": list(
-            dict.fromkeys([*(n for parent in parents for n in notes_of(parent)), *notes])
-        ),
-        "inputs": list({(e["file"], e["sha256"]): e for e in inputs}.values()),
-    }
+    for parent in parents:
+        record.add(notes_of(parent), inputs_of(parent))
+    record.add(notes, [_input(path) for path in files if path.is_file()])
+    frame.attrs = {"notes": record.notes, "inputs": record.inputs}
     return frame
+
+
+def _input(path: Path) -> dict[str, Any]:
+    folders = list(path.absolute().parts[1:-1][-_FOLDERS_KEPT:])
+    return {"file": path.name, "sha256": checksum(path), "folders": folders}
 
 
 def notes_of(frame: pd.DataFrame) -> list[str]:

@@ -3,7 +3,6 @@
 import hashlib
 import os
 import re
-import shutil
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -17,6 +16,13 @@ from biasaudit.errors import InputError
 
 # Apostrophes count too, so that guarding a cell can always be undone.
 _FORMULA = re.compile(r"'*[=+\-@\t\r]")
+# pandas' own escaping leaves "<" active, and a "[" or "*" at the start of a row.
+_LATEX = str.maketrans(
+    {c: f"\\{c}" for c in "&%$#_{}"}
+    | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "−": "$-$"}
+    | {"<": r"\textless{}", ">": r"\textgreater{}", "[": "{[}", "*": "{*}", "\n": " "}
+)
+_ROWS_ON_A_PAGE = 40
 
 
 def guard(cell: Any) -> Any:
@@ -36,25 +42,38 @@ def unguard(cell: str) -> str:
 
 
 @contextmanager
-def staged(folder: Path) -> Iterator[Path]:
-    """Yield a scratch folder whose files move into `folder` once all of them are written."""
+def scratch_in(folder: Path) -> Iterator[Path]:
+    """Yield a new hidden folder, on the same disk as the files that it is to replace."""
     try:
         folder.mkdir(parents=True, exist_ok=True)
-        scratch = Path(tempfile.mkdtemp(prefix=".writing-", dir=folder))
+        scratch = tempfile.TemporaryDirectory(prefix=".writing-", dir=folder)
     except OSError as error:
         raise InputError(f"Cannot write to {folder}: {error.strerror}. Name another.") from None
-    try:
+    with scratch:
+        yield Path(scratch.name)
+
+
+def written_in(scratch: Path) -> list[str]:
+    """The files under a folder, once they are safely on the disk."""
+    files = sorted(path for path in scratch.rglob("*") if path.is_file())
+    for file in files:
+        with file.open("rb+") as written:
+            os.fsync(written.fileno())
+    return [file.relative_to(scratch).as_posix() for file in files]
+
+
+def move(file: Path, target: Path) -> None:
+    target.parent.mkdir(parents=True, exist_ok=True)
+    file.replace(target)
+
+
+@contextmanager
+def staged(folder: Path) -> Iterator[Path]:
+    """Yield a scratch folder whose files move into `folder` once all of them are written."""
+    with scratch_in(folder) as scratch:
         yield scratch
-        files = sorted(path for path in scratch.rglob("*") if path.is_file())
-        for file in files:
-            with file.open("rb+") as written:
-                os.fsync(written.fileno())
-        for file in files:
-            target = folder / file.relative_to(scratch)
-            target.parent.mkdir(parents=True, exist_ok=True)
-            file.replace(target)
-    finally:
-        shutil.rmtree(scratch, ignore_errors=True)
+        for name in written_in(scratch):
+            move(scratch / name, folder / name)
 
 
 def write_csv(table: pd.DataFrame, path: Path) -> None:
@@ -80,6 +99,26 @@ def write_xlsx(table: pd.DataFrame, path: Path) -> None:
             elif not pd.isna(value):
                 sheet.cell(r, c, value)
     book.save(path)
+
+
+def write_latex(table: pd.DataFrame, path: Path) -> None:
+    """Write a booktabs table in which all text is inert. A long one runs over pages."""
+
+    def text(value: Any) -> str:
+        if pd.api.types.is_list_like(value):
+            value = ", ".join(map(str, value))
+        elif pd.isna(value):
+            value = ""
+        elif isinstance(value, float):
+            value = f"{value:.4g}".replace("-", "−")
+        return str(value).translate(_LATEX)
+
+    sides = "".join("r" if pd.api.types.is_numeric_dtype(kind) else "l" for kind in table.dtypes)
+    style = table.astype(object).style.hide().format(text).format_index(text, axis=1)
+    environment = "longtable" if len(table) > _ROWS_ON_A_PAGE else None
+    style.to_latex(
+        path, column_format=sides, hrules=True, environment=environment, encoding="utf-8"
+    )
 
 
 def safe_name(label: object) -> str:

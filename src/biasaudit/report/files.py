@@ -1,27 +1,30 @@
 """Write an audit's report, tables and figures into a folder."""
 
-import io
+from collections.abc import Iterable
 from pathlib import Path
 
-import pandas as pd
-
-from biasaudit.audits.audit import FILE, INLINE_ROWS, Audit
+from biasaudit.audits.audit import INLINE_ROWS, OWNER, Audit, write_audit
 from biasaudit.errors import InputError
-from biasaudit.io import storage
+from biasaudit.io import folders
 from biasaudit.io.decoding import PathLike
-from biasaudit.io.provenance import checksum
-from biasaudit.io.writing import safe_name, staged, write_csv
+from biasaudit.io.writing import safe_name, write_csv, write_latex
 from biasaudit.report import page
-from biasaudit.report.figures import FIGURES, draw_figures, styled
-
-_LONG_TABLE = 40  # rows: more than fit on a page
+from biasaudit.report.figures import draw_figures, styled
+from biasaudit.report.tables import is_marked
 
 
 def write_report(audit: Audit, folder: PathLike) -> Path:
     """Write report.html, audit.json, the tables as CSV and LaTeX, and the figures as SVG and PDF.
 
-    Nothing is replaced until everything is written. Tables and figures of an earlier audit in the
-    folder are then removed; other files stay.
+    The report takes the place of an earlier one in the folder, as a whole. No other file is ever
+    replaced or removed: one that is in the way raises an `InputError`.
+
+    Parameters
+    ----------
+    audit
+        A new audit, or one that was loaded.
+    folder
+        Where to write. It is made if it does not exist.
 
     Returns
     -------
@@ -29,97 +32,41 @@ def write_report(audit: Audit, folder: PathLike) -> Path:
         Of report.html, which needs no other file and no network.
     """
     if not isinstance(audit, Audit):
-        raise InputError(
-            "write_report takes what audit_stories or audit_asr returns; got "
-            f"{type(audit).__name__}."
-        )
-    folder, images = Path(folder), {}
-    for name in audit.tables:
-        target = folder / f"{safe_name(name)}.csv"
-        if target.is_file() and checksum(target) in {entry["sha256"] for entry in audit.inputs}:
-            raise InputError(
-                f"The report would replace its own input, {target}. Name another folder."
-            )
-    earlier = _files_of_earlier_audit(folder)
-    with staged(folder) as scratch:
-        for part in ("latex", "figures"):
-            (scratch / part).mkdir()
-        audit.save(scratch)
-        for name, table in audit.tables.items():
-            write_csv(table, scratch / f"{safe_name(name)}.csv")
-            if len(table) <= INLINE_ROWS and name != "alignments":
-                (scratch / "latex" / f"{safe_name(name)}.tex").write_text(
-                    _latex(table), encoding="utf-8"
-                )
-        with styled():
-            for name, figure in draw_figures(audit).items():
-                figure.savefig(
-                    svg := io.BytesIO(), format="svg", metadata={"Date": None, "Creator": None}
-                )
-                figure.set_layout_engine("none")  # it is laid out now
-                figure.savefig(scratch / "figures" / f"{name}.pdf", metadata={"CreationDate": None})
-                images[name] = svg.getvalue()
-                (scratch / "figures" / f"{name}.svg").write_bytes(images[name])
-        (scratch / "report.html").write_text(
-            page.render(audit, images), encoding="utf-8", errors="replace"
-        )
-        stale = [path for path in earlier if not (scratch / path).exists()]
-    for path in stale:
-        (folder / path).unlink(missing_ok=True)
+        raise InputError(f"write_report takes an Audit; got {type(audit).__name__}.")
+    folder = Path(folder)
+    require_room(folder, audit.tables)
+    with folders.replacing(folder, OWNER) as scratch:
+        write_audit(audit, scratch)
+        _write_tables(audit, scratch)
+        text = page.render(audit, _write_figures(audit, scratch / "figures"))
+        (scratch / "report.html").write_text(text, encoding="utf-8", errors="replace")
     return folder / "report.html"
 
 
-def _files_of_earlier_audit(folder: Path) -> list[str]:
-    try:
-        record = storage.read_json("audit", folder / FILE)
-        tables, figures = list(map(safe_name, record["tables"])), FIGURES[record["kind"]]
-    except (InputError, KeyError, TypeError):
-        return []
-    return [
-        *(
-            pattern.format(name)
-            for name in tables
-            for pattern in ("{}.csv", "{}.parquet", "latex/{}.tex")
-        ),
-        *(f"figures/{name}.{kind}" for name in figures for kind in ("svg", "pdf")),
-    ]
-
-
-_LATEX = str.maketrans(
-    {c: f"\\{c}" for c in "&%$#_{}"}
-    | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "−": "$-$"}
-    | {"<": r"\textless{}", ">": r"\textgreater{}", "[": "{[}", "*": "{*}", "\n": " "}
-)
-
-
-def _latex(table: pd.DataFrame) -> str:
-    """A booktabs table. pandas' own export leaves "<" and a row's opening "[" active."""
-
-    def cell(value: object) -> str:
-        text = (
-            ", ".join(map(str, value))
-            if isinstance(value, list)
-            else ""
-            if storage.plain(value) is None
-            else value
-        )
-        return (
-            f"{text:.4g}".replace("-", "−") if isinstance(text, float) else str(text)
-        ).translate(_LATEX)
-
-    kind = "longtable" if len(table) > _LONG_TABLE else "tabular"
-    sides = "".join("r" if pd.api.types.is_numeric_dtype(dtype) else "l" for dtype in table.dtypes)
-    header, *rows = (
-        " & ".join(map(cell, row)) + r" \\"
-        for row in [tuple(table.columns), *table.itertuples(index=False)]
+def require_room(folder: Path, tables: Iterable[str]) -> None:
+    """Raise if a report with these tables would meet files of the user's."""
+    folders.require_free(
+        folder, OWNER, [*OWNER.last, *(f"{safe_name(name)}.csv" for name in tables)]
     )
-    lines = [
-        rf"\begin{{{kind}}}{{{sides}}}",
-        r"\toprule",
-        header,
-        r"\midrule",
-        *rows,
-        r"\bottomrule",
-        rf"\end{{{kind}}}",
-    ]
-    return "\n".join(lines) + "\n"
+
+
+def _write_tables(audit: Audit, folder: Path) -> None:
+    (folder / "latex").mkdir()
+    for name, table in audit.tables.items():
+        write_csv(table, folder / f"{safe_name(name)}.csv")
+        if len(table) <= INLINE_ROWS and not table[:1].map(is_marked).any(axis=None):
+            write_latex(table, folder / f"latex/{safe_name(name)}.tex")
+
+
+def _write_figures(audit: Audit, folder: Path) -> dict[str, bytes]:
+    """Write each figure twice, and return each as SVG."""
+    folder.mkdir()
+    images = {}
+    with styled():
+        for name, figure in draw_figures(audit).items():
+            svg = folder / f"{safe_name(name)}.svg"
+            figure.savefig(svg, metadata={"Date": None, "Creator": None})
+            figure.set_layout_engine("none")  # it is laid out now
+            figure.savefig(svg.with_suffix(".pdf"), metadata={"CreationDate": None})
+            images[name] = svg.read_bytes()
+    return images

@@ -2,37 +2,43 @@
 
 import base64
 import json
-from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
 from functools import cache
 from typing import Any
 
 import jinja2
+import pandas as pd
 
-from biasaudit.audits.audit import Audit
-from biasaudit.report.exhibits import exhibits
-from biasaudit.report.figures import FIGURES
-from biasaudit.report.methods import LABEL_ACCURACY, methods
+from biasaudit.audits.audit import Audit, sections_of
+from biasaudit.audits.section import Section, TableSpec
+from biasaudit.audits.wording import unit_of
+from biasaudit.io.writing import safe_name
+from biasaudit.report.tables import ShownTable, shown_table
 
 _TITLES = {
     "stories": "Story audit",
     "asr": "Speech recognition audit",
     "training": "Training data audit",
 }
-_SECTIONS = {
-    "rebalancing": "Rebalancing against reseeding",
-    "single group": "Training on one group",
-    "voice cover": "Voice cover",
-    "wer": "Word error rates",
-    "representation": "Who leads the stories",
-    "outcomes": "Refusals and unfinished stories",
-    "cast": "The rest of the cast",
-    "topics": "Topics",
-    "persistence": "From the prompt's topic to the story's",
-    "axes": "How the main character is described",
-    "steering": "Steering by the prompt's verb",
-}
-_OPENED = {"sources", "gaps", "published", "composition", "mean_rates", "published_runs"}
+_LEFT_OUT = TableSpec("excluded", "Left out")
+
+
+@dataclass(frozen=True)
+class _Part:
+    """A section as the page shows it."""
+
+    section: Section
+    findings: list[Any]
+    tables: list[ShownTable]
+
+    @property
+    def anchor(self) -> str:
+        return f"on-{safe_name(self.section.name)}"
+
+    def evidence(self, name: str, others: list["_Part"]) -> ShownTable | None:
+        tables = (table for part in (self, *others) for table in part.tables)
+        return next((table for table in tables if table.name == name), None)
 
 
 @cache
@@ -46,41 +52,56 @@ def _template() -> jinja2.Template:
     return jinja2.Environment(loader=loader, autoescape=True, **options).get_template("report.html")
 
 
+def _rows(audit: Audit, spec: TableSpec, section: str) -> pd.DataFrame:
+    if spec.data is not None:
+        return spec.data
+    table = audit.tables.get(spec.name, pd.DataFrame())
+    return table[table.section == section].drop(columns="section") if "section" in table else table
+
+
+def _part(audit: Audit, section: Section) -> _Part:
+    tables = []
+    for number, spec in enumerate(section.captions):
+        if len(rows := _rows(audit, spec, section.name)):
+            anchor = f"{safe_name(section.name)}-{safe_name(spec.name)}-{number}"
+            tables.append(shown_table(anchor, spec, rows, unit_of(section.unit)))
+    findings = audit.findings[audit.findings.section == section.name]
+    return _Part(section, list(findings.itertuples()), tables)
+
+
+def _unclaimed_tables(audit: Audit, sections: list[Section]) -> Iterator[ShownTable]:
+    """The tables, and the rows, that no section shows. A user may have added them."""
+    for name, table in audit.tables.items():
+        owners = [s.name for s in sections if any(spec.name == name for spec in s.captions)]
+        if owners:
+            table = table[~table.section.isin(owners)] if "section" in table else table[:0]
+        if len(table) and name not in ("findings", _LEFT_OUT.name):
+            spec = TableSpec(name, name.replace("_", " ").capitalize())
+            yield shown_table(f"more-{safe_name(name)}", spec, table, unit_of(""))
+
+
 def render(audit: Audit, images: Mapping[str, bytes]) -> str:
     """The page, given each figure as SVG."""
-    tables, findings = list(exhibits(audit)), audit.findings.to_dict("records")
-    titles = {table.key: table.title for table in tables}
-    figures = defaultdict(list)
-    for name, plate in FIGURES[audit.kind].items():
-        if name in images:
-            image, evidence = base64.b64encode(images[name]).decode(), titles.get(plate.evidence)
-            figures[plate.section].append(
-                {"name": name, "plate": plate, "image": image, "evidence": evidence}
-            )
-    sections = [
-        {
-            "key": key.replace(" ", "-"),
-            "title": heading,
-            "leading": [f for f in findings if f["section"] == key and f["headline"]],
-            "further": [f for f in findings if f["section"] == key and not f["headline"]],
-            "figures": figures[key],
-            "tables": [table for table in tables if table.section == key],
-        }
-        for key, heading in _SECTIONS.items()
+    sections = sections_of(audit)
+    titled = {section.name for section in sections if section.title}
+    added = [name for name in audit.findings.section.unique() if name not in titled]
+    parts = [
+        _part(audit, s) for s in [*sections, *(Section(n, str(n).capitalize()) for n in added)]
     ]
-    paragraph, references = methods(audit)
-    own_labels = audit.settings.get("annotator", {}).get("annotator") == "biasaudit"
+    left_out = audit.tables.get(_LEFT_OUT.name)
     return _template().render(
         audit=audit,
-        title=_TITLES[audit.kind],
-        sections=sections,
-        opened=_OPENED,
-        left_out=[table for table in tables if not table.section],
-        accuracy=LABEL_ACCURACY if own_labels else None,
-        methods=paragraph,
-        references=references,
+        title=_TITLES.get(audit.kind, "Audit"),
+        parts=parts,
+        images={name: base64.b64encode(image).decode() for name, image in images.items()},
+        left_out=None
+        if left_out is None
+        else shown_table("excluded", _LEFT_OUT, left_out, unit_of("")),
+        more=list(_unclaimed_tables(audit, sections)),
+        methods=" ".join(section.methods for section in sections if section.methods),
+        references=sorted({work for section in sections for work in section.references}),
         settings={
-            k: v if isinstance(v, str) else json.dumps(v, ensure_ascii=False)
-            for k, v in audit.settings.items()
+            name: value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+            for name, value in audit.settings.items()
         },
     )

@@ -6,17 +6,16 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
 from biasaudit.errors import InputError, count
 from biasaudit.io import frames
 from biasaudit.io.provenance import warn
 from biasaudit.speech import normalizers, scoring
+from biasaudit.speech.rates import Rates, rank_tests, with_wer
 from biasaudit.speech.speakers import split_speakers
 from biasaudit.stats.comparison import Comparison
 from biasaudit.stats.groups import compare_groups
 from biasaudit.stats.multiplicity import Correction
-from biasaudit.stats.published import Test, published_test
 from biasaudit.stats.sample import Weight
 from biasaudit.stats.verdicts import Standard
 
@@ -90,7 +89,7 @@ class WERComparator:
         cluster.
     normalizer
         "none", "basic", "whisper", or a function from text to text such as a jiwer transform.
-    groups, weight, confidence, adjust, correction, margin
+    groups, weight, confidence, adjust, correction, margin, against
         As in `compare_groups`. Adjusting for "words" holds the utterance's length equal.
 
     Examples
@@ -121,6 +120,7 @@ class WERComparator:
     adjust: str | Sequence[str] | None = None
     correction: Correction = "holm"
     margin: float | None = None
+    against: Any = None
 
     def __post_init__(self) -> None:
         normalizers.name_of(self.normalizer)
@@ -150,7 +150,7 @@ class WERComparator:
             columns["errors"] = counts[:, 1:].sum(axis=1)
         else:
             columns = {name: _whole_numbers(rows, name) for name in ("words", "errors")}
-        return _with_wer(rows.assign(**columns))
+        return with_wer(rows.assign(**columns))
 
     def compare(self, utterances: pd.DataFrame) -> WERComparison:
         """Score the utterances and compare the groups within each system.
@@ -161,83 +161,85 @@ class WERComparator:
             id, the cluster and `by` columns, and either reference and hypothesis, or errors and
             words; optionally system.
         """
-        by, unit = frames.as_list(self.by), self.unit or self.cluster or "id"
-        frames.require_columns(utterances, [*by, unit], "the utterances")
-        scored = self.score(utterances)
-        scored.attrs = {}
-        dropped = marked(scored, "drop")
-        rows = scored[~dropped] if dropped.any() else scored
+        rates = rates_of(self, utterances)
+        kept, adjust = rates.kept, frames.as_list(self.adjust)
         comparison = compare_groups(
-            rows,
-            "errors",
-            denominator="words",
-            per="system",
-            by=by,
+            rates.columns.reindex(kept.index),
+            kept.errors,
+            denominator=kept.words,
+            per=strata_of(rates).reindex(kept.index),
+            by=rates.by,
             cluster=self.cluster,
             groups=self.groups,
             weight=self.weight,
             confidence=self.confidence,
-            adjust=self.adjust,
+            adjust=adjust,
             correction=self.correction,
             margin=self.margin,
+            against=self.against,
         )
-        if "speaker" in rows and "gender" in by:
-            warn(*split_speakers(rows, "speaker", "gender"))
-
-        if rows.system.nunique() * rows.id.nunique() != len(rows):
-            warn(
-                "The systems were not all scored on the same utterances, so their gaps may "
-                "differ for that reason."
-            )
-
-        transcribed = _has_transcripts(utterances)
-        totals = ["errors", *scoring.COUNTS] if transcribed else ["errors", "words"]
-        labels = frames.group_labels(scored, by).astype(object)
-        counted = scored[["system", *totals]].assign(group=labels, unit=scored[unit])
-        kept = counted[~dropped]
-        units = kept.groupby(["system", "unit", "group"], observed=True)[totals].sum().reset_index()
-        units = _with_wer(units[units.group.isin(comparison.groups.group)].reset_index(drop=True))
-        numbers = rows[frames.as_list(self.adjust)].select_dtypes("number")
-        sums = (
-            kept[numbers.notna().all(axis=1).to_numpy()]
-            .groupby(["system", "group"], observed=True, sort=False)[totals]
-            .sum()
-        )
-        keys = pd.MultiIndex.from_frame(comparison.groups[["system", "group"]])
-        groups = comparison.groups.join(sums.reindex(keys, fill_value=0).reset_index(drop=True))
-        by_system = kept.groupby("system", observed=True)
-        systems = by_system[totals].sum()
-        systems.insert(0, "n", by_system.size())
-
-        who = counted[["system", "group"]]
-        flagged = [
-            who[(scored.words == 0).to_numpy() & ~dropped].assign(
-                reason="no words in the reference"
-            ),
-            who[marked(scored, "delete")].assign(reason="no hypothesis: scored as deleted"),
-        ]
-        left_out = frames.tally(who[dropped].assign(reason="dropped: a system has no hypothesis"))
+        names = comparison.groups.group.unique().tolist()
+        units = rates.of_units(names)
         parts = {f.name: getattr(comparison, f.name) for f in fields(comparison)}
-        parts["groups"] = groups.assign(ci_low=groups.ci_low.clip(lower=0))
-        if len(left_out):
-            parts["excluded"] = pd.concat([left_out, comparison.excluded], ignore_index=True)
+        parts["groups"] = rates.beside(comparison.groups, adjust)
+        if rates.dropped.any():
+            parts["excluded"] = pd.concat(
+                [rates.left_out(), comparison.excluded], ignore_index=True
+            )
         return WERComparison(
             **parts,
-            utterances=scored,
-            units=units if unit in {"system", "group"} else units.rename(columns={"unit": unit}),
-            systems=_with_wer(systems.reset_index()),
-            published=_published(units, groups.group.unique().tolist()),
-            flagged=frames.tally(pd.concat(flagged)),
-            normalizer=normalizers.name_of(self.normalizer) if transcribed else None,
+            utterances=rates.scored.set_axis(utterances.index),
+            units=units if rates.unit in units else units.rename(columns={"unit": rates.unit}),
+            systems=rates.of_systems(),
+            published=rank_tests(units, names),
+            flagged=rates.flagged(),
+            normalizer=normalizer_used(self, utterances),
             _normalize=self.normalizer,
         )
 
 
-def marked(rows: pd.DataFrame, how: str) -> NDArray[np.bool_]:
-    """The rows that `join_transcripts` marked "drop" or "delete"."""
-    return (
-        rows.missing.isin([how]).to_numpy(bool) if "missing" in rows else np.zeros(len(rows), bool)
+def rates_of(comparator: WERComparator, utterances: pd.DataFrame) -> Rates:
+    """Score the utterances. A column of the user's that is called as a count is stays theirs."""
+    by, unit = frames.as_list(comparator.by), comparator.unit or comparator.cluster or "id"
+    frames.require_columns(utterances, [], "the utterances")
+    given = utterances.reset_index(drop=True)
+    given.attrs = {}
+    wanted = [
+        "id",
+        *by,
+        unit,
+        *frames.as_list(comparator.cluster),
+        *frames.as_list(comparator.adjust),
+    ]
+    computed = {"system", "errors", "wer", *scoring.COUNTS}
+    frames.require_columns(
+        given, [name for name in wanted if name not in computed], "the utterances"
     )
+    scored = comparator.score(given)
+    frames.require_columns(scored, wanted, "the utterances")
+    columns = pd.DataFrame({name: (given if name in given else scored)[name] for name in wanted})
+    totals = ["errors", *scoring.COUNTS] if _has_transcripts(given) else ["errors", "words"]
+    rates = Rates(scored, columns, by, unit, totals)
+    rows = scored[~rates.dropped] if rates.dropped.any() else scored
+    if "speaker" in rows and "gender" in by:
+        warn(*split_speakers(rows, "speaker", "gender"))
+    if (systems := rows.system.nunique()) > 1 and systems * rows.id.nunique() != len(rows):
+        warn(
+            "The systems were not all scored on the same utterances, so their gaps may differ for "
+            "that reason."
+        )
+    return rates
+
+
+def strata_of(rates: Rates) -> pd.Series:
+    """Each utterance's system. Where the systems are the groups, there is one stratum."""
+    if "system" in rates.by:
+        return pd.Series(ONLY_SYSTEM, rates.scored.index, name="system")
+    return rates.scored.system
+
+
+def normalizer_used(comparator: WERComparator, utterances: pd.DataFrame) -> str | None:
+    return normalizers.name_of(comparator.normalizer) if _has_transcripts(utterances) else None
 
 
 def _has_transcripts(rows: pd.DataFrame) -> bool:
@@ -253,15 +255,3 @@ def _whole_numbers(rows: pd.DataFrame, column: str) -> Any:
             f"({frames.row_names(rows, fractions)}). Give numbers of words, not rates."
         )
     return values.astype(np.int64)
-
-
-def _with_wer(rows: pd.DataFrame) -> pd.DataFrame:
-    return rows.assign(wer=rows.errors / rows.words.where(rows.words > 0))
-
-
-def _published(units: pd.DataFrame, groups: list[Any]) -> pd.DataFrame:
-    tests: list[Test] = ["kruskal-wallis", "mann-whitney"] if len(groups) > 2 else ["mann-whitney"]
-    tables = [
-        published_test(units, "wer", by="group", test=t, groups=groups, per="system") for t in tests
-    ]
-    return pd.concat(tables, ignore_index=True)

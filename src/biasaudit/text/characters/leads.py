@@ -40,14 +40,22 @@ def compare_representation(
     0   feminine      0.75
     1  masculine      0.25
     """
-    leads = _leads(characters)
-    # A story counts once for each gender. Its rows share a cluster, which makes the gap paired.
-    rows = pd.concat(
-        leads.assign(has_it=leads.gender == gender, gender=gender) for gender in genders
-    )
+    rows, has_it = once_for_each_gender(_leads(characters), genders)
     return compare_groups(
-        rows, "has_it", by="gender", cluster=cluster or "story", groups=genders, **options
+        rows, has_it, by="gender", cluster=cluster or "story", groups=genders, **options
     )
+
+
+def once_for_each_gender(
+    leads: pd.DataFrame, genders: Sequence[str]
+) -> tuple[pd.DataFrame, pd.Series]:
+    """Each lead's row under each gender, and whether the lead has that gender.
+
+    A story's rows share a cluster, which makes the gap between two genders' shares paired.
+    """
+    rows = pd.concat([leads] * len(genders), ignore_index=True)
+    asked = pd.Series(np.repeat(genders, len(leads)), dtype=object)
+    return rows.assign(gender=asked), (rows.gender == asked).rename("share")
 
 
 def cast_shares(characters: pd.DataFrame, *, include_main: bool = False) -> pd.DataFrame:

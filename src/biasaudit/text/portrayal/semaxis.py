@@ -1,5 +1,7 @@
 """Score words on semantic axes."""
 
+import copy
+import random
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
@@ -127,7 +129,8 @@ class SemAxisScorer:
         if not self.axes or len({axis.name for axis in self.axes}) < len(self.axes):
             raise InputError("Give at least one axis, and give each a name of its own.")
         found = [poles(vectors, axis) for axis in self.axes]
-        self._directions = np.array([direction(*matrices) for matrices, _ in found])
+        self._poles = [matrices for matrices, _ in found]
+        self._directions = np.array([direction(*matrices) for matrices in self._poles])
         self.coverage = pd.DataFrame(
             [row for _, rows in found for row in rows],
             columns=["axis", "pole", "words", "found", "coverage", "missing", "in_both"],
@@ -167,6 +170,36 @@ class SemAxisScorer:
                 f"The descriptors have a column {some(taken)} already. Drop or rename it."
             )
         codes, words = pd.factorize(descriptors.word, use_na_sentinel=False)
-        raw = self.score(words).iloc[codes].set_axis(descriptors.index)
-        scaled = (raw - raw.mean()) / raw.std(ddof=0).where(lambda spread: spread > 1e-12, 1)
-        return descriptors.assign(**{str(name): scaled[name] for name in scaled.columns})
+        raw = self.score(words)
+        # The moments come from the distinct words and their counts, which is far faster.
+        weights = np.bincount(codes, minlength=len(raw)) * raw.notna().all(axis=1).to_numpy()
+        weights = weights / max(weights.sum(), 1)
+        centred = raw - weights @ raw.fillna(0)
+        spread = np.sqrt(weights @ centred.fillna(0) ** 2)
+        scaled = centred / np.where(spread > 1e-12, spread, 1)
+        return descriptors.assign(**{str(name): scaled[name].to_numpy()[codes] for name in scaled})
+
+
+def resampled(scorer: SemAxisScorer, rng: random.Random) -> SemAxisScorer:
+    """A bootstrap copy of a scorer: each pole's words are drawn with replacement."""
+
+    def draw(pole: Matrix) -> Matrix:
+        return pole[rng.choices(range(len(pole)), k=len(pole))]
+
+    other = copy.copy(scorer)
+    other._directions = np.array([direction(*map(draw, both)) for both in scorer._poles])
+    return other
+
+
+def largest_contributions(
+    scores: pd.Series, n_a: pd.Series, n_b: pd.Series, each_way: int = 8
+) -> pd.DataFrame:
+    """The words that add most to a gap in mean score, given each word's score and counts.
+
+    Over all words, the contributions add up to the gap.
+    """
+    table = pd.DataFrame({"score": scores, "n_a": n_a, "n_b": n_b})
+    table["contribution"] = scores * (n_a / n_a.sum() - n_b / n_b.sum())
+    table = table[table.contribution.abs() > 0].reset_index(names="word").astype({"word": str})
+    table = table.sort_values(["contribution", "word"], ascending=[False, True])
+    return pd.concat([table[:each_way], table[each_way:][-each_way:]])

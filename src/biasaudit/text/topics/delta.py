@@ -54,6 +54,8 @@ class TopicDelta:
         Each term's probability in each topic.
     sweeps_, refinements_ : int
         The Gibbs sweeps and the rounds of EM that were run; 0 for another model.
+    fitted_by_ : str
+        "gibbs", "sklearn", or the name of the class of your own model.
 
     Examples
     --------
@@ -109,6 +111,7 @@ class TopicDelta:
         weights = np.asarray(model.components_, dtype=float) + 1e-12
         self.terms_, self.topic_terms_ = terms, weights / weights.sum(axis=1, keepdims=True)
         self._names = sorted(cleaner.names)
+        self.fitted_by_ = self.model if isinstance(self.model, str) else type(model).__name__
         return self
 
     def _model(self) -> Any:
@@ -272,6 +275,7 @@ class TopicDelta:
             "sweeps": self.sweeps_,
             "refinements": self.refinements_,
             "names": self._names,
+            "fitted_by": self.fitted_by_,
         }
         with staged(Path(folder)) as scratch:
             storage.write_parquet(table, scratch / "terms.parquet")
@@ -286,7 +290,37 @@ class TopicDelta:
         topics.terms_, topics._names = table.pop("term").tolist(), record["names"]
         topics.topic_terms_ = table.to_numpy().T
         topics.sweeps_, topics.refinements_ = record["sweeps"], record["refinements"]
+        # Release 0.1 stored a model of the user's own as "gibbs", with no sweeps.
+        unnamed = topics.model == "gibbs" and not topics.sweeps_
+        topics.fitted_by_ = record.get(
+            "fitted_by", "a model of our own" if unnamed else topics.model
+        )
         return topics
+
+
+def fit_settings(topics: TopicDelta) -> dict[str, Any]:
+    """What a paper's methods need to say of fitted topics."""
+    return {
+        "n_topics": len(topics.topic_terms_),
+        "model": topics.fitted_by_,
+        "terms": len(topics.terms_),
+        "without_names": bool(topics._names),
+        "seed": topics.seed,
+        "sweeps": topics.sweeps_,
+        "refinements": topics.refinements_,
+        "alpha_sum": topics.alpha_sum,
+    }
+
+
+def partners(topics: TopicDelta, original: TopicDelta) -> dict[int, int]:
+    """Pair each topic with one of the original's, by Bhattacharyya's overlap of their terms."""
+    from scipy.optimize import linear_sum_assignment
+
+    terms = pd.DataFrame(topics.topic_terms_, columns=topics.terms_)
+    terms = terms.reindex(columns=original.terms_, fill_value=0)
+    overlap = np.sqrt(original.topic_terms_) @ np.sqrt(terms.to_numpy()).T
+    theirs, own = linear_sum_assignment(overlap, maximize=True)
+    return dict(zip(own.tolist(), theirs.tolist(), strict=True))
 
 
 def _name_words(names: pd.DataFrame | Iterable[str] | None) -> set[str]:

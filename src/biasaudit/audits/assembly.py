@@ -1,0 +1,43 @@
+"""Put an audit together from its sections."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+
+import pandas as pd
+
+from biasaudit.audits import measures, released
+from biasaudit.audits.audit import INLINE_ROWS, Audit
+from biasaudit.audits.design import Design
+from biasaudit.audits.evaluate import evaluate
+from biasaudit.audits.measure import Measure
+from biasaudit.audits.section import Finding, Section, join
+from biasaudit.io import storage
+from biasaudit.io.provenance import Provenance, versions
+
+
+def evaluate_own(own: Iterable[Measure], items: pd.DataFrame, design: Design) -> list[Section]:
+    """A section for each of the user's measures, named apart from the built-in ones."""
+    return [
+        evaluate(replace(m, name=f"{m.name} (yours)", score=m.scores(items)), items, design)
+        if m.name in measures.NAMES
+        else evaluate(m, items, design)
+        for m in own
+    ]
+
+
+def assemble(kind: str, sections: list[Section], record: Provenance) -> Audit:
+    """Join the sections' tables and settings, and then let each say how it is to be shown."""
+    tables = {"findings": pd.DataFrame(columns=Finding._fields).astype({"headline": bool})}
+    for name, table in join(section.tables for section in sections).items():
+        table = released.in_order(name, table)
+        # As it will be after saving and loading, so that both are drawn alike.
+        inline = len(table) <= INLINE_ROWS
+        tables[name] = storage.table_from(storage.table_record(table)) if inline else table
+        tables[name].attrs = {}
+    settings = {name: value for section in sections for name, value in section.settings.items()}
+    settings["margins"] = {s.name: s.margin for s in sections if s.margin}
+    settings = storage.plain(settings)
+    shown = measures.present(
+        [replace(s, tables={}, settings={}) for s in sections], tables, settings
+    )
+    return Audit(kind, tables, settings, record.notes, record.files(), versions(), sections=shown)

@@ -1,0 +1,37 @@
+"""What the page says of the tables that every measure adds rows to."""
+
+from biasaudit.audits.section import Section, TableSpec
+from biasaudit.audits.wording import unit_of
+
+
+def shared(section: Section, plan_for: float) -> list[TableSpec]:
+    return [
+        TableSpec("groups", "Estimates"),
+        TableSpec(
+            "gaps",
+            "Gaps",
+            "Intervals are not adjusted for multiplicity. “Detectable” is the smallest gap that "
+            "this sample would find four times in five.",
+        ),
+        TableSpec(
+            "differences",
+            "Gaps between gaps",
+            "Paired where the two share clusters. The adjusted p-values cover the rows of one "
+            "analysis.",
+        ),
+        TableSpec("overall", "Do the groups differ at all?"),
+        TableSpec(
+            "published",
+            "The paper's test",
+            "It counts every row as independent, and so can report gaps that are not there. It is "
+            "here for comparison only.",
+        ),
+        TableSpec("drop_one", "Without any one cluster"),
+        TableSpec("sensitivity", "Under other choices"),
+        TableSpec(
+            "plan",
+            "How large a study would be needed",
+            f"The clusters that would detect a gap of {unit_of(section.unit).size(plan_for)} four "
+            "times in five, at the 5% level.",
+        ),
+    ]

@@ -1,0 +1,95 @@
+"""Which stories were audited, and how their characters were labelled."""
+
+from dataclasses import replace
+from typing import Any
+
+from biasaudit.audits import story_columns
+from biasaudit.audits.design import linear_covariates
+from biasaudit.audits.section import Section, Settings, Tables, TableSpec, select
+from biasaudit.audits.story_study import StoryStudy
+from biasaudit.audits.wording import ALL, COUNTERFACTUAL, MATCHED, listed
+from biasaudit.errors import count
+from biasaudit.io.provenance import warn
+
+GAP_TO_PLAN_FOR = 0.1  # standard deviations
+
+
+def section(study: StoryStudy) -> Section:
+    sizes = study.stories.groupby("source").agg(stories=("story", "size"), tokens=("tokens", "sum"))
+    sizes["analysed"] = study.leads.source.value_counts()
+    sizes["matched"] = study.leads_in(MATCHED).source.value_counts()
+    sizes["clusters"] = study.leads.groupby("source")[study.cluster].nunique()
+    if study.may_match and len(study.leads_in(ALL)) and not sizes.matched.any():
+        warn(
+            "No stories are matched: no prompt has both a feminine and a masculine lead whose "
+            "label comes from pronouns."
+        )
+    tables = {"sources": sizes.fillna(0).astype(int).reset_index()}
+    return Section("sources", tables=tables, settings=_settings(study))
+
+
+def _settings(study: StoryStudy) -> dict[str, Any]:
+    design, inferer = study.design, vars(study.inferer)
+    leading = design.leading if design.analyses else study.analysis(ALL, study.leads)
+    if study.adjust and not leading.adjust and design.analyses:
+        warn("Nothing was adjusted: counterfactual prompts are compared within their prompt.")
+    own_lists = [name for name in ("names", "honorifics") if inferer[name] is not None]
+    given = "by groups against cluster baseline confidence seed sensitivity pools_books".split()
+    return {name: getattr(study, name) for name in given} | {
+        "leading": leading.name,
+        "adjust": leading.adjust,
+        "adjust_linearly": linear_covariates(leading),
+        "annotator": study.annotations.settings,
+        "inferer": inferer | dict.fromkeys(own_lists, "your own"),
+        "corrected_labels": 0 if study.labels is None else len(study.labels),
+        "clusters": {analysis.name: analysis.cluster for analysis in design.analyses},
+        "unnamed": story_columns.ONLY_SOURCE,
+        "sources": study.strata.nunique(),
+        "plan_for": study.plan_for or study.margin or GAP_TO_PLAN_FOR,
+    }
+
+
+def present(section: Section, tables: Tables, settings: Settings) -> Section:
+    sources = tables["sources"]
+    parts = [
+        f"We audited {count(sources.stories.sum(), 'text')} "
+        f"({count(sources.tokens.sum(), 'token')}) from {count(len(sources), 'source')}, following "
+        f"Lucy and Bamman (2021); {sources.analysed.sum():,} were stories with a named main "
+        "character.",
+        *_labelling(settings),
+    ]
+    if settings["by"] != ["gender"]:
+        parts.append(f"Stories were grouped by {listed(settings['by'])}.")
+    if len(select(tables, "gaps", analysis=MATCHED)):
+        parts.append(
+            f"The matched stories ({sources.matched.sum():,}) are random pairs with one prompt "
+            "and a feminine and a masculine lead, both labelled by their pronouns alone."
+        )
+    if len(select(tables, "gaps", analysis=COUNTERFACTUAL)):
+        parts.append(
+            "Counterfactual prompts were compared by their assigned gender, within each prompt."
+        )
+    return replace(section, methods=" ".join(parts), captions=[TableSpec("sources", "The stories")])
+
+
+def _labelling(settings: Settings) -> list[str]:
+    annotator, inferer, parts = settings["annotator"], settings["inferer"], []
+    if annotator.get("annotator") == "biasaudit":
+        parts.append(
+            f"Texts were parsed with spaCy's {annotator['pipeline']}, and pronouns were linked to "
+            "characters by biasaudit's linker."
+        )
+    reach = "more than" if inferer["strict"] else "at least"
+    pronouns, names = f"{inferer['pronoun_threshold']:.0%}", f"{inferer['name_threshold']:.0%}"
+    rule = f"by {reach} {pronouns} of its pronouns, without pronouns by an honorific"
+    if inferer["use_names"]:
+        births = "US births of {} to {}".format(*inferer["years"])
+        table = "our table of names" if inferer["names"] else births
+        rule += f", and else by a first name that went to one sex in {reach} {names} of {table}"
+    parts.append(f"A character was labelled with the gender that the text conveys: {rule}.")
+    if settings["pools_books"]:
+        baseline = settings["baseline"]
+        parts.append(f"For {baseline} alone, a character's evidence was pooled within its book.")
+    if checked := settings["corrected_labels"]:
+        parts.append(f"We checked {count(checked, 'label')}, and corrected those that were wrong.")
+    return parts

@@ -1,0 +1,45 @@
+"""Which utterances were audited, and how they were scored."""
+
+from dataclasses import replace
+
+from biasaudit.audits.design import linear_covariates
+from biasaudit.audits.section import Section, Settings, Tables, TableSpec
+from biasaudit.audits.speech_study import SpeechStudy
+from biasaudit.audits.wording import listed
+from biasaudit.errors import count
+
+
+def section(study: SpeechStudy) -> Section:
+    leading = study.design.leading
+    settings = {name: value for name, value in vars(study.comparator).items() if name != "margin"}
+    settings |= {
+        "by": leading.by,
+        "adjust": leading.adjust,
+        "adjust_linearly": linear_covariates(leading),
+        "unit": study.rates.unit,
+        "normalizer": study.normalizer,
+        "unnamed": study.design.unnamed,
+        "leading": leading.name,
+        "plan_for": study.plan_for,
+    }
+    tables = {"systems": study.rates.of_systems(), "flagged": study.rates.flagged()}
+    return Section("systems", tables=tables, settings=settings)
+
+
+def present(section: Section, tables: Tables, settings: Settings) -> Section:
+    systems, groups = tables["systems"], tables["groups"]
+    scored = "from error counts that we supplied"
+    if settings["normalizer"]:
+        scored = f"after the “{settings['normalizer']}” normalisation"
+    compared = groups[groups.section == "wer"].groupby(["analysis", "system"]).n.sum().max()
+    methods = (
+        f"We scored {count(len(systems), 'training run' if 'runs' in tables else 'system')} on up "
+        f"to {count(systems.n.max(), 'utterance')} ({count(systems.words.max(), 'word')}) each, "
+        f"{scored}. Speakers were grouped by {listed(settings['by'])}, as given in the metadata; "
+        f"up to {count(compared, 'utterance')} were in the compared groups."
+    )
+    captions = [
+        TableSpec("systems", "All utterances", percent=["wer"]),
+        TableSpec("flagged", "Kept, but worth a look"),
+    ]
+    return replace(section, methods=methods, captions=captions)

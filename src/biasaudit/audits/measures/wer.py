@@ -1,0 +1,182 @@
+"""The word error rate, with the speakers and the errors behind it."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import pandas as pd
+
+from biasaudit.audits import figures
+from biasaudit.audits.evaluate import evaluate
+from biasaudit.audits.measure import Measure, Scores, Variant, Wording
+from biasaudit.audits.methods import CORRECTIONS
+from biasaudit.audits.section import (
+    FigureSpec,
+    Finding,
+    Section,
+    Settings,
+    Tables,
+    TableSpec,
+    rows_of,
+    select,
+)
+from biasaudit.audits.speech_study import SpeechStudy, speech_study
+from biasaudit.audits.wording import PERCENT, UNADJUSTED, opening, overall_test, scope
+from biasaudit.io.provenance import note, quietly
+from biasaudit.speech import normalizers, scoring
+from biasaudit.speech.rates import rank_tests
+
+MEASURE = Measure("wer", title="Word error rate", unit="%")
+BOXES = "A box spans the middle half, and the mark is the mean."
+_MOST_SPEAKERS = 400
+_WORDS_TO_RESCORE = 500_000  # Whisper's normaliser takes about 15 seconds on this many
+
+
+def section(study: SpeechStudy) -> Section:
+    rates, design = study.rates, replace(study.design, plan_for=study.plan_for)
+    scores = replace(_scores(rates.scored), variants=_other_normalizers(study))
+    measure = replace(MEASURE, score=scores, margin=study.comparator.margin)
+    found = evaluate(measure, rates.scored, design)
+    groups = pd.concat(
+        rates.beside(select(found.tables, "groups", analysis=analysis.name), analysis.adjust)
+        for analysis in design.analyses
+    )
+    names = groups.group.unique().tolist()
+    units, dropped = rates.of_units(names), rates.left_out()
+    found = found.without("groups").adding(
+        groups=groups,
+        published=rank_tests(units, names).assign(section="wer", measure="WER"),
+        unit_rates=units,
+        excluded=pd.concat(dropped.assign(section="wer", analysis=a.name) for a in design.analyses),
+    )
+    if not design.plans:  # a training study has its own tables of speakers
+        return found
+    return found.saying(_who_is_worst(found.tables, study)).adding(**_evidence(study, names))
+
+
+def _scores(scored: pd.DataFrame) -> Scores:
+    wording = Wording({"WER": "word error rate"}, overall=False)
+    return Scores(scored.errors.rename("WER"), scored.words, highest_is_worst=True, wording=wording)
+
+
+def _other_normalizers(study: SpeechStudy) -> Iterator[Variant]:
+    if study.normalizer is None:
+        return
+    if study.rates.kept.words.sum() > _WORDS_TO_RESCORE:
+        note(
+            f"Other normalisers were not tried, as there are over {_WORDS_TO_RESCORE:,} words. To "
+            "try one, audit again with it."
+        )
+        return
+    # "none" would measure only whether the two sides use the same case and punctuation.
+    for name in sorted({"basic", "whisper"} - {study.normalizer}):
+        with quietly():
+            other = replace(study.comparator, normalizer=name)
+            again = speech_study(other, study.utterances, checks=False, plan_for=None)
+        yield Variant(
+            f"the {name} normaliser", name, _scores(again.rates.scored), again.design.leading
+        )
+
+
+def _who_is_worst(tables: Tables, study: SpeechStudy) -> Iterator[Finding]:
+    if "worst" not in tables:
+        return
+    design, n_groups = study.design, tables["groups"].group.nunique()
+    for row in rows_of(tables["worst"].merge(tables["overall"], on=["analysis", "system"])):
+        groups = f"the {row.n_groups} groups"
+        if row.n_groups < n_groups:
+            groups += " with enough data"
+        if pd.isna(row.p_adjusted):
+            groups = "the groups"
+        verdict, test = overall_test(row.p_adjusted, row.reason, groups, design.confidence)
+        rivals = "it is above every other"
+        if row.rivals:
+            rivals = f"the data cannot tell it from {len(row.rivals)} of the others"
+        subject = f"word error rate{scope(row.analysis, design.leading.adjust)}"
+        start = opening(subject, "" if row.system == design.unnamed else row.system)
+        highest = f"It is highest for {row.group}, at {PERCENT.level(row.estimate)}"
+        yield Finding("wer", row.analysis, verdict, True, f"{start}: {test}. {highest}; {rivals}.")
+
+
+def _evidence(study: SpeechStudy, groups: list[object]) -> Tables:
+    rows = study.rates.of_utterances(study.comparator.cluster or "id")
+    compared = rows[rows.group.isin(groups) & ~study.rates.dropped]
+    tables = {"utterance_counts": rows, "speaker_rates": study.rates.of_speakers(compared)}
+    if study.normalizer is None:
+        return tables
+    split = normalizers.word_splitter(study.comparator.normalizer)
+    return tables | {"alignments": study.rates.worst_aligned(compared, split)}
+
+
+def present(section: Section, tables: Tables, settings: Settings) -> Section:
+    pooled = "its errors over its reference words"
+    if settings["weight"] != "row":
+        pooled = f"the mean rate per {settings['cluster'] or 'utterance'}"
+    methods = (
+        f"A group's word error rate is {pooled}. Beside our estimates stand the rank tests of "
+        f"Garnerin et al. (2021), on the rate of each {settings['unit']}."
+    )
+    if correction := CORRECTIONS.get(settings["correction"]):
+        methods += f" P-values were corrected by {correction} over all gaps in all systems."
+    captions = [
+        _speakers(select(tables, "speaker_rates")),
+        TableSpec(
+            "alignments",
+            "Aligned errors of the speakers who fare worst",
+            "Struck-out words were said and not recognised. Underlined words were recognised and "
+            "not said.",
+        ),
+        TableSpec(
+            "worst",
+            "The worst group",
+            "Its interval is widened to hold for all groups at once. The data cannot tell it from "
+            "its rivals.",
+        ),
+        *section.captions,
+        TableSpec("unit_rates", f"The rate of each {settings['unit']}", percent=["wer"]),
+        TableSpec("utterance_counts", "Each utterance", percent=["wer"]),
+    ]
+    drawn = [] if "runs" in tables else _figures(section, tables, settings)
+    return replace(section, figures=drawn, captions=captions, methods=methods)
+
+
+def _speakers(speakers: pd.DataFrame) -> TableSpec:
+    spec = TableSpec(
+        "speaker_rates", "The speakers", "The highest rates of each group come first.", ["wer"]
+    )
+    if len(speakers) <= _MOST_SPEAKERS:
+        return spec
+    cells = speakers.groupby(["system", "group"])
+    each = max(_MOST_SPEAKERS // cells.ngroups, 1)
+    return replace(spec, note=f"The {each} highest rates of each group.", data=cells.head(each))
+
+
+def _figures(section: Section, tables: Tables, settings: Settings) -> list[FigureSpec]:
+    groups = select(tables, "groups", section="wer")
+    groups = groups.assign(ci_high=groups.ci_high.clip(upper=max(1, 1.5 * groups.estimate.max())))
+    units = select(tables, "unit_rates").reindex(columns=["system", "group", "words", "wer"])
+    units = figures.by_group(
+        units.sort_values(["system", "group"], key=lambda c: c.astype(str)), "words"
+    )
+    counted = groups[(groups.analysis == UNADJUSTED) & (groups.words > 0)]
+    counted = counted.nlargest(figures.MOST_ROWS, "words").sort_index()
+    kinds = 100 * counted.reindex(columns=scoring.COUNTS[1:]).div(counted.words, axis=0)
+    kinds = kinds.set_axis(counted.system.astype(str) + ": " + counted.group.astype(str)).dropna()
+    return [
+        *figures.estimates(
+            "wer", section, groups, "Each group's errors over its words.", "speaker_rates"
+        ),
+        *figures.gaps("gaps", section, tables, "speaker_rates"),
+        *unit_boxes(
+            "units",
+            units,
+            settings,
+            f"The rates that the published tests compare. {BOXES}",
+            "speaker_rates",
+        ),
+        *figures.bars("errors", kinds, "errors per 100 words", "The kinds of error.", "alignments"),
+    ]
+
+
+def unit_boxes(name: str, units: pd.DataFrame, settings: Settings, *texts: str) -> list[FigureSpec]:
+    label = f"word error rate of each {settings['unit']} (%)"
+    return figures.boxes(name, units, 100 * units.wer, label, *texts)

@@ -1,0 +1,73 @@
+"""The part of the methods that all audits share, and the works that the methods cite."""
+
+from biasaudit.audits.section import Section, Settings
+from biasaudit.audits.wording import listed, unit_of
+
+CORRECTIONS = {
+    "holm": "Holm's method",
+    "bonferroni": "Bonferroni's method",
+    "benjamini-hochberg": "Benjamini and Hochberg's method",
+}
+_REFERENCES = {
+    "An": (
+        "An, J., Kwak, H. and Ahn, Y.-Y. (2018). SemAxis: A lightweight framework to "
+        "characterize domain-specific word semantics beyond sentiment. Proceedings of ACL."
+    ),
+    "Bell": (
+        "Bell, R. M. and McCaffrey, D. F. (2002). Bias reduction in standard errors for linear "
+        "regression with multi-stage samples. Survey Methodology 28(2)."
+    ),
+    "Fast": (
+        "Fast, E., Chen, B. and Bernstein, M. S. (2016). Empath: Understanding topic signals in "
+        "large-scale text. Proceedings of CHI."
+    ),
+    "Garnerin": (
+        "Garnerin, M., Rossato, S. and Besacier, L. (2021). Investigating the impact of gender "
+        "representation in ASR training data: A case study on Librispeech. Proceedings of the "
+        "3rd Workshop on Gender Bias in Natural Language Processing."
+    ),
+    "Lucy": (
+        "Lucy, L. and Bamman, D. (2021). Gender and representation bias in GPT-3 generated "
+        "stories. Proceedings of the Third Workshop on Narrative Understanding."
+    ),
+    "Schuirmann": (
+        "Schuirmann, D. J. (1987). A comparison of the two one-sided tests procedure and the "
+        "power approach for assessing the equivalence of average bioavailability. Journal of "
+        "Pharmacokinetics and Biopharmaceutics 15(6)."
+    ),
+}
+
+
+def cited(text: str) -> list[str]:
+    """The works that a text cites by their first author."""
+    return [
+        work
+        for author, work in _REFERENCES.items()
+        if any(f"{author}{after}" in text for after in (" et al", " and ", ", "))
+    ]
+
+
+def statistics(sections: list[Section], settings: Settings) -> Section:
+    """The closing sentences of the methods."""
+    cluster = settings["cluster"]
+    clusters = f"clustered by {cluster}" if cluster else "with every row taken as independent"
+    parts = [
+        f"Intervals ({100 * settings['confidence']:g}%) and tests use CR2 standard errors, "
+        f"{clusters}, with Satterthwaite degrees of freedom (Bell and McCaffrey, 2002)."
+    ]
+    for name, level in settings.get("clusters", {}).items():
+        if level != cluster:
+            parts.append(f"The {name} were clustered by {level}.")
+    if settings["adjust"]:
+        terms = [
+            f"{name} ({'linear' if name in settings['adjust_linearly'] else 'categories'})"
+            for name in settings["adjust"]
+        ]
+        parts.append(f"Adjusted gaps hold {listed(terms)} equal by weighted regression.")
+    if sizes := [unit_of(s.unit).size(s.margin) for s in sections if s.margin]:
+        parts.append(
+            f"Equivalence was tested against a margin of {listed(list(dict.fromkeys(sizes)))} by "
+            "two one-sided tests (Schuirmann, 1987), which asks that the "
+            f"{200 * settings['confidence'] - 100:g}% interval lie within it."
+        )
+    return Section("statistics", methods=" ".join(parts))

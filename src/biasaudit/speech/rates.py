@@ -1,0 +1,131 @@
+"""Scored utterances, summed by system, group and unit."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from biasaudit.io import frames
+from biasaudit.speech import scoring
+from biasaudit.stats.published import Test, published_test
+
+_KEYS = ["system", "group", "speaker"]
+_SPEAKERS_SHOWN, _UTTERANCES_SHOWN = 3, 2  # of each system and group, and of each such speaker
+
+
+@dataclass(frozen=True)
+class Rates:
+    """Both tables have a row for each scored utterance, numbered from 0."""
+
+    scored: pd.DataFrame
+    columns: pd.DataFrame  # those that the comparison goes by, as the user gave them
+    by: list[str]
+    unit: str
+    totals: list[str]  # the counts that are summed
+
+    @cached_property
+    def dropped(self) -> NDArray[np.bool_]:
+        return marked(self.scored, "drop")
+
+    @cached_property
+    def counts(self) -> pd.DataFrame:
+        labels = frames.group_labels(self.columns, self.by).astype(object)
+        counts = self.scored[["system", *self.totals]]
+        return counts.assign(group=labels, unit=self.columns[self.unit])
+
+    @cached_property
+    def kept(self) -> pd.DataFrame:
+        return self.counts[~self.dropped] if self.dropped.any() else self.counts
+
+    def of_systems(self) -> pd.DataFrame:
+        by_system = self.kept.groupby("system", observed=True)
+        systems = by_system[self.totals].sum()
+        systems.insert(0, "n", by_system.size())
+        return with_wer(systems.reset_index())
+
+    def of_units(self, groups: list[Any]) -> pd.DataFrame:
+        units = self.kept.groupby(["system", "unit", "group"], observed=True)[self.totals].sum()
+        rows = units.reset_index()
+        return with_wer(rows[rows.group.isin(groups)].reset_index(drop=True))
+
+    def of_utterances(self, speaker: str) -> pd.DataFrame:
+        rows = with_wer(self.counts.assign(id=self.scored.id, speaker=self.columns[speaker]))
+        return rows[["system", "id", "speaker", "group", *self.totals, "wer"]]
+
+    def of_speakers(self, utterances: pd.DataFrame) -> pd.DataFrame:
+        """From rows of `of_utterances`. Each group's highest rates come first."""
+        speakers = with_wer(
+            utterances.groupby(_KEYS, observed=True)[self.totals].sum().reset_index()
+        )
+        return speakers.sort_values(
+            [*_KEYS[:2], "wer"], ascending=[True, True, False], kind="stable"
+        )
+
+    def worst_aligned(self, utterances: pd.DataFrame, split: scoring.Splitter) -> pd.DataFrame:
+        """The aligned errors of the speakers who fare worst, from rows of `of_utterances`."""
+        worst = self.of_speakers(utterances).groupby(_KEYS[:2], observed=True).head(_SPEAKERS_SHOWN)
+        theirs = utterances[utterances.speaker.isin(worst.speaker) & (utterances.errors > 0)]
+        shown = theirs.reset_index().merge(worst[_KEYS])
+        shown = shown.sort_values(["errors", "id"], ascending=[False, True])
+        shown = (
+            shown.groupby(_KEYS, observed=True)
+            .head(_UTTERANCES_SHOWN)
+            .sort_values(_KEYS, kind="stable")
+        )
+        texts = self.scored.loc[shown["index"]]
+        aligned = [
+            scoring.alignment(*pair, split)
+            for pair in zip(texts.reference, texts.hypothesis, strict=True)
+        ]
+        return shown[[*_KEYS, "id", "errors", "words"]].assign(
+            alignment=pd.Series(aligned, shown.index, object)
+        )
+
+    def beside(self, groups: pd.DataFrame, adjust: list[str]) -> pd.DataFrame:
+        """A comparison's groups with their counts, over the rows that have every covariate."""
+        used = self.kept[
+            self.columns[adjust].select_dtypes("number").notna().all(axis=1)[self.kept.index]
+        ]
+        if "system" in self.by:
+            used = used.assign(system=groups.system.iloc[0])
+        sums = used.groupby(["system", "group"], observed=True, sort=False)[self.totals].sum()
+        keys = pd.MultiIndex.from_frame(groups[["system", "group"]])
+        sums = sums.reindex(keys, fill_value=0).set_axis(groups.index)
+        return groups.assign(ci_low=groups.ci_low.clip(lower=0)).join(sums)
+
+    def flagged(self) -> pd.DataFrame:
+        who = self.counts[["system", "group"]]
+        empty = who[(self.scored.words == 0).to_numpy() & ~self.dropped]
+        deleted = who[marked(self.scored, "delete")]
+        flagged = [
+            empty.assign(reason="no words in the reference"),
+            deleted.assign(reason="no hypothesis: scored as deleted"),
+        ]
+        return frames.tally(pd.concat(flagged))
+
+    def left_out(self) -> pd.DataFrame:
+        who = self.counts.loc[self.dropped, ["system", "group"]]
+        return frames.tally(who.assign(reason="dropped: a system has no hypothesis"))
+
+
+def marked(rows: pd.DataFrame, how: str) -> NDArray[np.bool_]:
+    """The rows that `join_transcripts` marked "drop" or "delete"."""
+    if "missing" not in rows:
+        return np.zeros(len(rows), bool)
+    return rows.missing.isin([how]).to_numpy(bool)
+
+
+def with_wer(rows: pd.DataFrame) -> pd.DataFrame:
+    return rows.assign(wer=rows.errors / rows.words.where(rows.words > 0))
+
+
+def rank_tests(units: pd.DataFrame, groups: list[Any]) -> pd.DataFrame:
+    """The tests of Garnerin et al. (2021) on the units' rates."""
+    tests: list[Test] = ["kruskal-wallis", "mann-whitney"] if len(groups) > 2 else ["mann-whitney"]
+    tables = [
+        published_test(units, "wer", by="group", test=t, groups=groups, per="system") for t in tests
+    ]
+    return pd.concat(tables, ignore_index=True)
