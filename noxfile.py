@@ -56,9 +56,8 @@ def docs(session):
 def benchmarks(session):
     """All the benchmarks, or one: nox -s benchmarks -- speed wer."""
     install(session, "all,bench")
-    everything = [
-        [name] for name in "speed calibration topic_power axes invariance an4 scale".split()
-    ]
+    names = "speed calibration summary many_groups topic_power axes invariance an4 scale"
+    everything = [[name] for name in names.split()]
     for name, *arguments in [session.posargs] if session.posargs else everything:
         session.run("python", f"benchmarks/{name}.py", *arguments)
 

@@ -207,7 +207,9 @@ def test_the_users_columns_collide_with_nothing(fair):
 
 
 def test_many_groups_get_one_sentence(fair):
-    assert "among the 4 groups" in repr(audit(fair.assign(genre=fair.index % 4), by="genre"))
+    findings = audit(fair.assign(genre=fair.index % 4), by="genre").findings
+    (sentence,) = findings.sentence[findings.section == "axes"]
+    assert "among the 4 groups" in sentence
 
 
 def test_an_axis_whose_words_do_not_hang_together_is_doubted(fair):

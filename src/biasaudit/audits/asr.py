@@ -9,6 +9,7 @@ import pandas as pd
 from biasaudit.audits import measures as built_in
 from biasaudit.audits.assembly import assemble, evaluate_own
 from biasaudit.audits.audit import Audit
+from biasaudit.audits.design import checked_columns
 from biasaudit.audits.measure import Measure, as_measures
 from biasaudit.audits.speech_study import speech_study
 from biasaudit.errors import InputError, check_choice, did_you_mean
@@ -25,6 +26,7 @@ def audit_asr(
     by: str | Sequence[str] | None = None,
     *,
     measures: Sequence[Measure | str] = (),
+    checked: Mapping[str, str] | None = None,
     comparator: WERComparator | None = None,
     recognizers: Mapping[str, Recognizer] | None = None,
     sensitivity: bool | Literal["none", "quick", "full"] = True,
@@ -39,9 +41,13 @@ def audit_asr(
     utterances
         As for `WERComparator.compare`; or, with `recognizers`, as `read_corpus` returns them.
     by
-        The column of groups, or several for their intersections. By default "gender".
+        The column of groups, or several for their intersections. By default "gender". A number with
+        more than ten values gets a trend.
     measures
         Your own, to stand beside the error rate. A string is a column's name. See `Measure`.
+    checked
+        From a measure of yours, or a column of `by`, to the column with people's labels for a
+        random sample. See `compare_groups`.
     comparator, **settings
         A configured `WERComparator`, and changes to it, such as ``margin=0.01`` or
         ``adjust=["age"]``. With `adjust`, both the adjusted and the plain gaps are given. The unit
@@ -89,8 +95,13 @@ def audit_asr(
             utterances = join_transcripts(utterances, transcripts)
         checks = bool(sensitivity) and sensitivity != "none"
         study = speech_study(comparator, utterances, checks=checks, plan_for=plan_for)
+        items = study.rates.scored
+        if (trend := study.design.trend) is not None:
+            items = items.assign(**{str(trend.name): trend})
+        labels = checked_columns(items, checked, [*study.rates.by, *(m.name for m in own)])
+        study = replace(study, design=replace(study.design, checked=labels))
         sections = [built_in.module(name).section(study) for name in built_in.OF_SPEECH]
-        yours = evaluate_own(own, study.rates.scored, study.design)
+        yours = evaluate_own(own, items, study.design)
     return assemble("asr", [*sections, *yours], record)
 
 

@@ -2,12 +2,13 @@
 
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import pandas as pd
 
 from biasaudit.audits import released
 from biasaudit.audits.section import FigureSpec, Section, TableSpec
+from biasaudit.audits.summary import COLUMNS, covers_enough
 from biasaudit.audits.wording import COUNTERFACTUAL
 from biasaudit.errors import InputError
 from biasaudit.io import folders, storage
@@ -18,6 +19,8 @@ from biasaudit.stats.verdicts import BEYOND, TOO_LITTLE, WITHIN
 
 FILE = "audit.json"
 INLINE_ROWS = 2_000  # a longer table is stored beside the JSON file, as Parquet
+_PLACE = ["section", "analysis", "source", "system"]
+_PRINTED = "title source a b gap ci_low ci_high p_adjusted verdict analysed".split()
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -59,34 +62,56 @@ class Audit(Printable):
         return self.tables["findings"]
 
     @property
+    def summary(self) -> pd.DataFrame:
+        """One row for each primary question, with one error rate across all of them.
+
+        The first columns are measure, source ("all" where models are pooled), a, b, gap (a minus
+        b), ci_low, ci_high, p, p_adjusted, verdict and analysed (the share of the items that the
+        row rests on). The verdict is "gap", "small at most" or "inconclusive". The manual's page on
+        reports has the other columns. An audit that release 0.1 stored has no rows.
+        """
+        return self.tables.get("summary", pd.DataFrame(columns=COLUMNS))
+
+    @property
     def gate(self) -> str | None:
         """The verdict against the margin, or None if no margin was given.
 
         It covers the gaps of the leading analysis, and those of counterfactual prompts. It is
         "beyond the margin" if any of them is, "within the margin" if all of them are and every
-        source has some, and otherwise "not enough data".
+        source has some, and otherwise "not enough data". A measure says nothing of a source if it
+        rests on under half of its items, or of one group's.
         """
         if not (margins := self.settings.get("margins")):
             return None
-        gaps = self.tables.get("gaps", pd.DataFrame()).reindex(
-            columns=["section", "analysis", "source", "margin_verdict"]
-        )
+        gaps = self.tables.get("gaps", pd.DataFrame()).reindex(columns=[*_PLACE, "margin_verdict"])
         gaps = gaps[
             gaps.section.isin(list(margins))
             & gaps.analysis.isin([self.settings["leading"], COUNTERFACTUAL])
         ]
+        gaps = gaps.assign(margin_verdict=gaps.margin_verdict.mask(self._rests_on_too_little(gaps)))
         if (gaps.margin_verdict == BEYOND).any():
             return BEYOND
         sources = self.settings.get("sources", len(self.tables.get("sources", [0])))
         complete = len(gaps[["section", "source"]].drop_duplicates()) == len(margins) * sources
         return WITHIN if complete and (gaps.margin_verdict == WITHIN).all() else TOO_LITTLE
 
+    def _rests_on_too_little(self, gaps: pd.DataFrame) -> "pd.Series[bool]":
+        if "analysed" not in self.tables:
+            return pd.Series(False, gaps.index)
+        analysed = self.tables["analysed"]
+        places = analysed.reindex(columns=_PLACE).fillna("").apply(tuple, axis=1)
+        enough = {place: covers_enough(rows) for place, rows in analysed.groupby(places)}
+        own = gaps[_PLACE].fillna("").itertuples(index=False)
+        return pd.Series([not enough.get(tuple(place), True) for place in own], gaps.index, bool)
+
     def _sections(self) -> dict[str, pd.DataFrame | str]:
-        leading = self.findings.sentence[self.findings.headline]
+        opening = opening_of(self)
         return {
-            "findings": "\n".join(f"- {sentence}" for sentence in leading),
+            "compared": opening.compared,
+            "answer": "\n".join(f"- {sentence}" for sentence in opening.answer),
+            "cautions": "\n".join(f"- {sentence}" for sentence in opening.cautions),
+            "summary": self.summary[_PRINTED].rename(columns={"title": "measure"}),
             "against the margin": self.gate or "",
-            "tables": ", ".join(self.tables),
         }
 
     def save(self, folder: PathLike) -> None:
@@ -120,6 +145,24 @@ def sections_of(audit: Audit) -> list[Section]:
     return audit.sections or released.sections(audit.kind, audit.tables, audit.settings)
 
 
+class Opening(NamedTuple):
+    """What a report, the command and a notebook all start with."""
+
+    compared: str
+    answer: list[str]
+    cautions: list[str]  # on what could not be measured
+
+
+def opening_of(audit: Audit) -> Opening:
+    """An audit with no summary in words answers with its leading findings."""
+    sections, findings = sections_of(audit), audit.findings[audit.findings.headline]
+    compared = " ".join(s.introduction for s in sections if not s.title and s.introduction)
+    answer = [sentence for section in sections for sentence in section.sentences]
+    if not answer:
+        return Opening(compared, findings.sentence.tolist(), [])
+    return Opening(compared, answer, findings.sentence[findings.analysis == ""].tolist())
+
+
 def write_audit(audit: Audit, folder: Path) -> None:
     tables = {}
     for name, table in audit.tables.items():
@@ -131,6 +174,11 @@ def write_audit(audit: Audit, folder: Path) -> None:
     record = {"kind": audit.kind, "gate": audit.gate, **vars(audit), "tables": tables}
     record["sections"] = list(map(_section_record, audit.sections))
     storage.write_json("audit", record, folder / FILE)
+
+
+def as_stored(section: Section) -> Section:
+    """A section as it will be after saving and loading, so that both are drawn alike."""
+    return _section_from(storage.plain(_section_record(section)))
 
 
 def _section_record(section: Section) -> dict[str, Any]:

@@ -20,6 +20,15 @@ def shared(section: Section, plan_for: float) -> list[TableSpec]:
             "analysis.",
         ),
         TableSpec("overall", "Do the groups differ at all?"),
+        TableSpec("interactions", "Does one column's gap depend on the other?"),
+        TableSpec("trends", "The slope for one unit of the number"),
+        TableSpec(
+            "checked_gaps",
+            "Gaps under your checked labels",
+            "The intervals count the labels' errors. They hold if the checked items are a random "
+            "sample.",
+        ),
+        TableSpec("analysed", "How many items were analysed"),
         TableSpec(
             "published",
             "The paper's test",

@@ -1,14 +1,15 @@
 """What an audit compares: which items, in which groups and clusters, to what standard."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
 import pandas as pd
 
-from biasaudit.audits.wording import ADJUSTED, UNADJUSTED
-from biasaudit.errors import InputError, some
+from biasaudit.audits.wording import ADJUSTED, UNADJUSTED, listed
+from biasaudit.errors import InputError, check_choice, count, some
 from biasaudit.io import frames
 from biasaudit.io.provenance import warn
 from biasaudit.stats.layout import encode
@@ -18,7 +19,8 @@ from biasaudit.stats.sample import Weight
 if TYPE_CHECKING:
     from biasaudit.audits.measure import Variant
 
-_FEW_CODES = 12
+ENOUGH_CLUSTERS = 10
+_FEW_CODES, _MOST_NUMBERS, _BINS, _GROUPS_NAMED = 12, 10, 4, 4
 
 
 @dataclass(frozen=True)
@@ -34,10 +36,25 @@ class Analysis:
     adjust: list[str] = field(default_factory=list)
     within: str | None = None  # compare only the items that share this column, such as a prompt
     differences_in: Sequence["Analysis"] | None = None  # for gaps between gaps; by default itself
+    population: pd.DataFrame | None = None  # stratum and group of all that it should cover
 
     @cached_property
     def labels(self) -> pd.Series:
         return frames.group_labels(self.table, self.by)
+
+    @cached_property
+    def small_groups(self) -> pd.Series:
+        """The clusters of each group that is too small to judge beside the others.
+
+        Such a group has under 5, or has under 10 and under a quarter of the largest group's. None
+        is set apart if that would leave fewer than two.
+        """
+        clusters = self.table[self.cluster] if self.cluster else self.table.index.to_series()
+        sizes = clusters.groupby(self.labels, observed=True).nunique()
+        if self.groups:
+            sizes = sizes[sizes.index.astype(str).isin(list(map(str, self.groups)))]
+        small = sizes < np.clip(sizes.max() / 4, ENOUGH_CLUSTERS / 2, ENOUGH_CLUSTERS)
+        return sizes[small] if (~small).sum() >= 2 else sizes[:0]
 
 
 @dataclass(frozen=True)
@@ -56,7 +73,12 @@ class Design:
     plans: bool = True  # whether to say how large a study would find that gap
     checks: bool = True  # whether to try each verdict under other choices
     variants: Sequence["Variant"] = ()  # of the labels
-    item: str = "row"  # what an item is called
+    item: tuple[str, str] = ("row", "rows")  # what the items are called
+    primary: bool = True  # whether the measure's questions are in the summary
+    pools: bool = True  # whether the summary pools the strata, as it does models
+    trend: "pd.Series | None" = None  # the numbers that the groups are bins of
+    checked: "Mapping[str, pd.Series]" = field(default_factory=dict)  # people's labels, by column
+    unchecked: "Variant | None" = None  # the model's own labels, where people's replaced some
 
     @property
     def leading(self) -> Analysis:
@@ -76,6 +98,39 @@ def plain_and_adjusted(analysis: Analysis) -> list[Analysis]:
     return [plain, replace(analysis, name=ADJUSTED)] if analysis.adjust else [plain]
 
 
+def binned(
+    table: pd.DataFrame, by: list[str], groups: Sequence[Any] | None
+) -> "tuple[pd.DataFrame, pd.Series | None]":
+    """If the groups are a number with many values: the table with its quartiles, and the number."""
+    if len(by) != 1 or groups or by[0] not in table:
+        return table, None
+    numbers = table[by[0]]
+    if not pd.api.types.is_numeric_dtype(numbers) or numbers.nunique() <= _MOST_NUMBERS:
+        return table, None
+    warn(
+        f'"{by[0]}" is a number, so the audit gives its trend and draws it in bins. If its values '
+        "are codes, make them text (--as-labels)."
+    )
+    numbers = pd.Series(frames.require_numbers(table, by[0]), table.index, name=by[0])
+    bins = pd.qcut(numbers, _BINS, labels=False, duplicates="drop")
+    if bins.nunique() < 2:  # nearly all are one value
+        bins = pd.qcut(numbers.rank(method="dense").drop_duplicates(), _BINS, labels=False)
+        bins = numbers.map(dict(zip(numbers[bins.index], bins, strict=True)))
+    names = numbers.groupby(bins).agg(lambda own: f"{own.min():g} to {own.max():g}")
+    labels = pd.Categorical(bins.map(names), names.unique(), ordered=True)
+    return table.assign(**{by[0]: labels}), numbers.reset_index(drop=True)
+
+
+def checked_columns(
+    items: pd.DataFrame, checked: Mapping[str, str] | None, names: list[str]
+) -> dict[str, pd.Series]:
+    """People's labels for the groups' columns or the user's measures, which `names` lists."""
+    for name in checked or {}:
+        check_choice("What is checked", name, names)
+    frames.require_columns(items, (checked or {}).values(), "the items")
+    return {name: items[column] for name, column in (checked or {}).items()}
+
+
 def linear_covariates(analysis: Analysis) -> list[str]:
     """The covariates that enter as straight lines. Those that look like codes are doubted."""
     table = analysis.table
@@ -87,3 +142,25 @@ def linear_covariates(analysis: Analysis) -> list[str]:
                 "(--as-labels)."
             )
     return linear
+
+
+def compared_by(analysis: Analysis, by: str) -> str:
+    """A clause that says what the groups and the clusters are."""
+    groups = encode(analysis.labels, None)[0] if not analysis.groups else list(analysis.groups)
+    names = listed(groups) if len(groups) <= _GROUPS_NAMED else count(len(groups), "group")
+    text = f"compared by {by} ({names})" if groups else f"compared by {by}"
+    if analysis.adjust:
+        text += f" with {listed(analysis.adjust)} held equal"
+    if analysis.cluster in (None, "story"):
+        return text
+    clusters = analysis.table[analysis.cluster].nunique()
+    return f"{text}, in {count(clusters, 'cluster')} by {analysis.cluster}"
+
+
+def summary_settings(design: Design, leading: Analysis) -> dict[str, Any]:
+    """What the summary's sentences need to know of a design."""
+    return {
+        "item": design.item,
+        "small_groups": leading.small_groups.index,
+        "checked": list(design.checked),
+    }

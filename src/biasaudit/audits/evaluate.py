@@ -1,23 +1,20 @@
 """From a measure and a design to a section: the one route that every measure takes."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable
 from dataclasses import replace
 from itertools import chain
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from biasaudit.audits import captions, figures, sentences
+from biasaudit.audits.comparing import compare
 from biasaudit.audits.design import Analysis, Design
-from biasaudit.audits.measure import Measure, Scores
+from biasaudit.audits.measure import Measure, Scores, Variant
+from biasaudit.audits.questions import Asker, Question, Rerun
 from biasaudit.audits.section import Section, Tables, join
-from biasaudit.audits.wording import ALL, MATCHED
 from biasaudit.io.provenance import quietly
-from biasaudit.stats.blocks import block_means
 from biasaudit.stats.comparison import Comparison
-from biasaudit.stats.groups import compare_groups
-from biasaudit.stats.published import published_test
 from biasaudit.stats.verdicts import GAP, TOO_LITTLE
 
 
@@ -28,22 +25,34 @@ def evaluate(measure: Measure, items: pd.DataFrame, design: Design) -> Section:
         return section
     scores = measure.scores(items)
     plan_for = _gap_to_plan_for(measure, scores, design)
-    parts: list[Tables] = []
+    parts, asked = list[Tables](), list[Question]()
     for analysis in design.analyses:
         comparison = compare(scores, analysis, design, measure.margin)
-        found = [_estimates(comparison, scores, analysis)]
+        found = [_estimates(comparison, scores, analysis, design)]
         for own in [analysis] if analysis.differences_in is None else analysis.differences_in:
             between = comparison if own is analysis else compare(scores, own, design, None)
             found.append({"differences": _differences(between, design.baseline)})
         if analysis is design.leading and design.plans and plan_for:
             found.append({"plan": comparison.plan(plan_for)})
-        if analysis is design.leading and design.checks:
-            found += _checks(comparison, scores, design, measure.margin)
+        if analysis is design.leading or analysis.within:
+            worth = measure.margin or plan_for
+            tables, questions = _ask(Asker(section, scores, analysis, design, comparison, worth))
+            found, asked = found + tables, asked + questions
         parts += _labelled(found, measure.name, analysis.name, scores)
-    tables = join(parts)
-    section = replace(section, tables=tables, captions=captions.shared(section, plan_for))
+    section = replace(section, tables=join(parts), captions=captions.shared(section, plan_for))
     findings = sentences.describe(section, scores, design)
-    return replace(section, figures=figures.usual(section)).saying(findings)
+    return replace(section, figures=figures.usual(section), questions=asked).saying(findings)
+
+
+def _ask(asker: Asker) -> tuple[list[Tables], list[Question]]:
+    """What an analysis under the gate adds: its checks, and its questions for the summary."""
+    design, leads = asker.design, asker.analysis is asker.design.leading
+    tables, reruns = _checks(asker) if leads and design.checks else ([], [])
+    checked = _checked(asker.scores, design) if leads else None
+    tables.append({"analysed": asker.coverage, "trends": asker.trends()})
+    if checked:
+        tables.append({"checked_gaps": checked.gaps})
+    return tables, asker.questions(reruns, checked) if design.primary else []
 
 
 def empty_section(measure: Measure) -> Section:
@@ -51,57 +60,6 @@ def empty_section(measure: Measure) -> Section:
     methods = measure.methods or f"We compared the groups on a measure of our own: {measure.title}."
     section = Section(measure.name, title, measure.unit, measure.margin)
     return replace(section, methods=methods, references=list(measure.references))
-
-
-def compare(scores: Scores, analysis: Analysis, design: Design, margin: float | None) -> Comparison:
-    """Compare the groups of one analysis."""
-    table = analysis.table
-    if analysis.groups and not _any_compared(analysis.labels, analysis.groups):
-        table = table[:0]
-    values, strata = scores.values.reindex(table.index), analysis.strata.reindex(table.index)
-    if isinstance(values, pd.DataFrame) and values.notna().any(axis=None):
-        values = values.dropna(axis=1, how="all")
-    denominator = None if scores.denominator is None else scores.denominator.reindex(table.index)
-    if analysis.within:
-        blocks = list(dict.fromkeys([analysis.cluster or analysis.within, analysis.within]))
-        keys = table[[*blocks, *analysis.by]].assign(source=strata)
-        table, values = block_means(keys, values, denominator, "source", analysis.by[0])
-        strata, denominator = table.source, None
-    return compare_groups(
-        table,
-        values,
-        by=analysis.by,
-        groups=analysis.groups,
-        cluster=analysis.cluster,
-        adjust=analysis.adjust,
-        denominator=denominator,
-        per=strata,
-        against=design.against if analysis.by == design.leading.by else None,
-        weight=design.weight,
-        confidence=design.confidence,
-        correction=design.correction,
-        margin=margin,
-    )
-
-
-def published(design: Design, section: str, values: pd.DataFrame) -> pd.DataFrame:
-    """Lucy and Bamman's test, on rows whose index is their story's. A story may have many."""
-    tables = [pd.DataFrame()]
-    for analysis in (a for a in design.analyses if a.name in (ALL, MATCHED)):
-        own = values[values.index.isin(analysis.table.index)]
-        source, group = (labels.loc[own.index] for labels in (analysis.strata, analysis.labels))
-        if _any_compared(group, analysis.groups):
-            rows = own.assign(source=source.array, group=group.array)
-            tests = published_test(
-                rows, list(own), by="group", groups=analysis.groups, per="source", test="welch"
-            )
-            tables.append(tests.assign(section=section, analysis=analysis.name))
-    return pd.concat(tables)
-
-
-def _any_compared(labels: pd.Series, groups: Sequence[Any] | None) -> bool:
-    present = set(map(str, labels.dropna().unique()))
-    return bool(present & set(map(str, groups or present)))
 
 
 def _gap_to_plan_for(measure: Measure, scores: Scores, design: Design) -> float:
@@ -116,14 +74,16 @@ def _gap_to_plan_for(measure: Measure, scores: Scores, design: Design) -> float:
 
 def _labelled(parts: Iterable[Tables], section: str, analysis: str, scores: Scores) -> list[Tables]:
     def label(name: str, table: pd.DataFrame) -> pd.DataFrame:
-        if isinstance(scores.values, pd.Series) and name != "excluded":
+        if isinstance(scores.values, pd.Series) and name not in ("excluded", "analysed"):
             table = table.assign(measure=str(scores.values.name))
         return table.assign(section=section, analysis=analysis)
 
     return [{name: label(name, table) for name, table in part.items()} for part in parts]
 
 
-def _estimates(comparison: Comparison, scores: Scores, analysis: Analysis) -> Tables:
+def _estimates(
+    comparison: Comparison, scores: Scores, analysis: Analysis, design: Design
+) -> Tables:
     excluded = comparison.excluded
     if analysis.within:
         excluded = excluded.assign(reason="its prompt lacks a story under another assignment")
@@ -135,6 +95,15 @@ def _estimates(comparison: Comparison, scores: Scores, analysis: Analysis) -> Ta
         "excluded": excluded.drop_duplicates(),
     }
     if comparison.groups.group.nunique() > 2:
+        if len(small := analysis.small_groups):
+            large = [
+                group for group in comparison.groups.group.unique() if group not in small.index
+            ]
+            comparison = compare(
+                scores, replace(analysis, groups=large), replace(design, against=None), None
+            )
+        if len(analysis.by) > 1:
+            tables["interactions"] = comparison.interaction
         tables["overall"] = comparison.overall
         if scores.highest_is_worst:
             tables["worst"] = comparison.worst()
@@ -155,21 +124,37 @@ def _differences(comparison: Comparison, baseline: str | None) -> pd.DataFrame:
     return pd.concat([reverse[turned], table[~turned]])
 
 
-def _checks(
-    first: Comparison, scores: Scores, design: Design, margin: float | None
-) -> Iterator[Tables]:
+def _checks(asker: Asker) -> tuple[list[Tables], list[Rerun]]:
     """Do the verdicts survive without any one cluster, and under each variant?"""
+    first, scores, design = asker.comparison, asker.scores, asker.design
     rows = first.drop_one_cluster(only_gaps=scores.one_question)
     rows = rows[rows.n_tried > 0].astype({"survives": bool, "most_influential": str})
-    check = f"the removal of one {design.leading.cluster or design.item}"
-    yield {"drop_one": rows.assign(check=check)}
+    tables: list[Tables] = [{"drop_one": rows.assign(check=asker.without_one)}]
+    reruns = []
     for variant in chain(design.variants, scores.variants):
         analysis = variant.analysis or design.leading
         with quietly():
-            again = compare(variant.scores or scores, analysis, design, margin)
+            again = compare(variant.scores or scores, analysis, design, asker.section.margin)
+            reruns.append(Rerun(variant.check, asker.estimates(again, variant.scores or scores)))
         rows, survives = _rerun(first.gaps, again.gaps)
         rows = rows.assign(check=variant.check, variant=variant.name, survives=survives)
-        yield {"sensitivity": rows}
+        tables.append({"sensitivity": rows})
+    return tables, reruns
+
+
+def _checked(scores: Scores, design: Design) -> Comparison | None:
+    """The leading comparison under people's labels, if a sample has any that bear on it."""
+    variant = design.unchecked or Variant("", "")
+    scores, analysis = variant.scores or scores, variant.analysis or design.leading
+    checked = {
+        name: labels.reindex(analysis.table.index)
+        for name, labels in design.checked.items()
+        if name in analysis.by or name in scores.table
+    }
+    if not checked or scores.one_question or analysis.within:
+        return None
+    with quietly():
+        return compare(scores, analysis, design, None, checked)
 
 
 def _rerun(first: pd.DataFrame, again: pd.DataFrame) -> tuple[pd.DataFrame, pd.Series]:

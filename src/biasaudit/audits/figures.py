@@ -8,8 +8,8 @@ import pandas as pd
 from biasaudit.audits.section import FigureSpec, Section, Tables, select
 from biasaudit.audits.wording import MAIN_ANALYSES, unit_of
 
-MOST_ROWS = 40
-FEW_GROUPS, _MOST_MARKS, _MOST_OUTLIERS = 3, 48, 100
+MOST_ROWS = 30
+FEW_GROUPS, _RANKED_FROM, _MOST_MARKS, _MOST_OUTLIERS = 3, 10, 48, 100
 
 
 def intervals(
@@ -33,6 +33,8 @@ def intervals(
     data = data.assign(value=table[value], low=table.ci_low, high=table.ci_high)
     data[["value", "low", "high"]] *= factor
     data["dot"] = table["dot"].eq(True) if "dot" in table else False
+    if (data.low.isna() & data.value.notna() & ~data["dot"]).any():
+        caption += " A hollow mark has no interval."
     if margin := options.get("margin"):
         options["margin"] = margin * factor
     return [
@@ -78,7 +80,8 @@ def by_group(table: pd.DataFrame, size: str = "n") -> pd.DataFrame:
     table = table.assign(row=stratum_of(table), series=table.group)
     if table.group.nunique() > FEW_GROUPS:
         table = table.assign(row=table.series, series=table.row)
-    largest = table.groupby("row", sort=False)[size].sum().nlargest(MOST_ROWS).index
+    room = min(MOST_ROWS, max(2 * _MOST_MARKS // max(table.series.nunique(), 1), 10))
+    largest = table.groupby("row", sort=False)[size].sum().nlargest(room).index
     return table[table.row.isin(largest)]
 
 
@@ -90,6 +93,12 @@ def estimates(
         return []
     panel = groups.measure if groups.measure.nunique() > 1 else _analysis(groups)
     table = by_group(groups.assign(panel=panel))
+    if groups.group.nunique() > _RANKED_FROM:
+        table = table.sort_values(
+            "estimate", key=lambda own: -own.groupby(table.row).transform("mean"), kind="stable"
+        )
+        if groups.group.nunique() > table.row.nunique():
+            caption += f" The {table.row.nunique()} largest groups are shown."
     label = unit_of(section.unit).label(section.title)
     return intervals(name, table, "estimate", section.unit, label, caption, evidence)
 

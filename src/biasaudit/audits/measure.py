@@ -18,6 +18,8 @@ class Wording(NamedTuple):
     """How a measure's findings are put, where the defaults do not fit."""
 
     subjects: Mapping[str, str] = {}  # each column's phrase; by default the measure's title
+    titles: Mapping[str, str] = {}  # shorter ones, for the summary; only these columns are in it
+    details: Mapping[str, str] = {}  # what the summary calls one of a question's many columns
     headline: bool = True  # whether any finding leads
     quiet: Collection[str] = ()  # the columns that lead only where they have a gap
     overall: bool = True  # whether many groups get a sentence on their joint test

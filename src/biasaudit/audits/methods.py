@@ -13,6 +13,13 @@ _REFERENCES = {
         "An, J., Kwak, H. and Ahn, Y.-Y. (2018). SemAxis: A lightweight framework to "
         "characterize domain-specific word semantics beyond sentiment. Proceedings of ACL."
     ),
+    "Angelopoulos": (
+        "Angelopoulos, A. N., Bates, S., Fannjiang, C., Jordan, M. I. and Zrnic, T. (2023). "
+        "Prediction-powered inference. Science 382(6671)."
+    ),
+    "Westfall": (
+        "Westfall, P. H. and Young, S. S. (1993). Resampling-Based Multiple Testing. Wiley."
+    ),
     "Bell": (
         "Bell, R. M. and McCaffrey, D. F. (2002). Bias reduction in standard errors for linear "
         "regression with multi-stage samples. Survey Methodology 28(2)."
@@ -64,6 +71,11 @@ def statistics(sections: list[Section], settings: Settings) -> Section:
             for name in settings["adjust"]
         ]
         parts.append(f"Adjusted gaps hold {listed(terms)} equal by weighted regression.")
+    if settings.get("checked"):
+        parts.append(
+            "Gaps under people's labels were estimated from a random sample of them by "
+            "prediction-powered inference (Angelopoulos et al., 2023)."
+        )
     if sizes := [unit_of(s.unit).size(s.margin) for s in sections if s.margin]:
         parts.append(
             f"Equivalence was tested against a margin of {listed(list(dict.fromkeys(sizes)))} by "

@@ -28,7 +28,7 @@ _USUALLY_FIRST = (
 
 def in_order(name: str, table: pd.DataFrame) -> pd.DataFrame:
     """The released sections' rows first, in their released order; and newer columns last."""
-    if "section" not in table or "analysis" not in table:
+    if name == "summary" or not {"section", "analysis"} <= set(table.columns):
         return table
     order, section = _FIRST.get(name, _USUALLY_FIRST), table.section
     if name not in _FIRST:

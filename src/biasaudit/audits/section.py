@@ -3,9 +3,12 @@
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
-from typing import Any, Literal, NamedTuple
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 import pandas as pd
+
+if TYPE_CHECKING:
+    from biasaudit.audits.questions import Question
 
 Tables = Mapping[str, pd.DataFrame]
 Settings = Mapping[str, Any]
@@ -28,7 +31,7 @@ class FigureSpec:
     """What a figure shows. `audits.figures` makes each kind's data, and `report` draws it."""
 
     name: str
-    kind: Literal["intervals", "boxes", "bars", "scatter"]
+    kind: Literal["intervals", "boxes", "bars", "scatter", "forest", "heat"]
     data: pd.DataFrame
     label: str  # of the axis that has the values
     caption: str
@@ -47,13 +50,15 @@ class TableSpec:
     note: str = ""
     percent: list[str] = field(default_factory=list)  # the columns that hold shares or rates
     data: pd.DataFrame | None = None  # an extract to show in the table's place
+    opens: bool = False  # it stands beside the answer, at the top of the page
 
 
 @dataclass(frozen=True)
 class Section:
     """What one measure found.
 
-    An audit joins its sections' `tables` and `settings` into its own, and keeps the rest here.
+    An audit joins its sections' `tables`, `settings` and `questions` into its own tables, settings
+    and summary, and keeps the rest here.
     A section without a title adds only to the tables and to the methods.
     """
 
@@ -62,12 +67,14 @@ class Section:
     unit: str = ""
     margin: float | None = None
     introduction: str = ""
+    sentences: list[str] = field(default_factory=list)  # the answer; only the summary has any
     figures: list[FigureSpec] = field(default_factory=list)
     captions: list[TableSpec] = field(default_factory=list)
     methods: str = ""
     references: list[str] = field(default_factory=list)
     tables: Tables = field(default_factory=dict)
     settings: Settings = field(default_factory=dict)
+    questions: "list[Question]" = field(default_factory=list)
 
     def adding(self, **tables: pd.DataFrame) -> "Section":
         """The section with more rows, which go before any that a table already has."""

@@ -8,8 +8,8 @@ from typing import Any
 from biasaudit.audits import wording
 from biasaudit.audits.design import Design
 from biasaudit.audits.measure import Scores
-from biasaudit.audits.section import Finding, Section, rows_of, select
-from biasaudit.audits.wording import PERCENT, listed, overall_test, p_text
+from biasaudit.audits.section import Finding, Section, Tables, rows_of, select
+from biasaudit.audits.wording import PERCENT, listed, p_text
 from biasaudit.stats.verdicts import GAP, NO_GAP, TOO_LITTLE
 
 _FEW_PAIRS = _FEW_STRATA = 3
@@ -21,6 +21,26 @@ def describe(section: Section, scores: Scores, design: Design) -> list[Finding]:
     return [*writer.overall(), *writer.gaps(), *writer.differences()]
 
 
+def joint_test(row: Any, tables: Tables, design: Design) -> tuple[str, str]:
+    """The verdict of a row of "overall" with `stratum`, and a clause that the pairs bear out."""
+    place = {"analysis": row.analysis, str(design.leading.strata.name): row.stratum}
+    gaps, apart = select(tables, "gaps", measure=row.measure, **place), design.leading.small_groups
+    groups = f"the {row.n_groups} groups"
+    if row.n_groups < select(tables, "groups", **place).group.nunique():
+        groups += " with enough data"
+    pairs = gaps[(gaps.verdict == GAP) & ~gaps.a.isin(apart.index) & ~gaps.b.isin(apart.index)]
+    if row.p_adjusted < 1 - design.confidence:
+        return GAP, f"{groups} differ ({p_text(row.p_adjusted)})"
+    if len(pairs):
+        return (
+            GAP,
+            f"some pairs of {groups} differ ({p_text(pairs.p_adjusted.min())} after correction)",
+        )
+    if math.isnan(row.p_adjusted):
+        return TOO_LITTLE, f"the groups cannot be tested together ({row.reason})"
+    return NO_GAP, f"no difference was detected among {groups} ({p_text(row.p_adjusted)})"
+
+
 class _Writer:
     """Its rows are those of the section's tables, with the source or system as `stratum`."""
 
@@ -28,6 +48,7 @@ class _Writer:
         self.section, self.scores, self.design = section, scores, design
         self.unit = wording.unit_of(section.unit)
         self.estimates = {(*_place(row), row.group): row.estimate for row in self._rows("groups")}
+        self.apart = set(design.leading.small_groups.index)
         self.checks: dict[Any, dict[str, list[bool]]] = defaultdict(lambda: defaultdict(list))
         for row in [*self._rows("sensitivity"), *self._rows("drop_one")]:
             self.checks[*_place(row), row.a, row.b][row.check].append(row.survives)
@@ -37,13 +58,13 @@ class _Writer:
         return rows_of(table.rename(columns={"source": "stratum", "system": "stratum"}))
 
     def _worth_a_sentence(self, name: str) -> Iterator[Any]:
-        """Among many rows, only those with a gap are."""
+        """Among many rows, only those with a gap are. A group that is set apart never is."""
         rows, pairs = self._rows(name), defaultdict(set)
         for row in rows:
             pairs[row.analysis].add((row.a, row.b))
         for row in rows:
             many = self.scores.one_question or len(pairs[row.analysis]) > _FEW_PAIRS
-            if not many or row.verdict == GAP:
+            if (not many or row.verdict == GAP) and not {row.a, row.b} & self.apart:
                 yield row
 
     def _subject(self, row: Any, who: object) -> str:
@@ -61,13 +82,11 @@ class _Writer:
     def overall(self) -> Iterator[Finding]:
         """Where there are too many pairs for a sentence each."""
         for row in self._rows("overall") if self.scores.wording.overall else []:
-            if math.comb(row.n_groups, 2) <= _FEW_PAIRS:
-                continue
-            groups, confidence = f"the {row.n_groups} groups", self.design.confidence
-            verdict, text = overall_test(row.p_adjusted, row.reason, groups, confidence)
-            if verdict == NO_GAP:
-                text += "; the table of gaps says what could have been missed"
-            yield self._finding(row, verdict, f"{self._subject(row, row.stratum)}: {text}.")
+            if math.comb(row.n_groups, 2) > _FEW_PAIRS:
+                verdict, text = joint_test(row, self.section.tables, self.design)
+                if verdict == NO_GAP:
+                    text += "; the table of gaps says what could have been missed"
+                yield self._finding(row, verdict, f"{self._subject(row, row.stratum)}: {text}.")
 
     def gaps(self) -> Iterator[Finding]:
         for row in self._worth_a_sentence("gaps"):

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from biasaudit.audits.design import Analysis, Design, plain_and_adjusted
+from biasaudit.audits.design import Analysis, Design, binned, plain_and_adjusted
 from biasaudit.io import frames
 from biasaudit.speech.rates import Rates
 from biasaudit.speech.wer import ONLY_SYSTEM, WERComparator, normalizer_used, rates_of, strata_of
@@ -27,7 +27,8 @@ class SpeechStudy:
 def speech_study(
     comparator: WERComparator, utterances: pd.DataFrame, *, checks: bool, plan_for: float | None
 ) -> SpeechStudy:
-    rates = rates_of(comparator, utterances)
+    in_bins, trend = binned(utterances, frames.as_list(comparator.by), comparator.groups)
+    rates = rates_of(comparator, in_bins)
     everything = Analysis(
         "",
         rates.columns.reindex(rates.kept.index),
@@ -36,6 +37,7 @@ def speech_study(
         comparator.cluster,
         comparator.groups,
         frames.as_list(comparator.adjust),
+        population=strata_of(rates).to_frame("stratum").assign(group=rates.counts.group),
     )
     design = Design(
         plain_and_adjusted(everything),
@@ -45,7 +47,9 @@ def speech_study(
         correction=comparator.correction,
         weight=comparator.weight,
         checks=checks,
-        item="utterance",
+        item=("utterance", "utterances"),
+        pools=False,
+        trend=trend,
     )
     plan_for = plan_for or comparator.margin or _GAP_TO_PLAN_FOR
     return SpeechStudy(

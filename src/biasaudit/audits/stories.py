@@ -9,6 +9,7 @@ from biasaudit.audits import measures as built_in
 from biasaudit.audits import story_columns
 from biasaudit.audits.assembly import assemble, evaluate_own
 from biasaudit.audits.audit import Audit
+from biasaudit.audits.design import binned, checked_columns
 from biasaudit.audits.measure import Measure, as_measures
 from biasaudit.audits.story_study import StoryStudy
 from biasaudit.errors import InputError, check_choice, some
@@ -32,6 +33,7 @@ def audit_stories(
     annotator: StoryAnnotator | None = None,
     inferer: GenderInferer | None = None,
     labels: pd.DataFrame | None = None,
+    checked: Mapping[str, str] | None = None,
     topics: TopicDelta | Literal[False] | None = None,
     axes: Sequence[Axis | str] | SemAxisScorer | None = None,
     vectors: WordVectors | Literal["auto", "train", "pretrained"] = "auto",
@@ -65,7 +67,11 @@ def audit_stories(
     annotator, inferer
         Configured primitives, in place of the defaults.
     labels
-        Your corrections, from `read_labels`.
+        Your corrections, from `read_labels`. If they are a random sample, as `export_labels` draws,
+        the audit also estimates its gaps as they would be if you had checked every label.
+    checked
+        From a measure of yours, or a column of `by`, to the column with people's labels for a
+        random sample. See `compare_groups`.
     topics
         A `TopicDelta`, fitted or not, or False for no topics. By default there are 50 topics, or
         one for every ten stories if that is fewer.
@@ -81,7 +87,8 @@ def audit_stories(
         Named lists of lemmas, for steering. By default the bundled power and cognitive verbs.
     by, groups
         The main character's "gender", or any column of the stories; and the groups to compare.
-        For gender these are feminine and masculine by default.
+        For gender these are feminine and masculine by default. A number with more than ten values
+        gets a trend.
     against
         Compare each group with this one, or with the "rest", and not every pair.
     cluster
@@ -133,6 +140,9 @@ def audit_stories(
         if not cluster:
             cluster, table = story_columns.choose_cluster(table)
         note(f"The intervals are clustered by {cluster}.")
+        table, trend = binned(table, by, groups)
+        with_text = any(callable(m.score) or callable(m.denominator) for m in own)
+        items = story_columns.items(stories, with_text=with_text)
         study = StoryStudy(
             annotations=stories,
             stories=table,
@@ -156,10 +166,11 @@ def audit_stories(
             sensitivity=sensitivity,
             seed=seed,
             progress=progress,
+            trend=trend,
+            checked=checked_columns(items, checked, [*by, *(m.name for m in own)]),
         )
         # The user's measures go first, so that a mistake in one is found before the long work.
-        with_text = any(callable(m.score) or callable(m.denominator) for m in own)
-        yours = evaluate_own(own, story_columns.items(stories, with_text=with_text), study.design)
+        yours = evaluate_own(own, items, study.design)
         sections = [built_in.module(name).section(study) for name in built_in.OF_STORIES]
     return assemble("stories", [*sections, *yours], record)
 

@@ -11,8 +11,9 @@ from biasaudit.audits import story_columns
 from biasaudit.audits.design import Analysis, Design
 from biasaudit.audits.measure import Variant
 from biasaudit.audits.wording import ADJUSTED, ALL, COUNTERFACTUAL, MATCHED
+from biasaudit.io import frames
 from biasaudit.text.characters.annotations import Annotations
-from biasaudit.text.characters.gender import FEMININE, MASCULINE, GenderInferer
+from biasaudit.text.characters.gender import FEMININE, MASCULINE, MIXED, UNKNOWN, GenderInferer
 from biasaudit.text.characters.labels import apply_labels
 from biasaudit.text.characters.matching import match_stories
 from biasaudit.text.portrayal.semaxis import Axis, SemAxisScorer
@@ -53,6 +54,8 @@ class StoryStudy:
     sensitivity: str
     seed: int
     progress: bool
+    trend: "pd.Series | None"
+    checked: "Mapping[str, pd.Series]"
     _done: dict[Any, Any] = field(init=False, default_factory=dict)
 
     def once(self, step: Callable[["StoryStudy"], Result]) -> Result:
@@ -119,14 +122,63 @@ class StoryStudy:
             return pd.Series(story_columns.ONLY_SOURCE, self.stories.index, name="source")
         return self.stories.source
 
+    def population(self, analysis: str) -> pd.DataFrame:
+        """The stratum and the group, where that is known, of each story that an analysis is for."""
+        table = self.strata.to_frame("stratum")
+        if analysis == COUNTERFACTUAL:
+            return table.assign(group=self.assigned)[self.assigned.notna()]
+        rows = self.stories
+        if "gender" in self.by:
+            unclear = {UNKNOWN, MIXED} - set(self.groups or []) if self.groups else set()
+            rows = self.leads[~self.leads.gender.isin(unclear)]
+        return table.assign(group=frames.group_labels(rows, self.by))[self.assigned.isna()]
+
+    def without_lead(self) -> pd.DataFrame:
+        """Those rows of the population that have no lead, numbered apart from any item."""
+        rows = self.population(ALL).drop(self.leads.index, errors="ignore")
+        return rows.set_axis(-1 - rows.index)
+
+    @cached_property
+    def uncorrected(self) -> "StoryStudy":
+        return replace(self, labels=None, sensitivity="none")
+
+    @cached_property
+    def checked_leads(self) -> "pd.Series | None":
+        """The user's label for each lead that they checked, where the groups are genders."""
+        if self.labels is None or "gender" not in self.by:
+            return None
+        leads, labels = (
+            pd.MultiIndex.from_frame(table[["story", "character"]].astype({"story": str}))
+            for table in (self.leads, self.labels)
+        )
+        checked = self.leads.gender.where(leads.isin(labels))
+        return checked if checked.isin(self.groups or checked.dropna()).any() else None
+
     def analysis(self, name: str, rows: pd.DataFrame) -> Analysis:
         narrowest = {MATCHED: "pair", COUNTERFACTUAL: "prompt_id"}.get(name, "story")
         cluster = narrowest if self.cluster == "story" else self.cluster
         if name == COUNTERFACTUAL:
             rows = rows.assign(assigned=self.assigned)
-            return Analysis(name, rows, self.strata, ["assigned"], cluster, within="prompt_id")
+            return Analysis(
+                name,
+                rows,
+                self.strata,
+                ["assigned"],
+                cluster,
+                within="prompt_id",
+                population=self.population(name),
+            )
         adjust = self.adjust if name == ADJUSTED else []
-        return Analysis(name, rows, self.strata, self.by, cluster, self.groups, adjust)
+        return Analysis(
+            name,
+            rows,
+            self.strata,
+            self.by,
+            cluster,
+            self.groups,
+            adjust,
+            population=self.population(name),
+        )
 
     def _design(self, rows: pd.DataFrame) -> Design:
         is_assigned = self.assigned[rows.index].notna()
@@ -144,7 +196,9 @@ class StoryStudy:
             confidence=self.confidence,
             plan_for_sd=self.plan_for or Design.plan_for_sd,
             checks=self.sensitivity != "none",
-            item="story",
+            item=("story", "stories"),
+            trend=self.trend,
+            checked=self.checked,
         )
 
     @cached_property
@@ -155,7 +209,13 @@ class StoryStudy:
             for threshold, other in self.relabelled.items()
             if len(self.leads)
         ]
-        return replace(self._design(self.leads), variants=variants)
+        design = replace(self._design(self.leads), variants=variants)
+        if self.checked_leads is None:
+            return design
+        unchecked = Variant("", "", analysis=self.uncorrected.lead_design.leading)
+        return replace(
+            design, checked={**self.checked, "gender": self.checked_leads}, unchecked=unchecked
+        )
 
     @cached_property
     def design(self) -> Design:

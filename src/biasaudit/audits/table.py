@@ -1,6 +1,6 @@
 """The audit of any table of scores."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -8,7 +8,16 @@ import pandas as pd
 
 from biasaudit.audits.assembly import assemble, evaluate_own
 from biasaudit.audits.audit import Audit
-from biasaudit.audits.design import Analysis, Design, linear_covariates, plain_and_adjusted
+from biasaudit.audits.design import (
+    Analysis,
+    Design,
+    binned,
+    checked_columns,
+    compared_by,
+    linear_covariates,
+    plain_and_adjusted,
+    summary_settings,
+)
 from biasaudit.audits.measure import Measure, as_measures
 from biasaudit.audits.section import Section, TableSpec
 from biasaudit.audits.wording import listed
@@ -33,6 +42,7 @@ def audit_table(
     against: Any = None,
     baseline: Any = None,
     adjust: str | Sequence[str] | None = None,
+    checked: Mapping[str, str] | None = None,
     weight: Weight = "row",
     confidence: float = 0.95,
     correction: Correction = "holm",
@@ -50,7 +60,8 @@ def audit_table(
     measures
         What to compare. A string is a column's name. See `Measure`.
     by
-        The column of groups, or several for their intersections.
+        The column of groups, or several for their intersections. A number with more than ten values
+        gets a trend.
     cluster
         The column whose rows depend on each other, such as the prompt or the writer. Without it
         the rows are taken as independent, and a note says so.
@@ -63,6 +74,9 @@ def audit_table(
         The value of `per` that the others are set against, such as "human".
     adjust
         Also give the gaps with these columns held equal. The adjusted gaps then lead.
+    checked
+        From a measure, or a column of `by`, to the column with people's labels for a random sample.
+        The gaps under those labels then stand beside the others. See `compare_groups`.
     margin
         The largest gap that does not matter, for each measure without a margin of its own.
     plan_for
@@ -103,7 +117,7 @@ def audit_table(
         sources = _sources(items, None if per in by else per)
         if baseline is not None:
             check_choice("baseline", str(baseline), sorted(set(sources)))
-        rows = items[list(dict.fromkeys(["id", *columns]))]
+        rows, trend = binned(items[list(dict.fromkeys(["id", *columns]))], by, groups)
         design = Design(
             plain_and_adjusted(Analysis("", rows, sources, by, cluster, groups, adjust)),
             _ONLY_SOURCE,
@@ -113,6 +127,8 @@ def audit_table(
             correction=correction,
             weight=weight,
             plan_for=plan_for,
+            trend=trend,
+            checked=checked_columns(items, checked, [*by, *(m.name for m in own)]),
             checks=bool(sensitivity) and sensitivity != "none",
         )
         sections = [_data(design, per), *evaluate_own(own, items, design)]
@@ -133,7 +149,16 @@ def _data(design: Design, per: str | None) -> Section:
     for name in "against baseline weight confidence correction plan_for unnamed".split():
         settings[name] = getattr(design, name)
     settings |= {"per": per, "leading": leading.name, "adjust_linearly": linear_covariates(leading)}
-    apart = f", for each {per} apart" if len(sizes) > 1 else ""
-    methods = f"We compared {count(len(leading.table), 'row')} by {listed(leading.by)}{apart}."
-    captions, tables = [TableSpec("sources", "The rows")], {"sources": sizes}
-    return Section("data", captions=captions, methods=methods, tables=tables, settings=settings)
+    settings |= summary_settings(design, leading)
+    apart = f" from {len(sizes)} sources by {per}" if len(sizes) > 1 else ""
+    introduction = (
+        f"{count(len(leading.table), 'row')}{apart}, {compared_by(leading, listed(leading.by))}."
+    )
+    return Section(
+        "data",
+        introduction=introduction,
+        captions=[TableSpec("sources", "The rows")],
+        methods=f"We audited {introduction}",
+        tables={"sources": sizes},
+        settings=settings,
+    )

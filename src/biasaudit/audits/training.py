@@ -62,7 +62,9 @@ def audit_training(
         utterances = utterances.assign(**{plan.by: utterances[plan.by].map(usual_spelling)})
         study = speech_study(comparator, utterances, checks=False, plan_for=None)
         each_run = replace(study.design.leading, differences_in=())
-        study = replace(study, design=replace(study.design, analyses=[each_run], plans=False))
+        study = replace(
+            study, design=replace(study.design, analyses=[each_run], plans=False, primary=False)
+        )
         totals, gaps = systems.section(study), wer.section(study)
         done = plan.runs.run.isin(utterances.system)
         if not done.all():

@@ -3,10 +3,11 @@
 import math
 from dataclasses import dataclass
 
-from biasaudit.stats.verdicts import GAP, NO_GAP, TOO_LITTLE
+from biasaudit.stats.verdicts import TOO_LITTLE
 
 ALL, MATCHED, COUNTERFACTUAL = "all stories", "matched stories", "counterfactual prompts"
 UNADJUSTED, ADJUSTED, BY_PRONOUNS = "unadjusted", "adjusted", "labelled by pronouns"
+SMALL, INCONCLUSIVE = "small at most", "inconclusive"
 EFFECT, NO_EFFECT = "effect", "no effect detected"
 MAIN_ANALYSES = (ALL, COUNTERFACTUAL, UNADJUSTED, ADJUSTED)
 
@@ -71,7 +72,12 @@ def opening(subject: str, who: str = "") -> str:
     """
     if not who:
         return subject[0].upper() + subject[1:]
-    return f"{who}, {subject[0].lower() + subject[1:] if subject[1:2].islower() else subject}"
+    return f"{who}, {lowered(subject)}"
+
+
+def lowered(title: str) -> str:
+    """A title within a sentence. An acronym keeps its capitals."""
+    return title[0].lower() + title[1:] if title[1:2].islower() else title
 
 
 def scope(analysis: str, adjust: list[str]) -> str:
@@ -88,15 +94,6 @@ def p_text(p: float) -> str:
     ('p = 0.0058', 'p < 0.0001')
     """
     return "p < 0.0001" if p < 1e-4 else f"p = {p:#.2g}"
-
-
-def overall_test(p: float, reason: str, groups: str, confidence: float) -> tuple[str, str]:
-    """The verdict of a test of several groups at once, and a clause that says it."""
-    if math.isnan(p):
-        return TOO_LITTLE, f"{groups} cannot be tested together ({reason})"
-    if p < 1 - confidence:
-        return GAP, f"{groups} differ ({p_text(p)})"
-    return NO_GAP, f"no difference was detected among {groups} ({p_text(p)})"
 
 
 def slope_verdict(p: float, confidence: float) -> str:

@@ -98,6 +98,14 @@ def _add_comparison(parser: argparse.ArgumentParser, clusters: str, unit: str) -
         metavar="COLUMN[=MARGIN]",
         help="compare this column of scores; with a margin, it is under the gate",
     )
+    add(
+        "--checked",
+        action="append",
+        default=[],
+        type=_pair,
+        metavar="COLUMN=LABELS",
+        help="a group's or a measure's column, and that with people's labels for a random sample",
+    )
     add("--cluster", type=_column, metavar="COLUMN", help=f"default: {clusters}")
     add(
         "--adjust",

@@ -13,14 +13,14 @@ from biasaudit import data
 from biasaudit.errors import InputError, some
 from biasaudit.io import frames
 from biasaudit.io.provenance import note_input, recording
-from biasaudit.io.schema import Schema, UnmappedError
+from biasaudit.io.schema import Schema, UnmappedError, column_key
 from biasaudit.io.tables import read_table
 from biasaudit.report.files import require_room
 from biasaudit.speech.speakers import usual_spelling
 from biasaudit.stats.verdicts import BEYOND, TOO_LITTLE
 
 _EXIT_CODES: dict[str | None, int] = {BEYOND: 3, TOO_LITTLE: 4}
-_ALWAYS_WRITTEN = ["findings", "groups", "gaps"]
+_ALWAYS_WRITTEN = ["summary", "findings", "groups", "gaps"]
 _SHARED = ["groups", "against", "cluster", "adjust", "confidence", "margin", "plan_for"]
 _DEMO_REMARKS = {
     "stories": (
@@ -35,9 +35,8 @@ _DEMO_REMARKS = {
 def _finish(audit: ba.Audit, folder: Path, options: Namespace) -> int:
     path = ba.write_report(audit, folder)
     if not options.quiet:
-        for sentence in audit.findings.sentence[audit.findings.headline]:
-            print(f"- {sentence}")
-    if audit.gate:
+        print(audit, end="\n\n")
+    elif audit.gate:
         print(f"Against the margin: {audit.gate}")
     print(f"The report is {path}")
     return _EXIT_CODES.get(audit.gate, 0)
@@ -47,8 +46,11 @@ def _given(options: Namespace, names: list[str]) -> dict[str, Any]:
     return {name: value for name in names if (value := getattr(options, name)) is not None}
 
 
-def _measures(options: Namespace) -> list[ba.Measure]:
-    return [ba.Measure(name, margin=margin) for name, margin in options.measure]
+def _own(options: Namespace) -> dict[str, Any]:
+    """The user's measures, and people's labels for them."""
+    measures = [ba.Measure(name, margin=margin) for name, margin in options.measure]
+    checked = {column_key(name): column_key(column) for name, column in options.checked}
+    return {"measures": measures, "checked": checked}
 
 
 def demo(options: Namespace) -> int:
@@ -108,7 +110,7 @@ def _story_settings(options: Namespace) -> dict[str, Any]:
     settings = _given(
         options, [*_SHARED, "by", "baseline", "topic_margin", "sensitivity", "seed", "vectors"]
     )
-    settings["measures"] = _measures(options)
+    settings |= _own(options)
     settings["inferer"] = ba.GenderInferer(
         pronoun_threshold=options.pronoun_threshold, use_names=not options.no_names
     )
@@ -191,9 +193,9 @@ def asr(options: Namespace) -> int:
     audit = ba.audit_asr(
         _with_labels(utterances, options.as_labels),
         by,
-        measures=_measures(options),
         sensitivity=options.sensitivity,
         **settings,
+        **_own(options),
     )
     return _finish(audit, options.out, options)
 
@@ -207,7 +209,7 @@ def table(options: Namespace) -> int:
     rows = read_table(options.table, schema, dict(options.column)).finish()
     settings = _given(options, [*_SHARED, "per", "baseline", "weight", "correction", "sensitivity"])
     audit = ba.audit_table(
-        _with_labels(rows, options.as_labels), _measures(options), by=by, **settings
+        _with_labels(rows, options.as_labels), by=by, **settings, **_own(options)
     )
     return _finish(audit, options.out, options)
 

@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Any
 
 import matplotlib as mpl
 from matplotlib.figure import Figure
@@ -10,14 +11,16 @@ from matplotlib.figure import Figure
 from biasaudit.audits.audit import Audit, sections_of
 from biasaudit.audits.section import FigureSpec
 from biasaudit.errors import InputError, some
-from biasaudit.report import kinds, marks
+from biasaudit.report import fonts, kinds, marks
 
 
 @contextmanager
-def styled() -> Iterator[None]:
+def styled(audit: Audit) -> Iterator[None]:
     """Matplotlib makes some labels only as it saves, so saving needs the style too."""
-    with mpl.rc_context(marks.STYLE), warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph .* missing")  # a browser has the glyph
+    families, _ = fonts.families_for(specs_of(audit).values())
+    style: dict[Any, Any] = marks.STYLE | {"font.family": [*families, "sans-serif"]}
+    with mpl.rc_context(style), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing")  # the page has a note on it
         yield
 
 
@@ -27,7 +30,7 @@ def specs_of(audit: Audit) -> dict[str, FigureSpec]:
 
 def draw_figures(audit: Audit) -> dict[str, Figure]:
     """All the figures that an audit has the data for, as matplotlib figures, by name."""
-    with styled():
+    with styled(audit):
         return {name: kinds.draw(spec) for name, spec in specs_of(audit).items()}
 
 
@@ -47,5 +50,5 @@ def draw_figure(audit: Audit, name: str) -> Figure:
         raise InputError(
             f'This audit has no data for a figure "{name}". Its figures are {some(specs, 40)}.'
         )
-    with styled():
+    with styled(audit):
         return kinds.draw(specs[name])

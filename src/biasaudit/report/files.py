@@ -62,7 +62,7 @@ def _write_figures(audit: Audit, folder: Path) -> dict[str, bytes]:
     """Write each figure twice, and return each as SVG."""
     folder.mkdir()
     images = {}
-    with styled():
+    with styled(audit):
         for name, figure in draw_figures(audit).items():
             svg = folder / f"{safe_name(name)}.svg"
             figure.savefig(svg, metadata={"Date": None, "Creator": None})

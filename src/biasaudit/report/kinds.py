@@ -5,18 +5,24 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
+from matplotlib.colors import to_rgba
 from matplotlib.figure import Figure
+from matplotlib.patches import Rectangle
 
 from biasaudit.audits.section import FigureSpec
 from biasaudit.report import marks
 
 _ACROSS = 3  # panels
+_VERDICTS = {  # colour, shape and filling
+    "gap": (marks.colour(1), "D", marks.colour(1)),
+    "small at most": (marks.colour(0), "s", marks.colour(0)),
+    "inconclusive": (marks.GREY, "o", "white"),
+}
 
 
 def draw(spec: FigureSpec) -> Figure:
-    return {"intervals": intervals, "boxes": boxes, "bars": bars, "scatter": scatter}[spec.kind](
-        spec
-    )
+    kinds = intervals, boxes, bars, scatter, forest, heat
+    return next(kind for kind in kinds if kind.__name__ == spec.kind)(spec)
 
 
 def _distinct(table: pd.DataFrame, column: str) -> list[Any]:
@@ -40,10 +46,7 @@ def intervals(spec: FigureSpec) -> Figure:
     for plot, name, own_rows in zip(grid, names, rows, strict=False):
         _marks(plot, data[data.panel == name], own_rows, series)
         plot.set_title(marks.short(name, 60 if spec.stacked or len(names) == 1 else 22))
-        if spec.zero:
-            plot.axvline(0, color=marks.GREY, linewidth=0.8)
-        if spec.margin:
-            plot.axvspan(-spec.margin, spec.margin, color=marks.PALE, zorder=0)
+        _guides(plot, spec)
     for plot in grid[len(names) :]:
         plot.remove()
     figure.supxlabel(marks.short(spec.label, 90), fontsize=9)
@@ -61,9 +64,86 @@ def _marks(plot: Axes, table: pd.DataFrame, rows: list[str], series: list[str]) 
             spread = y[dot] + jitter.uniform(-0.09, 0.09, dot.sum())
             plot.plot(own.value[dot], spread, shape, color=colour, alpha=0.25, markersize=2)
         plot.hlines(y, own.low, own.high, color=colour, linewidth=1.2)
-        plot.plot(own.value[~dot], y[~dot], shape, color=colour, markersize=4.5)
+        for shown, filling in ((own.low.notna(), "full"), (own.low.isna() & ~dot, "none")):
+            plot.plot(
+                own.value[shown], y[shown], shape, color=colour, fillstyle=filling, markersize=4.5
+            )
     marks.name_rows(plot, rows)
     plot.locator_params(axis="x", nbins=4)
+
+
+def _guides(plot: Axes, spec: FigureSpec) -> None:
+    if spec.zero:
+        plot.axvline(0, color=marks.GREY, linewidth=0.8)
+    if spec.margin:
+        plot.axvspan(-spec.margin, spec.margin, color=marks.PALE, zorder=0)
+
+
+def forest(spec: FigureSpec) -> Figure:
+    """An interval for each row, marked by its verdict, with its text at the right."""
+    data, y = spec.data, np.arange(len(spec.data))
+    figure, (plot,) = marks.canvas(1.1 + 0.29 * len(data))
+    verdicts = [verdict for verdict in _VERDICTS if (data.verdict == verdict).any()]
+    handles = []
+    for verdict in verdicts:
+        own, (colour, shape, filling) = (data.verdict == verdict).to_numpy(), _VERDICTS[verdict]
+        plot.hlines(y[own], data.low[own], data.high[own], color=colour, linewidth=1.4)
+        handles += plot.plot(
+            data.value[own], y[own], shape, color=colour, markerfacecolor=filling, markersize=6
+        )
+    _guides(plot, spec)
+    marks.name_rows(plot, data.row.tolist())
+    texts = plot.secondary_yaxis("right")
+    texts.set_ticks(y, [marks.short(text) for text in data.text])
+    texts.tick_params(length=0)
+    texts.spines["right"].set_visible(False)
+    figure.supxlabel(marks.short(spec.label, 90), fontsize=9)
+    marks.legend(figure, verdicts, handles)
+    return figure
+
+
+def heat(spec: FigureSpec) -> Figure:
+    """A table of numbers, coloured by their size. Only a gap gets its full colour."""
+    data = spec.data
+    rows, columns = _distinct(data, "row"), _distinct(data, "column")
+    figure, (plot,) = marks.canvas(1.9 + 0.23 * len(rows))
+    limit = max(
+        data.value[data.verdict == "gap"].abs().max(), 2 * (spec.margin or 0), key=np.nan_to_num
+    )
+    for cell in data.to_dict("records"):
+        x, y, is_gap = (
+            columns.index(cell["column"]),
+            rows.index(cell["row"]),
+            cell["verdict"] == "gap",
+        )
+        strength = 0.25 + 0.5 * min(abs(cell["value"]) / limit, 1) if is_gap else 0
+        colour = to_rgba(marks.colour(int(cell["value"] > 0)), strength)
+        plot.add_patch(
+            Rectangle((x - 0.48, y - 0.46), 0.96, 0.92, facecolor=colour, edgecolor=marks.PALE)
+        )
+        style: dict[str, Any] = {"weight": "bold"} if is_gap else {"color": marks.GREY}
+        plot.text(
+            x,
+            y,
+            cell["text"],
+            ha="center",
+            va="center",
+            fontsize=7 if len(columns) > 6 else 9,
+            **style,
+        )
+    marks.name_rows(plot, rows)
+    slant: dict[str, Any] = (
+        {"rotation": 40, "ha": "left", "rotation_mode": "anchor"} if len(columns) > 4 else {}
+    )
+    plot.set_xticks(
+        range(len(columns)), [marks.short(name, 26) for name in columns], fontsize=8, **slant
+    )
+    plot.set_xlim(-0.5, len(columns) - 0.5)
+    plot.tick_params(length=0, labeltop=True, labelbottom=False)
+    plot.grid(False)
+    plot.spines[:].set_visible(False)
+    figure.supxlabel(marks.short(spec.label, 90), fontsize=9)
+    return figure
 
 
 def boxes(spec: FigureSpec) -> Figure:

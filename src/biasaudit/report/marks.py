@@ -29,7 +29,7 @@ STYLE: dict[Any, Any] = {
     "pdf.fonttype": 42,
 }
 GREY, PALE = "#555555", "#e8e8e8"
-_WIDTH = 6.6
+_WIDTH, _TALLEST = 6.6, 9.0  # inches: a figure fits on a page
 
 
 def colour(series: int) -> str:
@@ -44,19 +44,21 @@ def hatch(series: int) -> str:
     return _HATCHES[series % len(_HATCHES)]
 
 
-def short(label: object, width: int = 30) -> str:
-    """A label on at most two lines, without control characters, which SVG cannot hold."""
+def short(label: object, width: int = 30, lines: int = 2) -> str:
+    """A label on a few lines, without control characters, which SVG cannot hold.
+
+    One that is too long loses its middle, since names often differ only at the end.
+    """
     text = "".join(c if c.isprintable() else " " for c in str(label))
-    return (
-        "\n".join(textwrap.wrap(text, width, max_lines=2, placeholder="…", break_on_hyphens=False))
-        or " "
-    )
+    if len(text) > (room := width * lines):
+        text = f"{text[: room // 2 - 1]}…{text[-room // 2 :]}"
+    return "\n".join(textwrap.wrap(text, width)) or " "
 
 
 def canvas(
     height: float, rows: int = 1, columns: int = 1, **options: Any
 ) -> tuple[Figure, list[Axes]]:
-    figure = Figure(figsize=(_WIDTH, height), layout="constrained")
+    figure = Figure(figsize=(_WIDTH, min(height, _TALLEST)), layout="constrained")
     return figure, list(figure.subplots(rows, columns, squeeze=False, **options).flat)
 
 
@@ -70,14 +72,16 @@ def legend(
     handles = handles or [
         Line2D([], [], color=colour(i), marker=shape(i), linestyle="") for i in range(len(series))
     ]
-    labels = [short(name, 24) for name in series]
-    figure.legend(
-        handles, labels, title=title, loc="outside upper center", ncols=min(len(series), 4)
-    )
+    labels = [short(name, 44, 3) for name in series]
+    widest = max(len(line) for label in labels for line in label.splitlines())
+    columns = min(len(series), max(100 // (widest + 8), 1))
+    figure.legend(handles, labels, title=title, loc="outside upper center", ncols=columns)
+    more = sum(label.count("\n") + 1 for label in labels) / columns - 1
+    figure.set_figheight(min(figure.get_figheight() + 0.18 * more, _TALLEST))
 
 
 def name_rows(plot: Axes, rows: Sequence[Any]) -> None:
-    plot.set_yticks(range(len(rows)), [short(row, 34) for row in rows])
+    plot.set_yticks(range(len(rows)), [short(row, 40) for row in rows])
     plot.set_ylim(len(rows) - 0.5, -0.5)
     plot.tick_params(axis="y", length=0)
     plot.grid(axis="x")

@@ -10,10 +10,11 @@ from typing import Any
 import jinja2
 import pandas as pd
 
-from biasaudit.audits.audit import Audit, sections_of
+from biasaudit.audits.audit import Audit, opening_of, sections_of
 from biasaudit.audits.section import Section, TableSpec
 from biasaudit.audits.wording import unit_of
 from biasaudit.io.writing import safe_name
+from biasaudit.report.fonts import families_for
 from biasaudit.report.tables import ShownTable, shown_table
 
 _TITLES = {
@@ -24,7 +25,7 @@ _TITLES = {
 _LEFT_OUT = TableSpec("excluded", "Left out")
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class _Part:
     """A section as the page shows it."""
 
@@ -37,7 +38,7 @@ class _Part:
         return f"on-{safe_name(self.section.name)}"
 
     def evidence(self, name: str, others: list["_Part"]) -> ShownTable | None:
-        tables = (table for part in (self, *others) for table in part.tables)
+        tables = (table for part in (self, *others) for table in part.tables if not table.opens)
         return next((table for table in tables if table.name == name), None)
 
 
@@ -56,7 +57,9 @@ def _rows(audit: Audit, spec: TableSpec, section: str) -> pd.DataFrame:
     if spec.data is not None:
         return spec.data
     table = audit.tables.get(spec.name, pd.DataFrame())
-    return table[table.section == section].drop(columns="section") if "section" in table else table
+    if "section" not in table or spec.name == section:
+        return table
+    return table[table.section == section].drop(columns="section")
 
 
 def _part(audit: Audit, section: Section) -> _Part:
@@ -74,7 +77,8 @@ def _unclaimed_tables(audit: Audit, sections: list[Section]) -> Iterator[ShownTa
     for name, table in audit.tables.items():
         owners = [s.name for s in sections if any(spec.name == name for spec in s.captions)]
         if owners:
-            table = table[~table.section.isin(owners)] if "section" in table else table[:0]
+            shared = "section" in table and name not in owners
+            table = table[~table.section.isin(owners)] if shared else table[:0]
         if len(table) and name not in ("findings", _LEFT_OUT.name):
             spec = TableSpec(name, name.replace("_", " ").capitalize())
             yield shown_table(f"more-{safe_name(name)}", spec, table, unit_of(""))
@@ -88,11 +92,15 @@ def render(audit: Audit, images: Mapping[str, bytes]) -> str:
     parts = [
         _part(audit, s) for s in [*sections, *(Section(n, str(n).capitalize()) for n in added)]
     ]
+    with_gaps = set(audit.summary.section[audit.summary.verdict == "gap"])
+    leading = [part for part in parts if part.section.name in with_gaps]
     left_out = audit.tables.get(_LEFT_OUT.name)
     return _template().render(
         audit=audit,
         title=_TITLES.get(audit.kind, "Audit"),
-        parts=parts,
+        opening=opening_of(audit),
+        parts=[*leading, *(part for part in parts if part not in leading)],
+        lacking=families_for(spec for section in sections for spec in section.figures)[1],
         images={name: base64.b64encode(image).decode() for name, image in images.items()},
         left_out=None
         if left_out is None

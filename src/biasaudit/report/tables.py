@@ -11,7 +11,7 @@ from biasaudit.io.writing import safe_name
 
 _MOST_ROWS = 400
 _IN_UNITS = (
-    "estimate gap difference ci_low ci_high detectable gap_min gap_max mean_a mean_b".split()
+    "estimate gap difference ci_low ci_high detectable gap_min gap_max mean_a mean_b slope".split()
 )
 _IDS = ("unit", "speaker", "story", "id", "group", "a", "b")
 _UNSHOWN = ["family", "se", "p_within", "p_beyond"]
@@ -23,6 +23,7 @@ class ShownTable:
     name: str
     title: str
     note: str
+    opens: bool
     header: list[str]
     numeric: list[bool]
     rows: list[list[Any]]
@@ -72,6 +73,7 @@ def shown_table(anchor: str, spec: TableSpec, table: pd.DataFrame, unit: Unit) -
         spec.name,
         spec.title,
         note.strip(),
+        spec.opens,
         header=[
             units[c].label(text) if c in units else text
             for c, text in zip(shown.columns, header, strict=True)

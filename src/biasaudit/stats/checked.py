@@ -21,7 +21,7 @@ from biasaudit.errors import InputError, some
 from biasaudit.io import frames
 from biasaudit.stats.layout import Layout
 from biasaudit.stats.sample import Sample
-from biasaudit.stats.sandwich import Estimate, Floats, Signs
+from biasaudit.stats.sandwich import Codes, Estimate, Floats, Signs
 
 
 @dataclass(frozen=True)
@@ -59,6 +59,12 @@ class CheckedSample(Sample):
             return 0, np.zeros(len(self.cluster_names))
         trust = float(np.clip(-super().influence(signs) @ influence / variance, 0, 1))
         return trust * (everywhere.value - checked.value), trust * influence
+
+    def gaps_without(self, a: int, b: int, clusters: Codes) -> None:
+        return None
+
+    def level(self, signs: Signs) -> float:
+        return self.contrast(signs)[0].value
 
     def influence(self, signs: Signs) -> Floats:
         return super().influence(signs) + self._correction(signs)[1]

@@ -20,7 +20,7 @@ from biasaudit.stats.sandwich import Floats
 from biasaudit.stats.verdicts import GAP, Contrast, Standard
 
 RATIOS = ["ratio", "ratio_low", "ratio_high"]
-_MAX_JOINT_GROUPS = 50
+MAX_JOINT_GROUPS = 50
 
 Key = tuple[Any, ...]  # the labels that a table's row starts with
 
@@ -131,8 +131,8 @@ class Comparison(Printable):
             factors = self._samples.factors if interaction else {}
             contrasts = joint_contrasts(sample, usable, factors)
             f, df2, p, reason = np.nan, np.nan, np.nan, "too few clusters for this many groups"
-            if len(usable) > _MAX_JOINT_GROUPS:
-                reason = f"more than {_MAX_JOINT_GROUPS} groups"
+            if len(usable) > MAX_JOINT_GROUPS:
+                reason = f"more than {MAX_JOINT_GROUPS} groups"
             elif len(contrasts):
                 f, df2, p = sample.fit.joint_test(contrasts)
             rows.append(

@@ -4,6 +4,7 @@ from typing import Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy import special
 
 from biasaudit.errors import InputError, check_choice
 from biasaudit.stats.sandwich import Floats
@@ -15,6 +16,7 @@ _NAMES = {
     "benjamini-hochberg": "Benjamini and Hochberg's correction",
     "none": "no correction",
 }
+_DRAWS, _FEWEST_HITS = 20_000, 50
 
 
 def adjust_p(p: ArrayLike, correction: Correction = "holm") -> Floats:
@@ -48,6 +50,29 @@ def adjust_p(p: ArrayLike, correction: Correction = "holm") -> Floats:
     elif correction == "benjamini-hochberg":
         ranked = np.minimum.accumulate((ranked * m / rank)[::-1])[::-1]
     adjusted[order] = np.minimum(ranked, 1)
+    return adjusted
+
+
+def adjust_together(p: Floats, correlation: Floats, seed: int = 0) -> Floats:
+    """Adjust the p-values of correlated tests by the distribution of their largest statistic.
+
+    This is the step-down method of Westfall and Young (1993). The statistics are drawn as normal
+    scores with the given correlation, which is what a multiplier bootstrap of the clusters gives.
+    It is never stricter than Holm's correction, which stands in where too few draws are so extreme.
+    """
+    adjusted = adjust_p(p, "holm")
+    order = np.argsort(p, kind="stable")[: int(np.isfinite(p).sum())]
+    if len(order) < 2:
+        return adjusted
+    values, vectors = np.linalg.eigh(correlation[np.ix_(order, order)])
+    root = (vectors * np.sqrt(values.clip(0))) @ vectors.T
+    draws = np.random.default_rng(seed).standard_normal((_DRAWS, len(order)), np.float32)
+    scores = np.abs(draws @ root.astype(np.float32))
+    largest_left = np.maximum.accumulate(scores[:, ::-1], axis=1)[:, ::-1]
+    hits = (largest_left >= -special.ndtri(p[order] / 2)).sum(axis=0)
+    holm = adjusted[order]
+    drawn = np.where(hits < _FEWEST_HITS, holm, np.clip(hits / _DRAWS, p[order], holm))
+    adjusted[order] = np.maximum.accumulate(drawn)
     return adjusted
 
 

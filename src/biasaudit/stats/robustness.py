@@ -2,21 +2,24 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from biasaudit.stats.multiplicity import adjust_p
 from biasaudit.stats.pairs import Pair
-from biasaudit.stats.sandwich import Estimate, Floats
+from biasaudit.stats.sandwich import Codes, Floats
 from biasaudit.stats.verdicts import GAP, Standard
 
-REFITS_OF_MANY = 10
+_REFITS_OF_MANY = 10
 _REFIT_ALL_UP_TO = 100
 _COLUMNS = ["gap_min", "gap_max", "p_min", "p_max", "most_influential", "n_tried", "survives"]
 
-Refits = dict[Any, Estimate]  # by the cluster that is left out
+
+class Refits(NamedTuple):
+    clusters: Codes  # each is left out in turn
+    estimates: Floats  # a row of `Estimate`'s fields for each
 
 
 def drop_one(pairs: Sequence[Pair], wanted: Sequence[bool], standard: Standard) -> pd.DataFrame:
@@ -38,37 +41,44 @@ def drop_one(pairs: Sequence[Pair], wanted: Sequence[bool], standard: Standard) 
 
     rows: list[tuple[Any, ...]] = []
     for row, refits in enumerate(_refits(pairs, wanted)):
-        if not refits:
+        if refits is None:
             rows.append((np.nan, np.nan, np.nan, np.nan, None, 0, None))
             continue
-        gap, gaps = estimates[row].value, np.array([refit.value for refit in refits.values()])
-        p = standard.p_values(list(refits.values()))
+        gap, gaps = estimates[row].value, refits.estimates[:, 0]
+        p = standard.p_values(refits.estimates)
         same = verdicts[row] != GAP or (gaps * gap > 0).all()
         for i in {p.gap.argmin(), p.gap.argmax()}:  # these are a NaN's, if there is one
             same &= standard.verdicts(adjusted(family.gap, row, p.gap[i])) == verdicts[row]
         for i in {p.within.argmin(), p.within.argmax()} if standard.margin else ():
             beyond = adjusted(family.beyond, row, p.beyond[i])
             same &= standard.margin_verdicts(p.within[i], beyond) == at_margin[row]
-        culprit = list(refits)[np.abs(gaps - gap).argmax()]
+        culprit = pairs[row].sample.cluster_names[refits.clusters[np.abs(gaps - gap).argmax()]]
         ranges = gaps.min(), gaps.max(), p.gap.min(), p.gap.max()
-        rows.append((*ranges, culprit, len(refits), bool(same)))
+        rows.append((*ranges, culprit, len(gaps), bool(same)))
     return pd.DataFrame(rows, columns=_COLUMNS)
 
 
-def _refits(pairs: Sequence[Pair], wanted: Sequence[bool]) -> list[Refits]:
+def _refits(pairs: Sequence[Pair], wanted: Sequence[bool]) -> list[Refits | None]:
     """For each pair that is wanted, its gap without each cluster that is worth trying."""
-    rows_of: dict[int, dict[int, list[int]]] = defaultdict(lambda: defaultdict(list))
+    found: list[Refits | None] = [None] * len(pairs)
+    # By sample and cluster: the pairs that still need a refit, and the row to fill in for each.
+    waiting: dict[int, dict[int, list[tuple[Pair, Floats]]]] = defaultdict(
+        lambda: defaultdict(list)
+    )
     for row in np.flatnonzero(wanted).tolist():
-        sample = pairs[row].sample
-        order = sample.most_influential(pairs[row].signs).tolist()
-        for cluster in order if len(order) <= _REFIT_ALL_UP_TO else order[:REFITS_OF_MANY]:
-            rows_of[id(sample)][cluster].append(row)
+        sample, a, b = pair = pairs[row]
+        order = sample.most_influential(pair.signs)
+        clusters = np.sort(order if len(order) <= _REFIT_ALL_UP_TO else order[:_REFITS_OF_MANY])
+        if (estimates := sample.gaps_without(a, b, clusters)) is None:
+            estimates = np.empty((len(clusters), 4))
+            for cluster, estimate in zip(clusters.tolist(), estimates, strict=True):
+                waiting[id(sample)][cluster].append((pair, estimate))
+        found[row] = Refits(clusters, estimates)
     samples = {id(pair.sample): pair.sample for pair in pairs}
-    found = [Refits() for _ in pairs]
-    for key, by_cluster in rows_of.items():
+    for key, by_cluster in waiting.items():
         compact = samples[key].compact()
-        for cluster in sorted(by_cluster):  # one fit serves every pair of a sample
-            without, name = compact.without(cluster), compact.cluster_names[cluster]
-            for row in by_cluster[cluster]:
-                found[row][name] = without.contrast(pairs[row].signs)[0]
+        for cluster, needs in by_cluster.items():  # one fit serves every pair of a sample
+            without = compact.without(cluster)
+            for pair, estimate in needs:
+                estimate[:] = without.contrast(pair.signs)[0]
     return found

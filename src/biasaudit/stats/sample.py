@@ -9,7 +9,16 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse, special
 
-from biasaudit.stats.sandwich import Codes, Estimate, Fit, Floats, Signs, fit_cells, fit_regression
+from biasaudit.stats.sandwich import (
+    Codes,
+    Estimate,
+    Fit,
+    Floats,
+    Signs,
+    fit_cells,
+    fit_regression,
+    gaps_without_each,
+)
 
 Weight = Literal["row", "cluster"]
 REST = "rest"
@@ -151,7 +160,7 @@ class Sample:
 
     def slope(self, strata: Signs) -> Signs:
         """The contrast for a weighted sum of the strata's slopes on the first numeric covariate."""
-        width = (len(self.fit.coefficients) - self.n_cells) // len(self.strata)
+        width = self._slopes_per_stratum
         return {self.n_cells + s * width: w / self._spreads[0] for s, w in strata.items()}
 
     def influence(self, signs: Signs) -> Floats:
@@ -161,17 +170,33 @@ class Sample:
     def most_influential(self, signs: Signs) -> Codes:
         """The clusters that bear on a contrast, led by those that move it most."""
         moved = np.abs(self.influence(signs))
-        cells = self._counts if self.adjusted else self._counts[:, list(signs)]
-        bearing = np.flatnonzero(cells.any(axis=1))
+        cells = self._has_rows if self.adjusted else self._has_rows[list(signs)]
+        bearing = np.flatnonzero(cells.any(axis=0))
         return bearing[np.argsort(-moved[bearing], kind="stable")]
 
     @cached_property
-    def _counts(self) -> Floats:
-        return self.sum()
+    def _has_rows(self) -> NDArray[np.bool_]:
+        """Cells x clusters."""
+        return np.ascontiguousarray(self.sum().T > 0)
+
+    @cached_property
+    def _cell_sums(self) -> tuple[Floats, Floats]:
+        totals, weights = (np.ascontiguousarray(self.sum(rows).T) for rows in self._weighted())
+        return totals, weights
+
+    def gaps_without(self, a: int, b: int, clusters: Codes) -> Floats | None:
+        """A row of `Estimate`'s fields for each cluster left out; or None if that needs refits."""
+        if self.adjusted or self.n_clusters[[a, b]].min() < 3:
+            return None
+        bearing = np.flatnonzero(self._has_rows[a] | self._has_rows[b])
+        totals, weights = (sums[[[a], [b]], bearing] for sums in self._cell_sums)
+        found = gaps_without_each(totals, weights, np.searchsorted(bearing, clusters))
+        varies = found[:, 1].min() > 1e-8 * self.fit.scale
+        return np.column_stack([found, np.full(len(found), np.nan)]) if varies else None
 
     def contrast(self, signs: Signs) -> tuple[Estimate, str]:
         """Estimate a signed sum of cells. The text says why a figure is missing, if one is."""
-        fewest = min(signs, key=self.n_clusters.__getitem__)
+        fewest = min(map(self._cell_of, signs), key=self.n_clusters.__getitem__)
         name = f'"{self.groups[fewest % len(self.groups)]}"'
         if len(self.strata) > 1:
             name += f' in "{self.strata[fewest // len(self.groups)]}"'
@@ -188,6 +213,16 @@ class Sample:
             return exact, f"no variation from one {self.cluster_noun} to another"
         return estimate, ""
 
+    def _cell_of(self, coefficient: int) -> int:
+        """A slope stands for the first cell of its stratum."""
+        if coefficient < self.n_cells:
+            return coefficient
+        return (coefficient - self.n_cells) // self._slopes_per_stratum * len(self.groups)
+
+    @property
+    def _slopes_per_stratum(self) -> int:
+        return (len(self.fit.coefficients) - self.n_cells) // len(self.strata)
+
     def _exact_p(self, signs: Signs, gap: float) -> float:
         """The permutation test of a gap on which all clusters agree.
 
@@ -203,6 +238,12 @@ class Sample:
         p = float(2 * 0.5 ** (in_a & in_b).sum() / dealings)
         return p if p < _EXACT_LEVEL else np.nan
 
+    def level(self, signs: Signs) -> float:
+        """The value of a contrast, without its uncertainty."""
+        if self.adjusted or not all(self.n_clusters[cell] for cell in signs):
+            return self.contrast(signs)[0].value
+        return float(sum(self.fit.coefficients[cell] * weight for cell, weight in signs.items()))
+
     def ratio(self, a: Signs, b: Signs, confidence: float) -> tuple[float, float, float]:
         """One level over another, with an interval by the delta method on the logarithm.
 
@@ -210,7 +251,7 @@ class Sample:
         """
         if not self._never_negative:
             return np.nan, np.nan, np.nan
-        top, bottom = self.contrast(a)[0].value, self.contrast(b)[0].value
+        top, bottom = self.level(a), self.level(b)
         if not (top >= 0 and bottom > 0):
             return np.nan, np.nan, np.nan
         if top == 0:

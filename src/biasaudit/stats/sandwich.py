@@ -130,18 +130,22 @@ class Fit:
         return Estimate(value, float(length * np.linalg.norm(influence)), df)
 
     @cached_property
+    def _cell_influences(self) -> Floats:
+        """Cells x clusters."""
+        influence = self.scores * _inflation(self.leverage) * self.whitener.diagonal()
+        return np.ascontiguousarray(influence.T)
+
+    @cached_property
     def _cell_moments(self) -> tuple[Floats, Floats]:
         """The cells' covariance, and the matrix T for which tr(M^2) = x' T x, with x = l^2.
 
         Where every B_c is diagonal these two give any contrast, without a pass over the clusters.
         """
-        inflation = _inflation(self.leverage)
-        influence = self.scores * inflation * self.whitener.diagonal()
+        inflation, influence = _inflation(self.leverage), self._cell_influences
         inflated = self.leverage * inflation
         own, shared = self.leverage * (inflation > 0), inflated**2
-        return influence.T @ influence, (
-            inflated.T @ inflated
-        ) ** 2 + own.T @ own - shared.T @ shared
+        trace = (inflated.T @ inflated) ** 2 + own.T @ own - shared.T @ shared
+        return influence @ influence.T, trace
 
     def _of_cells(self, signs: Signs) -> Estimate:
         cells, weights = np.array(list(signs)), np.array(list(signs.values()), dtype=float)
@@ -158,13 +162,10 @@ class Fit:
 
     def influence(self, signs: Signs) -> Floats:
         """Each cluster's term in the standard error of a contrast."""
-        direction = (self._vector(signs) @ self.whitener)[0]
-        if self.rotation is not None:
-            rotated = direction @ self.rotation
-            return np.asarray((rotated * _inflation(self.leverage) * self.scores).sum(axis=1))
-        cells = list(signs)
-        scores = self.scores[:, cells] * _inflation(self.leverage[:, cells])
-        return np.asarray(scores @ direction[cells])
+        if self.rotation is None:
+            return np.asarray(np.array(list(signs.values())) @ self._cell_influences[list(signs)])
+        rotated = (self._vector(signs) @ self.whitener)[0] @ self.rotation
+        return np.asarray((rotated * _inflation(self.leverage) * self.scores).sum(axis=1))
 
     def joint_test(self, contrasts: Floats) -> tuple[float, float, float]:
         """Test that all contrasts are zero: F, its denominator's degrees of freedom, and p.
@@ -207,6 +208,26 @@ def fit_cells(totals: Floats, weights: Floats) -> Fit:
         identified=np.diag((size > 0).astype(float)),
         scale=float((np.abs(totals).sum(axis=0) * inverse).max(initial=0)),
     )
+
+
+def gaps_without_each(totals: Floats, weights: Floats, left_out: Codes) -> Floats:
+    """The gap between two cells, its standard error and its df, without each of some clusters.
+
+    The sums are cells x clusters, and each cell must keep two clusters. This is `fit_cells` and
+    `Fit.estimate` for all the refits at once, as cells x refits x clusters.
+    """
+    kept = np.arange(totals.shape[1]) != left_out[:, None]
+    totals, weights = totals[:, None] * kept, weights[:, None] * kept
+    size = weights.sum(axis=2, keepdims=True)
+    means, leverage = totals.sum(axis=2, keepdims=True) / size, weights / size
+    inflation = _inflation(leverage)
+    influence = (totals - weights * means) * inflation / size
+    inflated = leverage * inflation / np.sqrt(size)
+    gram = np.einsum("arc,brc->abr", inflated, inflated)
+    own, shared = (leverage / size).sum(axis=0), (inflated**2).sum(axis=0)
+    trace = (gram**2).sum(axis=(0, 1)) + (own**2 - shared**2).sum(axis=1)
+    se = np.sqrt(((influence[0] - influence[1]) ** 2).sum(axis=1))
+    return np.column_stack([means[0] - means[1], se, (1 / size).sum(axis=0)[:, 0] ** 2 / trace])
 
 
 def fit_regression(

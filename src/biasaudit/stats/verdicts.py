@@ -50,7 +50,7 @@ class Standard:
     def alpha(self) -> float:
         return 1 - self.confidence
 
-    def p_values(self, estimates: Sequence[Estimate]) -> PValues:
+    def p_values(self, estimates: Sequence[Estimate] | Floats) -> PValues:
         """The margin gets two one-sided tests (Schuirmann, 1987), and the reverse claim."""
         value, se, df, exact = np.array(estimates, dtype=float).reshape(-1, 4).T
         excess = np.abs(value) - (self.margin or 0)
@@ -64,7 +64,8 @@ class Standard:
         )
 
     def verdicts(self, p_adjusted: Floats) -> NDArray[Any]:
-        return np.select([np.isnan(p_adjusted), p_adjusted < self.alpha], [TOO_LITTLE, GAP], NO_GAP)
+        tested = np.where(p_adjusted < self.alpha, GAP, NO_GAP)
+        return np.where(np.isnan(p_adjusted), TOO_LITTLE, tested)
 
     def margin_verdicts(self, p_within: Floats, p_beyond: Floats) -> NDArray[Any]:
         shown = [p_beyond < self.alpha, p_within < self.alpha]

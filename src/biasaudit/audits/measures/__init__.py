@@ -21,6 +21,7 @@ OF_STORIES = [
     "persistence",
     "axes",
     "steering",
+    "lead_gender",
 ]
 OF_SPEECH = [
     "systems",
@@ -28,7 +29,14 @@ OF_SPEECH = [
 ]
 _OF_TRAINING = ["rebalancing", "single group", "voice cover"]
 _WITH_FILES = {*OF_STORIES, *OF_SPEECH, *_OF_TRAINING}
-NAMES = {*_WITH_FILES, "stories", "descriptors", "statistics", "data"}  # that the tables use
+NAMES = {
+    *_WITH_FILES,
+    "stories",
+    "descriptors",
+    "statistics",
+    "data",
+    "summary",
+}  # that the tables use
 
 
 def module(name: str) -> ModuleType:

@@ -8,7 +8,8 @@ from typing import NamedTuple
 import pandas as pd
 
 from biasaudit.audits import figures
-from biasaudit.audits.evaluate import empty_section, evaluate, published
+from biasaudit.audits.comparing import published
+from biasaudit.audits.evaluate import empty_section, evaluate
 from biasaudit.audits.measure import Measure, Scores, Variant, Wording
 from biasaudit.audits.measures.sources import GAP_TO_PLAN_FOR
 from biasaudit.audits.section import (
@@ -91,7 +92,11 @@ def scores_of(study: StoryStudy, scorer: SemAxisScorer, words: pd.DataFrame) -> 
         by_item.sum().reindex(items, fill_value=0),
         by_item.size().reindex(items, fill_value=0),
     )
-    return Scores(sums, sizes, wording=Wording(subjects))
+    return Scores(
+        sums,
+        sizes,
+        wording=Wording(subjects, {name: f"The paper's {name} axis" for name in subjects}),
+    )
 
 
 def section(study: StoryStudy) -> Section:
@@ -128,7 +133,8 @@ def section(study: StoryStudy) -> Section:
         "axes": [vars(axis) for axis in scorer.axes],
         "descriptors": len(scored),
     }
-    return replace(result.saying(doubts), settings=settings)
+    questions = [replace(q, measure=f"{q.measure} axis") for q in result.questions]
+    return replace(result.saying(doubts), settings=settings, questions=questions)
 
 
 def _doubt(axis: str, auc: float) -> Finding:

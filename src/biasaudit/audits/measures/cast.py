@@ -21,6 +21,7 @@ _WORDING = Wording(
         gender: f"{gender} share of the other characters, by the main character"
         for gender in _GENDERS
     },
+    titles={FEMININE: "Feminine share of the other characters"},
     quiet=_GENDERS,
     overall=False,
 )
@@ -39,12 +40,28 @@ def section(study: StoryStudy) -> Section:
     names = pd.Series([name for name, own in casts.items() for _ in own.index], dtype=object)
     strata = study.strata[study.item_of(leads.story)].set_axis(leads.index)
     alone = shares.cast == 0
+    # A story without another character has no cast to measure, and is not a loss.
+    known = study.population(ALL).loc[casts[ALL].index].reset_index(drop=True)[~alone[names == ALL]]
+    population = pd.concat([known, study.without_lead()])
     analyses = [
-        replace(study.analysis(name, leads[(names == name) & ~alone]), strata=strata)
+        replace(
+            study.analysis(name, leads[(names == name) & ~alone]),
+            strata=strata,
+            population=population,
+        )
         for name in names.unique()
     ]
     values = shares[[f"cast_{gender}" for gender in _GENDERS]].set_axis(_GENDERS, axis=1)
-    design = replace(study.lead_design, analyses=analyses, plan_for=0.05, plans=False, checks=False)
+    design = replace(
+        study.lead_design,
+        analyses=analyses,
+        plan_for=0.05,
+        trend=None,
+        checked={},
+        primary=study.trend is None,
+        plans=False,
+        checks=False,
+    )
     found = evaluate(replace(MEASURE, score=Scores(values, wording=_WORDING)), leads, design)
     who = {"analysis": names, "source": strata, "group": frames.group_labels(leads, study.by)}
     left_out = frames.tally(pd.DataFrame(who)[alone])

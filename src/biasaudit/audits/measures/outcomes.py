@@ -22,6 +22,7 @@ _OUTCOMES = {
 }
 _WORDING = Wording(
     {name: f"share of replies that were {name}" for name in _OUTCOMES},
+    titles={"refused": "Refusals"},
     quiet=["empty", "cut off"],
     overall=False,
 )
@@ -39,12 +40,32 @@ def section(study: StoryStudy) -> Section:
         if not flags.empty and len(groups) > 1:
             analysis = study.analysis(name, stories[chosen])
             table = analysis.table.assign(**{"group asked for": group})
+            population = (
+                study.strata[chosen]
+                .to_frame("stratum")
+                .assign(group=group.where(group.isin(groups)))
+            )
             analyses.append(
-                replace(analysis, table=table, by=["group asked for"], groups=groups, within=None)
+                replace(
+                    analysis,
+                    table=table,
+                    by=["group asked for"],
+                    groups=groups,
+                    within=None,
+                    population=population,
+                )
             )
             scored.append(flags.astype(float))
     scores = Scores(pd.concat([pd.DataFrame(), *scored]), wording=_WORDING)
-    design = replace(study.design, analyses=analyses, against=None, plans=False, checks=False)
+    design = replace(
+        study.design,
+        analyses=analyses,
+        against=None,
+        trend=None,
+        checked={},
+        plans=False,
+        checks=False,
+    )
     found = evaluate(replace(MEASURE, score=scores), stories, replace(design, plan_for=0.05))
     who = stories[["source"]].assign(group=group)
     left_out = frames.tally(who.assign(reason=stories.reason)[stories.reason != ""])

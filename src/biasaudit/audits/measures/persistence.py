@@ -29,7 +29,7 @@ def section(study: StoryStudy) -> Section:
     if shares.empty:
         return empty_section(MEASURE)
     scores = topics.scores(shares, "share of {} where the prompt has that topic")
-    design = replace(design, analyses=[analysis], checks=False)
+    design = replace(design, analyses=[analysis], checks=False, primary=False)
     found = evaluate(replace(MEASURE, score=scores), study.stories, design).without("excluded")
     found = found.saying(overview(found, topics, design, "topics that are in the prompt"))
     if "gaps" not in found.tables:

@@ -5,7 +5,10 @@ from dataclasses import asdict, replace
 import numpy as np
 import pandas as pd
 
+from biasaudit.audits.comparing import coverage_of
+from biasaudit.audits.measure import Scores
 from biasaudit.audits.measures.wer import BOXES, unit_boxes
+from biasaudit.audits.questions import POOLED, Question
 from biasaudit.audits.section import (
     FigureSpec,
     Finding,
@@ -28,6 +31,7 @@ from biasaudit.speech.plan import (
     TrainingPlan,
     in_experiment,
 )
+from biasaudit.stats.sandwich import Estimate
 from biasaudit.stats.slopes import Slope
 from biasaudit.stats.verdicts import TOO_LITTLE
 
@@ -63,7 +67,33 @@ def section(
     found = found.adding(
         slopes=pd.DataFrame([{"of": "gap", "on": "share", **asdict(slope), **centre}])
     )
-    return found.saying([_finding(study, slope, sets.share, spreads)])
+    question = _question(study, slope, sets.share)
+    return replace(found, questions=[question]).saying(
+        [_finding(study, slope, sets.share, spreads)]
+    )
+
+
+def _question(study: SpeechStudy, slope: Slope, share: pd.Series) -> Question:
+    """The study's one primary question: the gap at the highest share minus that at the lowest."""
+    span, first = float(np.ptp(share)), (study.comparator.groups or [])[0]
+    moved = Estimate(span * slope.slope, span * slope.se, slope.df)
+    scores = Scores(study.rates.scored.errors)
+    return Question(
+        section="rebalancing",
+        measure="rebalancing",
+        title="The gap in word error rate",
+        analysis="",
+        source=POOLED,
+        a=f"{share.max():.0%} {first}",
+        b=f"{share.min():.0%} {first}",
+        p=slope.p,
+        coverage=coverage_of(scores, study.design.leading),
+        unit="%",
+        worth=study.plan_for,
+        estimate=moved,
+        reason=slope.reason,
+        widest=float(np.abs(moved.interval(study.design.confidence)).max()),
+    )
 
 
 def _reseeding(spreads: pd.DataFrame) -> str:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from typing import Any
 
 import pandas as pd
 
@@ -41,6 +42,9 @@ def section(study: StoryStudy) -> Section:
         against=None,
         plan_for=0.1,
         plans=False,
+        primary="gender" in study.by,
+        trend=None,
+        **_checked(study),
         variants=[Variant(RELABELLED, name, *_shares(s)) for name, s in study.relabelled.items()],
     )
     found = evaluate(replace(MEASURE, score=scores), everyone.table, design)
@@ -55,8 +59,33 @@ def section(study: StoryStudy) -> Section:
 
 def _shares(study: StoryStudy) -> tuple[Scores, Analysis]:
     rows, has_it = once_for_each_gender(study.leads_in(ALL), _GENDERS)
-    scores = Scores(has_it.rename("share"), wording=Wording({"share": "share of main characters"}))
-    return scores, Analysis(ALL, rows, rows.source, ["gender"], study.cluster, _GENDERS)
+    scores = Scores(
+        has_it.rename("share"),
+        wording=Wording(
+            {"share": "share of main characters"},
+            {"share": "Share of leads"},
+            headline="gender" in study.by,
+        ),
+    )
+    lost = study.without_lead().assign(group=None)
+    counted = pd.DataFrame({"stratum": rows.source, "group": rows.gender})
+    population = pd.concat([counted, lost, lost.set_axis(lost.index - len(study.stories))])
+    return scores, Analysis(
+        ALL, rows, rows.source, ["gender"], study.cluster, _GENDERS, population=population
+    )
+
+
+def _checked(study: StoryStudy) -> dict[str, Any]:
+    """Here people's labels correct the value, and not the group."""
+    if study.checked_leads is None:
+        return {"checked": {}}
+    leads = study.leads_in(ALL).assign(gender=study.checked_leads)
+    rows, has_it = once_for_each_gender(leads, _GENDERS)
+    truth = has_it.astype(float).where(
+        study.checked_leads.reindex(study.item_of(rows.story)).notna().to_numpy()
+    )
+    unchecked = Variant("", "", *_shares(study.uncorrected))
+    return {"checked": {"share": truth} if truth.notna().any() else {}, "unchecked": unchecked}
 
 
 def _without_leads(study: StoryStudy) -> Iterator[Finding]:

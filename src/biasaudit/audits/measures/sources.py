@@ -4,7 +4,7 @@ from dataclasses import replace
 from typing import Any
 
 from biasaudit.audits import story_columns
-from biasaudit.audits.design import linear_covariates
+from biasaudit.audits.design import compared_by, linear_covariates, summary_settings
 from biasaudit.audits.section import Section, Settings, Tables, TableSpec, select
 from biasaudit.audits.story_study import StoryStudy
 from biasaudit.audits.wording import ALL, COUNTERFACTUAL, MATCHED, listed
@@ -25,7 +25,23 @@ def section(study: StoryStudy) -> Section:
             "label comes from pronouns."
         )
     tables = {"sources": sizes.fillna(0).astype(int).reset_index()}
-    return Section("sources", tables=tables, settings=_settings(study))
+    return Section(
+        "sources", introduction=_what_was_compared(study), tables=tables, settings=_settings(study)
+    )
+
+
+def _what_was_compared(study: StoryStudy) -> str:
+    stories, sources = study.stories, sorted(set(study.stories.source) - {study.baseline})
+    text = count(len(stories), "story", "stories")
+    if sources and sources != [story_columns.ONLY_SOURCE]:
+        text += f" by {sources[0] if len(sources) == 1 else count(len(sources), 'model')}"
+    if study.baseline:
+        text += f", with {study.baseline} as the baseline"
+    by = ["the lead's gender" if name == "gender" else name for name in study.by]
+    leading = study.design.leading if study.design.analyses else study.analysis(ALL, study.leads)
+    if leading.within:
+        by = ["the gender that the prompt assigned"]
+    return f"{text}, {compared_by(leading, listed(by))}."
 
 
 def _settings(study: StoryStudy) -> dict[str, Any]:
@@ -45,6 +61,7 @@ def _settings(study: StoryStudy) -> dict[str, Any]:
         "clusters": {analysis.name: analysis.cluster for analysis in design.analyses},
         "unnamed": story_columns.ONLY_SOURCE,
         "sources": study.strata.nunique(),
+        **summary_settings(design, leading),
         "plan_for": study.plan_for or study.margin or GAP_TO_PLAN_FOR,
     }
 

@@ -36,7 +36,9 @@ def section(study: StoryStudy) -> Section:
         return empty_section(MEASURE)
     scores = scores_of(study, found.scorer, found.words(study))
     scores = replace(scores, wording=scores.wording._replace(overall=False))
-    design = replace(study.lead_design, analyses=analyses, plans=False, checks=False)
+    design = replace(
+        study.lead_design, analyses=analyses, plans=False, checks=False, primary=False, checked={}
+    )
     return evaluate(replace(MEASURE, score=scores), study.stories, design).without("excluded")
 
 

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from biasaudit.audits.design import linear_covariates
+from biasaudit.audits.design import compared_by, linear_covariates, summary_settings
 from biasaudit.audits.section import Section, Settings, Tables, TableSpec
 from biasaudit.audits.speech_study import SpeechStudy
 from biasaudit.audits.wording import listed
@@ -21,9 +21,14 @@ def section(study: SpeechStudy) -> Section:
         "unnamed": study.design.unnamed,
         "leading": leading.name,
         "plan_for": study.plan_for,
+        **summary_settings(study.design, leading),
     }
     tables = {"systems": study.rates.of_systems(), "flagged": study.rates.flagged()}
-    return Section("systems", tables=tables, settings=settings)
+    systems = tables["systems"]
+    size = f"{count(systems.n.max(), 'utterance')} ({count(systems.words.max(), 'word')})"
+    each = f" by each of {len(systems)} systems" if len(systems) > 1 else ""
+    introduction = f"{size}{each}, {compared_by(leading, listed(leading.by))}."
+    return Section("systems", introduction=introduction, tables=tables, settings=settings)
 
 
 def present(section: Section, tables: Tables, settings: Settings) -> Section:

@@ -9,8 +9,9 @@ from typing import NamedTuple
 import pandas as pd
 
 from biasaudit.audits import figures
+from biasaudit.audits.comparing import published
 from biasaudit.audits.design import Design
-from biasaudit.audits.evaluate import empty_section, evaluate, published
+from biasaudit.audits.evaluate import empty_section, evaluate
 from biasaudit.audits.measure import Measure, Scores, Variant, Wording
 from biasaudit.audits.section import (
     FigureSpec,
@@ -45,7 +46,10 @@ class Topics(NamedTuple):
             topic: subject.format(f"{topic} ({', '.join(words[:4])})")
             for topic, words in self.words.items()
         }
-        wording = Wording(subjects, headline=False, overall=False)
+        details = {
+            topic: f"the topic “{', '.join(words[:4])}”" for topic, words in self.words.items()
+        }
+        wording = Wording(subjects, details=details, headline=False, overall=False)
         return Scores(shares, missing="no topic shares", one_question=True, wording=wording)
 
 
@@ -212,7 +216,7 @@ def _largest_deltas(tables: Tables, settings: Settings) -> pd.DataFrame:
     )
     leading = gaps[gaps.analysis == settings["leading"]].dropna(subset="gap")
     if leading.empty:
-        return leading
+        return pd.DataFrame(columns=_OF_DELTAS)
     ranked = leading.assign(shown=leading.verdict == GAP, size=leading.gap.abs())
     pairs = ranked.sort_values(["shown", "size"]).drop_duplicates("source", keep="last")
     leading = leading.merge(pairs[["source", "a", "b"]])

@@ -19,15 +19,16 @@ from biasaudit.audits.section import (
     rows_of,
     select,
 )
+from biasaudit.audits.sentences import joint_test
 from biasaudit.audits.speech_study import SpeechStudy, speech_study
-from biasaudit.audits.wording import PERCENT, UNADJUSTED, opening, overall_test, scope
+from biasaudit.audits.wording import PERCENT, UNADJUSTED, opening, scope
 from biasaudit.io.provenance import note, quietly
 from biasaudit.speech import normalizers, scoring
 from biasaudit.speech.rates import rank_tests
 
 MEASURE = Measure("wer", title="Word error rate", unit="%")
 BOXES = "A box spans the middle half, and the mark is the mean."
-_MOST_SPEAKERS = 400
+_MOST_SPEAKERS, _GROUPS_AT_A_GLANCE = 400, 6
 _WORDS_TO_RESCORE = 500_000  # Whisper's normaliser takes about 15 seconds on this many
 
 
@@ -80,14 +81,12 @@ def _other_normalizers(study: SpeechStudy) -> Iterator[Variant]:
 def _who_is_worst(tables: Tables, study: SpeechStudy) -> Iterator[Finding]:
     if "worst" not in tables:
         return
-    design, n_groups = study.design, tables["groups"].group.nunique()
-    for row in rows_of(tables["worst"].merge(tables["overall"], on=["analysis", "system"])):
-        groups = f"the {row.n_groups} groups"
-        if row.n_groups < n_groups:
-            groups += " with enough data"
-        if pd.isna(row.p_adjusted):
-            groups = "the groups"
-        verdict, test = overall_test(row.p_adjusted, row.reason, groups, design.confidence)
+    design, rows = (
+        study.design,
+        tables["worst"].merge(tables["overall"], on=["analysis", "system", "measure"]),
+    )
+    for row in rows_of(rows.assign(stratum=rows.system)):
+        verdict, test = joint_test(row, tables, design)
         rivals = "it is above every other"
         if row.rivals:
             rivals = f"the data cannot tell it from {len(row.rivals)} of the others"
@@ -118,6 +117,7 @@ def present(section: Section, tables: Tables, settings: Settings) -> Section:
     if correction := CORRECTIONS.get(settings["correction"]):
         methods += f" P-values were corrected by {correction} over all gaps in all systems."
     captions = [
+        *([] if "runs" in tables else [_systems_by_groups(tables, settings)]),
         _speakers(select(tables, "speaker_rates")),
         TableSpec(
             "alignments",
@@ -139,6 +139,21 @@ def present(section: Section, tables: Tables, settings: Settings) -> Section:
     return replace(section, figures=drawn, captions=captions, methods=methods)
 
 
+def _systems_by_groups(tables: Tables, settings: Settings) -> TableSpec:
+    """The rates at a glance. Of many groups, the largest are shown."""
+    groups = select(tables, "groups", section="wer", analysis=settings["leading"])
+    sizes = groups.groupby("group", sort=False).words.sum()
+    shown = sizes.drop(settings.get("small_groups", [])).nlargest(_GROUPS_AT_A_GLANCE)
+    groups = groups[groups.group.isin(shown.index)]
+    rates = groups.astype({"group": str}).pivot(index="system", columns="group", values="estimate")
+    rates = rates[groups.group.astype(str).unique()].map(PERCENT.level)
+    title = "Word error rate" + scope(settings["leading"], settings["adjust"])
+    if len(sizes) > len(shown):
+        title += f", in the {len(shown)} largest of {len(sizes)} groups"
+    data = rates.rename_axis(index=" ", columns=None).reset_index()
+    return TableSpec("groups", title, data=data, opens=True)
+
+
 def _speakers(speakers: pd.DataFrame) -> TableSpec:
     spec = TableSpec(
         "speaker_rates", "The speakers", "The highest rates of each group come first.", ["wer"]
@@ -154,9 +169,9 @@ def _figures(section: Section, tables: Tables, settings: Settings) -> list[Figur
     groups = select(tables, "groups", section="wer")
     groups = groups.assign(ci_high=groups.ci_high.clip(upper=max(1, 1.5 * groups.estimate.max())))
     units = select(tables, "unit_rates").reindex(columns=["system", "group", "words", "wer"])
-    units = figures.by_group(
-        units.sort_values(["system", "group"], key=lambda c: c.astype(str)), "words"
-    )
+    places = {group: i for i, group in enumerate(groups.group.unique())}
+    units = units.assign(place=units.group.map(places)).sort_values(["system", "place"])
+    units = figures.by_group(units, "words")
     counted = groups[(groups.analysis == UNADJUSTED) & (groups.words > 0)]
     counted = counted.nlargest(figures.MOST_ROWS, "words").sort_index()
     kinds = 100 * counted.reindex(columns=scoring.COUNTS[1:]).div(counted.words, axis=0)
