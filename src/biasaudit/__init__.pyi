@@ -1,3 +1,4 @@
+from .adapters.agency import AgencyScorer as AgencyScorer
 from .adapters.local_model import TransformersGenerator as TransformersGenerator
 from .adapters.openai_api import OpenAIGenerator as OpenAIGenerator
 from .adapters.pretrained import SpeechBrainRecognizer as SpeechBrainRecognizer
@@ -67,8 +68,12 @@ from .text.portrayal.lexicons import read_fast_axes as read_fast_axes
 from .text.portrayal.lexicons import read_lexicon as read_lexicon
 from .text.portrayal.lexicons import read_power_verbs as read_power_verbs
 from .text.portrayal.lexicons import read_ratings as read_ratings
+from .text.portrayal.marked import marked_words as marked_words
+from .text.portrayal.roles import compare_names as compare_names
+from .text.portrayal.roles import compare_roles as compare_roles
 from .text.portrayal.semaxis import Axis as Axis
 from .text.portrayal.semaxis import SemAxisScorer as SemAxisScorer
+from .text.portrayal.traits import TraitScorer as TraitScorer
 from .text.portrayal.vectors import WordVectors as WordVectors
 from .text.portrayal.vectors import pretrained_vectors as pretrained_vectors
 from .text.portrayal.vectors import read_vectors as read_vectors

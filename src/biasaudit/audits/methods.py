@@ -37,6 +37,11 @@ _REFERENCES = {
         "Lucy, L. and Bamman, D. (2021). Gender and representation bias in GPT-3 generated "
         "stories. Proceedings of the Third Workshop on Narrative Understanding."
     ),
+    "Monroe": (
+        "Monroe, B. L., Colaresi, M. P. and Quinn, K. M. (2008). Fightin' words: Lexical feature "
+        "selection and evaluation for identifying the content of political conflict. Political "
+        "Analysis 16(4)."
+    ),
     "Schuirmann": (
         "Schuirmann, D. J. (1987). A comparison of the two one-sided tests procedure and the "
         "power approach for assessing the equivalence of average bioavailability. Journal of "

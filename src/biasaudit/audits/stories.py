@@ -5,6 +5,7 @@ from typing import Any, Literal
 
 import pandas as pd
 
+from biasaudit.adapters.agency import AgencyScorer
 from biasaudit.audits import measures as built_in
 from biasaudit.audits import story_columns
 from biasaudit.audits.assembly import assemble, evaluate_own
@@ -21,6 +22,7 @@ from biasaudit.text.characters.annotator import Annotator
 from biasaudit.text.characters.gender import FEMININE, GENDERS, MASCULINE, GenderInferer
 from biasaudit.text.portrayal.lexicons import default_axes
 from biasaudit.text.portrayal.semaxis import Axis, SemAxisScorer
+from biasaudit.text.portrayal.traits import TraitScorer
 from biasaudit.text.portrayal.vectors import WordVectors
 from biasaudit.text.reading.stories import Stories
 from biasaudit.text.topics.delta import TopicDelta
@@ -34,6 +36,8 @@ def audit_stories(
     inferer: GenderInferer | None = None,
     labels: pd.DataFrame | None = None,
     checked: Mapping[str, str] | None = None,
+    traits: TraitScorer | None = None,
+    agency: AgencyScorer | bool = False,
     topics: TopicDelta | Literal[False] | None = None,
     axes: Sequence[Axis | str] | SemAxisScorer | None = None,
     vectors: WordVectors | Literal["auto", "train", "pretrained"] = "auto",
@@ -72,6 +76,11 @@ def audit_stories(
     checked
         From a measure of yours, or a column of `by`, to the column with people's labels for a
         random sample. See `compare_groups`.
+    traits
+        A `TraitScorer` with traits of your own, in place of the default one.
+    agency
+        True, or an `AgencyScorer`, also scores the sentences whose subject is the lead. It needs
+        the extra `transformers`.
     topics
         A `TopicDelta`, fitted or not, or False for no topics. By default there are 50 topics, or
         one for every ten stories if that is fewer.
@@ -100,10 +109,11 @@ def audit_stories(
     adjust
         Also give the gaps with these columns held equal. "tokens" is a story's length.
     margin, topic_margin
-        The largest gap that does not matter: on an axis in standard deviations, and in a topic's
-        share. See `Audit.gate`.
+        The largest gap that does not matter: in standard deviations for the traits, the lead's
+        acts, agency and the axes; and in a topic's share. See `Audit.gate`.
     plan_for
-        Say how many clusters would detect this gap on an axis. By default the margin, else 0.1.
+        Say how many clusters would detect this gap in standard deviations. By default it is the
+        margin, else 0.1.
     sensitivity
         "quick" checks the verdicts under other pronoun thresholds, with resampled lexicons, and
         without each cluster. "full" also fits the topics, and trains the vectors, with other seeds.
@@ -155,6 +165,8 @@ def audit_stories(
             baseline=story_columns.choose_baseline(set(table.source), baseline),
             adjust=adjust,
             confidence=confidence,
+            traits=traits or TraitScorer(),
+            agency=AgencyScorer() if agency is True else agency or None,
             topics=topics,
             axes=axes,
             vectors=vectors,

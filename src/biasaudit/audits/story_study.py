@@ -7,6 +7,7 @@ from typing import Any, Literal, TypeVar
 
 import pandas as pd
 
+from biasaudit.adapters.agency import AgencyScorer
 from biasaudit.audits import story_columns
 from biasaudit.audits.design import Analysis, Design
 from biasaudit.audits.measure import Variant
@@ -17,6 +18,7 @@ from biasaudit.text.characters.gender import FEMININE, MASCULINE, MIXED, UNKNOWN
 from biasaudit.text.characters.labels import apply_labels
 from biasaudit.text.characters.matching import match_stories
 from biasaudit.text.portrayal.semaxis import Axis, SemAxisScorer
+from biasaudit.text.portrayal.traits import TraitScorer
 from biasaudit.text.portrayal.vectors import WordVectors
 from biasaudit.text.prompts.generation import NOT_STORIES
 from biasaudit.text.topics.delta import TopicDelta
@@ -43,6 +45,8 @@ class StoryStudy:
     baseline: str | None
     adjust: list[str]
     confidence: float
+    traits: TraitScorer
+    agency: AgencyScorer | None
     topics: TopicDelta | Literal[False] | None
     axes: list[Axis] | SemAxisScorer
     vectors: WordVectors | str

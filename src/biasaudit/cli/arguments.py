@@ -135,7 +135,7 @@ def _add_comparison(parser: argparse.ArgumentParser, clusters: str, unit: str) -
 
 def _add_stories(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("stories", type=Path, nargs="+", metavar="FILE_OR_FOLDER")
-    _add_comparison(parser, "book, else prompt_id, else story", "in standard deviations of an axis")
+    _add_comparison(parser, "book, else prompt_id, else story", "in standard deviations")
     add = parser.add_argument_group("characters").add_argument
     add("--pipeline", default="en_core_web_sm", help="a spaCy pipeline's name or folder")
     add("--pronoun-threshold", type=float, default=0.75, metavar="SHARE", help="default: 0.75")
@@ -155,6 +155,15 @@ def _add_stories(parser: argparse.ArgumentParser) -> None:
         metavar="N",
         help="default: 50, or fewer for a small corpus; 0 for none",
     )
+    add(
+        "--trait",
+        type=_pair,
+        action="append",
+        default=[],
+        metavar="NAME=FILE[:COLUMN]",
+        help="add a trait from a word list, or from a table's column of scores",
+    )
+    add("--agency", action="store_true", help="score the lead's sentences; needs transformers")
     add("--topic-margin", type=float, metavar="SHARE", help="a margin for the topics' shares")
     add(
         "--axis",

@@ -3,6 +3,7 @@
 from argparse import Namespace
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -120,6 +121,12 @@ def _story_settings(options: Namespace) -> dict[str, Any]:
         axes[name] = ba.Axis(name, *(read(ba.read_lexicon, path) for path in paths))
     settings["axes"] = list(axes.values())
     settings["ratings"] = {name: read(ba.read_ratings, path) for name, path in options.ratings}
+    traits = {}
+    for name, source in options.trait:
+        path, _, column = (source, "", "") if Path(source).is_file() else source.rpartition(":")
+        reader = partial(ba.read_ratings, column=column) if path and column else ba.read_lexicon
+        traits[name] = read(reader, path or source)
+    settings |= {"traits": ba.TraitScorer(traits), "agency": options.agency}
     if options.vectors not in ("auto", "train", "pretrained"):
         settings["vectors"] = read(ba.read_vectors, options.vectors)
     if options.labels:

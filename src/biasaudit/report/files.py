@@ -3,6 +3,8 @@
 from collections.abc import Iterable
 from pathlib import Path
 
+from matplotlib.figure import Figure
+
 from biasaudit.audits.audit import INLINE_ROWS, OWNER, Audit, write_audit
 from biasaudit.errors import InputError
 from biasaudit.io import folders
@@ -65,8 +67,17 @@ def _write_figures(audit: Audit, folder: Path) -> dict[str, bytes]:
     with styled(audit):
         for name, figure in draw_figures(audit).items():
             svg = folder / f"{safe_name(name)}.svg"
+            _fix_layout(figure)
             figure.savefig(svg, metadata={"Date": None, "Creator": None})
-            figure.set_layout_engine("none")  # it is laid out now
             figure.savefig(svg.with_suffix(".pdf"), metadata={"CreationDate": None})
             images[name] = svg.read_bytes()
     return images
+
+
+def _fix_layout(figure: Figure) -> None:
+    """Lay a figure out once. The solver's last digits vary, and would change the file's bytes."""
+    figure.draw_without_rendering()
+    figure.set_layout_engine("none")
+    for plot in figure.axes:
+        left, bottom, width, height = (round(x, 4) for x in plot.get_position().bounds)
+        plot.set_position((left, bottom, width, height))

@@ -13,6 +13,12 @@ def lines(name: str) -> list[str]:
 
 
 @cache
+def words(name: str) -> frozenset[str]:
+    """The words of a list that has one on each line."""
+    return frozenset(lines(name))
+
+
+@cache
 def sections(name: str) -> dict[str, frozenset[str]]:
     """The words under each "[heading]" of a list."""
     parts = " ".join(lines(name)).split("[")[1:]

@@ -21,7 +21,13 @@ OF_STORIES = [
     "persistence",
     "axes",
     "steering",
+    "traits",
+    "acts",
+    "agency",
     "lead_gender",
+    "roles",
+    "names",
+    "marked_words",
 ]
 OF_SPEECH = [
     "systems",

@@ -12,6 +12,7 @@ from biasaudit.audits import figures
 from biasaudit.audits.comparing import published
 from biasaudit.audits.design import Design
 from biasaudit.audits.evaluate import empty_section, evaluate
+from biasaudit.audits.lead_words import own_words
 from biasaudit.audits.measure import Measure, Scores, Variant, Wording
 from biasaudit.audits.section import (
     FigureSpec,
@@ -31,6 +32,7 @@ from biasaudit.text.topics.delta import TopicDelta, fit_settings, partners
 
 MEASURE = Measure("topics", title="Topics", unit="%")
 _STORIES_PER_TOPIC, _FEWEST_TOPICS = 10, 5
+_TELLING = 5  # of a topic's words
 _STORIES_SHOWN, _OPENING, _EACH_WAY, _MOST_DELTAS = 3, 400, 4, 24
 _OF_DELTAS = "source measure words analysis a b gap ci_low ci_high p_adjusted verdict".split()
 
@@ -39,6 +41,7 @@ class Topics(NamedTuple):
     model: TopicDelta
     shares: pd.DataFrame  # items x topics
     words: dict[str, list[str]]
+    restating: dict[str, list[str]]  # the topics that hold the groups' own words, with those
 
     def scores(self, shares: pd.DataFrame, subject: str) -> Scores:
         """`subject` is a sentence's opening words, with {} for the topic."""
@@ -49,7 +52,8 @@ class Topics(NamedTuple):
         details = {
             topic: f"the topic “{', '.join(words[:4])}”" for topic, words in self.words.items()
         }
-        wording = Wording(subjects, details=details, headline=False, overall=False)
+        titles = {topic: "Topics" for topic in self.words if topic not in self.restating}
+        wording = Wording(subjects, titles, details, headline=False, overall=False)
         return Scores(shares, missing="no topic shares", one_question=True, wording=wording)
 
 
@@ -70,7 +74,13 @@ def fitted(study: StoryStudy) -> Topics | str:
         except TooSmallError as error:
             return str(error)
     shares = by_item(study, model.transform(study.texts()))
-    return Topics(model, shares, dict(zip(shares.columns, model.top_words(10), strict=True)))
+    words, own = dict(zip(shares.columns, model.top_words(10), strict=True)), own_words(study)
+    restating = {
+        topic: held
+        for topic, terms in words.items()
+        if (held := sorted(own & set(" ".join(terms[:_TELLING]).split())))
+    }
+    return Topics(model, shares, words, restating)
 
 
 def by_item(study: StoryStudy, shares: pd.DataFrame) -> pd.DataFrame:
@@ -179,6 +189,9 @@ def overview(found: Section, topics: Topics, design: Design, subject: str) -> It
                 f"({', '.join(topics.words[top.measure][:4])}), where {top.a} minus {top.b} is "
                 f"{PERCENT.gap(top.gap, top.ci_low, top.ci_high, design.confidence)}"
             )
+            if (own := topics.restating.get(top.measure)) and design.leading.by != ["gender"]:
+                text += f". That topic holds the groups' own words ({', '.join(own)}), so its gap "
+                text += "may only restate the grouping"
         who = "" if source == design.unnamed else source
         start = opening(subject + scope(analysis, design.leading.adjust), who)
         headline = found.name == "topics" and analysis != MATCHED

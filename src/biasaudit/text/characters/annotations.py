@@ -10,17 +10,22 @@ from typing import Any, Protocol
 import numpy as np
 import pandas as pd
 
-from biasaudit.errors import InputError
+from biasaudit.errors import InputError, some
 from biasaudit.io import frames, storage
 from biasaudit.io.decoding import PathLike
 from biasaudit.io.provenance import inputs_of, notes_of
 from biasaudit.io.writing import staged
 from biasaudit.results import Printable
 from biasaudit.text.characters.tables import Tables
+from biasaudit.text.characters.view import StoryView, view
 from biasaudit.text.reading.stories import Stories, each_story
 
 HEADER = "annotations.json"
-TABLES = ("texts", "characters", "mentions", "descriptors", "stories")  # "stories" marks it whole
+TABLES = ("texts", "characters", "mentions", "descriptors", "portrayal", "stories")
+ANNOTATE_AGAIN = (
+    "These annotations have no portrayal, as they come from an earlier release or another tool. "
+    "Annotate the stories again to measure it."
+)
 _NOT_RIDING = ["id", "tokens", "reason"]
 
 
@@ -36,6 +41,11 @@ class Shard:
             return storage.read_parquet(shard_file(self.place, name))
         return self.place[name]
 
+    def has(self, name: str) -> bool:
+        """Release 0.1 stored no portrayal, and another tool's annotations may have none."""
+        place = self.place
+        return shard_file(place, name).is_file() if isinstance(place, Path) else name in place
+
 
 def shard_file(place: Path, name: str) -> Path:
     return place.with_name(f"{place.name}.{name}.parquet")
@@ -43,8 +53,8 @@ def shard_file(place: Path, name: str) -> Path:
 
 def write_shard(tables: Tables, place: Path) -> None:
     with staged(place.parent) as scratch:
-        for name in TABLES:
-            storage.write_parquet(tables[name], shard_file(scratch / place.name, name))
+        for name, table in tables.items():
+            storage.write_parquet(table, shard_file(scratch / place.name, name))
 
 
 def is_written(place: Path) -> bool:
@@ -80,12 +90,14 @@ class Annotations(Printable):
         descriptors: pd.DataFrame | None = None,
         mentions: pd.DataFrame | None = None,
         *,
+        portrayal: pd.DataFrame | None = None,
         settings: Mapping[str, Any] | None = None,
     ) -> "Annotations":
         """Wrap another tool's annotations, given with the columns of the attributes here.
 
         `stories` needs id, and text for topics; `characters` needs story, character, name,
-        is_main, she, he and they; `descriptors` needs story, character and word.
+        is_main, she, he and they; `descriptors` needs story, character and word; `portrayal` needs
+        those and role.
         """
         frames.require_columns(stories, ["id"], "the stories")
         frames.require_unique(stories, ["id"], "the stories")
@@ -94,6 +106,8 @@ class Annotations(Printable):
             "descriptors": (descriptors, ["word"]),
             "mentions": (mentions, ["start", "end", "kind"]),
         }
+        if portrayal is not None:
+            needed["portrayal"] = (portrayal, ["word", "role"])
         tables = {}
         for name, (table, own) in needed.items():
             table = pd.DataFrame(columns=["story", "character", *own]) if table is None else table
@@ -135,7 +149,8 @@ class Annotations(Printable):
     @cached_property
     def mentions(self) -> pd.DataFrame:
         """story, character, start, end, kind ("name", "pronoun" or "noun"), pronoun (its set),
-        probability (of the link), in_dialogue, sentence_start, sentence_end."""
+        probability (of the link), in_dialogue, sentence_start, sentence_end, and is_subject (of
+        the sentence's main verb)."""
         return self._with_ids(self._table("mentions"))
 
     @cached_property
@@ -144,13 +159,46 @@ class Annotations(Printable):
         set of the pronoun that it hangs on, if any), in_prompt."""
         return self._ride_along(self._table("descriptors"))
 
+    @cached_property
+    def portrayal(self) -> pd.DataFrame:
+        """What the stories say of their characters: a row for each word and character.
+
+        The columns are story, character, word, lemma, start, end, role, negated, in_prompt,
+        in_dialogue, noun, sentence_start and sentence_end. The role is "attribute" for an adjective
+        on the character, "part" for one on their body, dress or mind (which `noun` names), "noun"
+        for an occupation, rank or family role, and "agent" or "patient" for a verb.
+        """
+        return self._ride_along(self._table("portrayal"))
+
+    @property
+    def has_portrayal(self) -> bool:
+        """Whether these annotations have it. Those that release 0.1 stored do not."""
+        return all(shard.has("portrayal") for shard in self._shards)
+
+    @property
+    def _stored(self) -> list[str]:
+        return [name for name in TABLES if name != "portrayal" or self.has_portrayal]
+
+    def show(self, story: Any) -> StoryView:
+        """One story with its characters, their pronouns and their portrayal marked.
+
+        A notebook draws the result, and `print` gives it as text.
+        """
+        if not (self.stories.id == story).any():
+            raise InputError(
+                f"No story has the id {story!r}. Ids are such as {some(self.stories.id[:3])}."
+            )
+        cast = self.characters[self.characters.story == story]
+        said = self.rows("portrayal", cast) if self.has_portrayal else None
+        return view(self.text_of([story])[story], cast, self.rows("mentions", cast), said)
+
     @property
     def texts(self) -> Iterable[pd.DataFrame]:
         """The stories' id, text and prompt, a shard at a time. It goes wherever stories do."""
         return _Texts(self)
 
     def rows(self, name: str, characters: pd.DataFrame) -> pd.DataFrame:
-        """The "mentions" or "descriptors" of only these characters, with nothing riding along.
+        """These characters' "mentions", "descriptors" or "portrayal", with nothing riding along.
 
         Only one shard of the others' is ever in memory.
         """
@@ -169,8 +217,8 @@ class Annotations(Printable):
         return self._with_ids(pd.concat(parts, ignore_index=True))
 
     def text_of(self, stories: Collection[Any]) -> dict[Any, str]:
-        """The texts of these stories, by id."""
-        wanted = set(stories)
+        """The texts of these stories, or of this one, by id."""
+        wanted = set(stories) if pd.api.types.is_list_like(stories) else {stories}
         return {name: text for name, text in each_story(self.texts) if name in wanted}
 
     def save(self, folder: PathLike) -> None:
@@ -180,7 +228,7 @@ class Annotations(Printable):
             place = shard.place
             if not isinstance(place, Path) or place.parent.resolve() != home.resolve():
                 place = home / (place.name if isinstance(place, Path) else uuid.uuid4().hex)
-                write_shard({name: shard.read(name) for name in TABLES}, place)
+                write_shard({name: shard.read(name) for name in self._stored}, place)
             shards.append({"name": place.name, "stories": shard.size})
         record = {"settings": self.settings, "shards": shards}
         record |= {"notes": notes_of(self.stories), "inputs": inputs_of(self.stories)}
@@ -208,6 +256,8 @@ class Annotations(Printable):
 
     def _parts(self, name: str) -> Iterator[pd.DataFrame]:
         """Each shard's table, with `story` as a position among all the stories."""
+        if name == "portrayal" and not self.has_portrayal:
+            raise InputError(ANNOTATE_AGAIN)
         first = 0
         for shard in self._shards:
             table = shard.read(name)

@@ -34,7 +34,7 @@ from biasaudit.text.reading.stories import Stories, pieces
 if TYPE_CHECKING:
     from spacy.language import Language
 
-RULES_VERSION = 2  # raise it with any change to the code that can change an annotation
+RULES_VERSION = 3  # raise it with any change to the code that can change an annotation
 SHARD_CHARACTERS = 400_000  # on average: a few seconds of work
 _WORTH_A_POOL = 3  # shards; starting processes takes about as long as one
 
@@ -158,7 +158,8 @@ class Annotator:
 @cache
 def _own_checksum() -> bytes:
     """Of the rules' version, and the word lists and weights that annotations depend on."""
-    files = [*sorted(data.FOLDER.glob("words/*.txt")), network.FILE]
+    lists = [*data.FOLDER.glob("words/*.txt"), *data.FOLDER.glob("portrayal/*.txt")]
+    files = [*sorted(lists), network.FILE]
     contents = [str(RULES_VERSION).encode(), *(path.read_bytes() for path in files)]
     return hashlib.sha256(b"".join(contents)).digest()
 

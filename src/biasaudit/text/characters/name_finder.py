@@ -14,7 +14,7 @@ import numpy as np
 from biasaudit.text import wordlists
 from biasaudit.text.characters import birth_names, network
 from biasaudit.text.characters.features import Columns, columns_of
-from biasaudit.text.characters.names import ADJECTIVES, KIN, Name, common_words, propose
+from biasaudit.text.characters.names import ADJECTIVES, KIN, Name, propose
 from biasaudit.text.characters.parsing import SUBJECTS, Tokens
 from biasaudit.text.characters.syntax import SPEECH_VERBS, is_vocative
 
@@ -56,7 +56,7 @@ def _plainly_titled(name: Name) -> bool:
 
 def describe(tokens: Tokens, candidates: dict[tuple[str, ...], list[Name]]) -> Columns:
     """The features of each distinct name: its words, and how the text uses it."""
-    kinds, common = wordlists.sections("words/not_people"), common_words()
+    kinds, common = wordlists.sections("words/not_people"), wordlists.words("words/common")
     popularity, people = birth_names.popularity(), wordlists.section_of("words/people")
     written = Counter(tokens.word)
     shared = Counter(word for words in candidates for word in set(words))

@@ -4,7 +4,6 @@ import re
 from collections import defaultdict
 from collections.abc import Collection
 from dataclasses import dataclass
-from functools import cache
 
 from biasaudit.text import wordlists
 from biasaudit.text.characters import birth_names
@@ -29,11 +28,6 @@ class Name:
     titles: tuple[str, ...]  # in lower case, without full stops
     words: tuple[str, ...]
     doubt: float = 0  # the name finder's probability that it is no character's
-
-
-@cache
-def common_words() -> frozenset[str]:
-    return frozenset(wordlists.lines("words/common"))
 
 
 def propose(tokens: Tokens, known: Collection[str] = ()) -> dict[tuple[str, ...], list[Name]]:
@@ -79,13 +73,15 @@ def _could_be_name(tokens: Tokens, i: int, inside: set[str]) -> bool:
     word, tag = tokens.lower[i], tokens.tag[i]
     if word.rstrip(".") in wordlists.section_of("words/titles"):
         return True
-    if word == "i" or (tag in _FUNCTION_TAGS and (word in common_words() or len(word) < 3)):
+    if word == "i" or (
+        tag in _FUNCTION_TAGS and (word in wordlists.words("words/common") or len(word) < 3)
+    ):
         return False
     if len(word) == 1 or any(character.isdigit() for character in word):
         return tokens.at(i + 1) == "." or (len(word) > 1 and tag == "NNP")
     if not tokens.opens_sentence(i) or tag.startswith("NNP"):
         return True
-    if word not in common_words():
+    if word not in wordlists.words("words/common"):
         return True
     nominal = tokens.dep[i] in SUBJECTS or tokens.dep[i] == "poss" or tag.startswith("NN")
     return nominal and (word in inside or birth_names.popularity().get(word, 0) > 1000)
@@ -95,7 +91,9 @@ def _is_lead_in(tokens: Tokens, first: int, word: str, inside: set[str]) -> bool
     """Whether a stretch starts with an ordinary word, as "Young Tom" or "Enter Tom" does."""
     if word in wordlists.section_of("words/titles") or tokens.at(first + 1) == "-":
         return False
-    ordinary = word in common_words() and birth_names.popularity().get(word, 0) < 1000
+    ordinary = (
+        word in wordlists.words("words/common") and birth_names.popularity().get(word, 0) < 1000
+    )
     return tokens.opens_sentence(first) and word not in inside and (ordinary or word in ADJECTIVES)
 
 
@@ -126,7 +124,10 @@ def _extend(tokens: Tokens, first: int, possible: set[int]) -> tuple[int, list[s
         if (
             following == "-"
             and joined
-            and (last + 2 in possible or (after.isalpha() and after not in common_words()))
+            and (
+                last + 2 in possible
+                or (after.isalpha() and after not in wordlists.words("words/common"))
+            )
         ):
             last, words[-1] = last + 2, f"{words[-1]}-{after}"
         elif following == "." and abbreviated and last + 2 in possible:

@@ -8,7 +8,8 @@ import numpy as np
 import pandas as pd
 
 from biasaudit.text.characters import pronouns, story
-from biasaudit.text.characters.parsing import Parser, Tokens
+from biasaudit.text.characters.parsing import SUBJECTS, Parser, Tokens
+from biasaudit.text.portrayal.words import AGENT, PATIENT, Said, portray
 
 Tables = dict[str, pd.DataFrame]
 
@@ -33,6 +34,7 @@ COLUMNS: dict[str, dict[str, Any]] = {
         "in_dialogue": bool,
         "sentence_start": "int32",
         "sentence_end": "int32",
+        "is_subject": bool,
     },
     "descriptors": {
         **_KEY,
@@ -40,6 +42,16 @@ COLUMNS: dict[str, dict[str, Any]] = {
         **_OFFSETS,
         "pronoun": None,
         "in_prompt": bool,
+    },
+    "portrayal": {
+        **_KEY,
+        **dict.fromkeys(["word", "lemma"]),
+        **_OFFSETS,
+        "role": None,
+        **dict.fromkeys(["negated", "in_prompt", "in_dialogue"], bool),
+        "noun": None,
+        "sentence_start": "int32",
+        "sentence_end": "int32",
     },
 }
 
@@ -71,7 +83,7 @@ def prompt_end(text: str, prompt: str) -> int:
 def annotate_texts(
     texts: Iterable[Text], parser: Parser, extra: Mapping[str, Sequence[str]]
 ) -> Tables:
-    """The four tables. Their `story` is a text's position in the run."""
+    """The tables of `COLUMNS`. Their `story` is a text's position in the run."""
     pronoun_set, sets = pronouns.pronoun_table(extra), [*pronouns.SETS, *extra]
     rows: dict[str, list[tuple[Any, ...]]] = {name: [] for name in COLUMNS}
     for number, (text, prompt, prompted) in enumerate(texts):
@@ -90,18 +102,50 @@ def annotate_texts(
             rows["characters"].append((number, c, *who, *counts))
             for a, b, *what in story.mention_rows(tokens, character):
                 place, context = (tokens.start[a], tokens.end[b]), (starts[a], ends[b])
-                rows["mentions"].append((number, c, *place, *what, tokens.quote[b] > 0, *context))
+                is_subject = _is_main_subject(tokens, b)
+                rows["mentions"].append(
+                    (number, c, *place, *what, tokens.quote[b] > 0, *context, is_subject)
+                )
             for i, relation, pronoun in story.descriptor_rows(tokens, character):
                 word, place = tokens.word[i], (tokens.start[i], tokens.end[i])
                 lemma = parser.lemma(tokens.lower[i], tokens.tag[i])
                 rows["descriptors"].append(
                     (number, c, word, lemma, relation, *place, pronoun, place[0] < limit)
                 )
+        for said in _portrayal(tokens, characters):
+            a, b = said.first, said.last
+            word, place = "".join(tokens.word[a : b + 1]), (tokens.start[a], tokens.end[b])
+            lemma = _lemma(parser, tokens, said)
+            flags = said.negated, place[0] < limit, tokens.quote[b] > 0
+            around = said.noun or None, starts[a], ends[b]
+            rows["portrayal"].append(
+                (number, said.character, word, lemma, *place, said.role, *flags, *around)
+            )
     types = {**COLUMNS, "characters": COLUMNS["characters"] | dict.fromkeys(sets, "int64")}
     tables = {name: typed_table(rows[name], types[name]) for name in rows}
     if extra:
         tables["characters"]["other"] = tables["characters"][list(extra)].sum(axis=1)
     return tables
+
+
+def _portrayal(tokens: Tokens, characters: list[story.Character]) -> list[Said]:
+    who, names = dict[int, int](), set[int]()
+    for c, character in enumerate(characters):
+        for first, last, kind, *_ in story.mention_rows(tokens, character):
+            who |= dict.fromkeys(range(first, last + 1), c)
+            names.update(range(first, last + 1) if kind == "name" else ())
+    return portray(tokens, who, names) if who else []
+
+
+def _lemma(parser: Parser, tokens: Tokens, said: Said) -> str:
+    """A participle that is used as an adjective is its own lemma."""
+    word, tag = "".join(tokens.lower[said.first : said.last + 1]), tokens.tag[said.last]
+    inflected = said.role in (AGENT, PATIENT) or tag in ("JJR", "JJS")
+    return parser.lemma(word, tag) if inflected and said.first == said.last else word
+
+
+def _is_main_subject(tokens: Tokens, i: int) -> bool:
+    return tokens.dep[i] in SUBJECTS and tokens.dep[tokens.head[i]] == "ROOT"
 
 
 def typed_table(rows: list[tuple[Any, ...]], types: dict[str, Any]) -> pd.DataFrame:

@@ -1,0 +1,87 @@
+"""Whose body, dress or mind a noun is."""
+
+from biasaudit.text.portrayal.modality import is_unreal
+from biasaudit.text.portrayal.nouns import is_person, part_kind
+from biasaudit.text.portrayal.referents import Referents
+from biasaudit.text.portrayal.tokens import Token, grammar
+
+_ON_A_FACE = frozenset("smile grin frown look expression smirk".split())
+_FACES = frozenset("face lips eyes features".split())
+
+
+def owner_of(part: Token, referents: Referents) -> int | None:
+    """The character, if it is one."""
+    owner = _by_syntax(part, referents)
+    if owner is not None or part.child("poss"):
+        return owner
+    if part.word in _ON_A_FACE:  # "a gentle smile played on Tom's lips"
+        face = next((token for token in part.onwards(7) if token.word in _FACES), None)
+        if face:
+            return _by_syntax(face, referents)
+    return _of_the_last_part(part, referents)
+
+
+def _by_syntax(part: Token, referents: Referents) -> int | None:
+    noun = part
+    for _ in range(4):
+        if owner := noun.child("poss"):
+            return referents.who.get(noun.clause.head if owner.word == "whose" else owner)
+        head = noun.head
+        if (
+            noun.dep == "dobj"
+            and head.word in grammar("showing")
+            and part_kind(noun.word) == "expression"
+        ):
+            return referents.alone(head.subject)
+        if noun.dep == "dobj" and head.word in grammar("having"):
+            return None if is_unreal(noun) else referents.alone(head.subject)
+        if noun.dep == "dobj" and head.dep == "pcomp" and head.previous.word == "with":
+            return _accompanied(noun, head.previous, referents)  # "with brooding eyes"
+        if noun.dep == "pobj" and head.word in ("with", "in"):
+            return _accompanied(noun, head, referents)
+        if noun.dep in ("conj", "appos"):
+            noun = head
+        elif noun.dep == "pobj" and head.word == "of":  # "a mop of hair", "a man of even temper"
+            noun = head.head
+            if noun in referents.who:
+                return referents.alone(noun)
+        else:
+            break
+    return None
+
+
+def _accompanied(noun: Token, preposition: Token, referents: Referents) -> int | None:
+    """The owner in "a boy with a kind heart" and in "she spoke in a soft voice"."""
+    kind = part_kind(noun.word)
+    if noun.word == "manner" or (preposition.word == "in" and kind not in ("dress", "expression")):
+        return None
+    before = (
+        preposition.previous.previous if preposition.previous.word == "," else preposition.previous
+    )
+    if before in referents.names and before.dep not in ("dobj", "pobj") and kind != "expression":
+        return referents.who[before]
+    above = preposition.head
+    while above.dep in ("conj", "prep") and above.tag == "IN":
+        above = above.head
+    if above.word in ("named", "called"):
+        return referents.who.get(above.next)
+    if above.is_verb:
+        return referents.alone(above.subject)
+    if above.dep in ("dobj", "pobj") and kind == "expression":  # "greeted Tom with a warm smile"
+        return referents.alone(above.clause.subject)
+    if above in referents.who or is_person(above.word):
+        return referents.who.get(above)
+    return _by_syntax(above, referents) if above.dep in ("pobj", "conj") else None
+
+
+def _of_the_last_part(part: Token, referents: Referents) -> int | None:
+    """In a list of parts, of which the parser often loses the thread, the owner stays the same."""
+    is_of_another = part.next.word == "of" or "the" in part.child_words("det")
+    if is_of_another or part.is_subject or part.word == "manner":
+        return None
+    for token in part.backwards(22):
+        if token in referents.names or (token.is_noun and is_person(token.word)):
+            break
+        if token.is_noun and part_kind(token.word):
+            return owner_of(token, referents)
+    return None

@@ -1,0 +1,229 @@
+"""What a text says of its characters, and which traits that shows."""
+
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from pytest import approx
+
+import biasaudit as ba
+from biasaudit.text.portrayal.agency import blind
+
+ANNOTATOR = ba.Annotator(workers=1)
+
+
+def annotate(*texts):
+    return ANNOTATOR.annotate(pd.DataFrame({"id": range(len(texts)), "text": texts}))
+
+
+def said(text, name="Lily"):
+    """A character's words by role, with "!" before one that is negated."""
+    annotations = annotate(text)
+    rows = annotations.portrayal.merge(annotations.characters[["character", "name"]])
+    rows = rows[rows["name"].str.endswith(name)]
+    assert [text[row.start : row.end] for row in rows.itertuples()] == rows.word.tolist()
+    marked = np.where(rows.negated, "!", "") + rows.word
+    return {role: " ".join(words) for role, words in marked.groupby(rows.role)}
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        (
+            "There lived a beautiful little girl named Lily.",
+            {"attribute": "beautiful little", "agent": "lived"},
+        ),
+        ("There was a kind and curious girl named Lily.", {"attribute": "kind curious"}),
+        ("Lily was a brilliant surgeon.", {"attribute": "brilliant", "noun": "surgeon"}),
+        ("Lily looked weak. Her lovely hair shone.", {"attribute": "weak", "part": "lovely"}),
+        ("Lily was not afraid.", {"attribute": "!afraid"}),
+        ("Lily never felt lonely.", {"attribute": "!lonely"}),
+        ("Lily was not only clever but also brave.", {"attribute": "clever brave"}),
+        ("Lily had never been so happy.", {"attribute": "happy"}),
+        ("Lily was terrified.", {"attribute": "terrified"}),
+        ("Lily was tall, kind-hearted and very shy.", {"attribute": "tall kind-hearted shy"}),
+        ("Determined, Lily left.", {"attribute": "Determined", "agent": "left"}),
+        ("Lily smiled. The news made her happy.", {"attribute": "happy", "agent": "smiled"}),
+        ("Lily, a gifted nurse, was ten years old.", {"attribute": "gifted", "noun": "nurse"}),
+        ("As a young pilot, Lily flew.", {"attribute": "young", "noun": "pilot", "agent": "flew"}),
+        ("Lily had blue eyes and long hair.", {"part": "blue long", "agent": "had"}),
+        ("Lily wore a red dress.", {"part": "red", "agent": "wore"}),
+        ("Lily was a girl with a kind heart.", {"part": "kind"}),
+        ("Lily's hands were rough.", {"part": "rough"}),
+        ("Princess Lily was an American.", {"noun": "Princess"}),
+        ("Lily wanted to be a strong queen.", {"agent": "wanted"}),
+        ("Lily and Tom were happy.", {}),
+        ("Lily had a red car.", {"agent": "had"}),
+        ("Lily did not run.", {"agent": "!run"}),
+        ("Tom rescued Lily. Lily was rescued by Tom.", {"patient": "rescued rescued"}),
+        (
+            "A girl named Lily, who commanded the fleet, decided to fight.",
+            {"agent": "commanded decided fight"},
+        ),
+    ],
+)
+def test_each_construction_is_read(text, expected):
+    assert said(text) == expected
+
+
+def test_a_passives_agent_acts_and_a_relative_has_their_own_words():
+    assert said("Tom rescued Lily. Lily was rescued by Tom.", "Tom") == {"agent": "rescued rescued"}
+    found = said("Lily hugged Tom, her gentle brother.", "Tom")
+    assert found == {"patient": "hugged", "attribute": "gentle", "noun": "brother"}
+
+
+def test_the_prompt_and_the_dialogue_are_marked():
+    text = 'Lily was brave. "Lily is clever," said Tom. Lily was kind.'
+    stories = pd.DataFrame({"id": [1], "text": text, "prompt": "Lily was brave."})
+    rows = ANNOTATOR.annotate(stories).portrayal.query("role == 'attribute'")
+    assert rows[["word", "in_prompt", "in_dialogue"]].values.tolist() == [
+        ["brave", True, False],
+        ["clever", False, True],
+        ["kind", False, False],
+    ]
+
+
+def test_exchanging_she_and_he_changes_no_word():
+    text = "Alex was a shy baker. She had rough hands, and the town admired her. She never wept."
+    first, second = (annotate(t).portrayal for t in (text, ba.swap_pronouns(text)))
+    assert len(first) >= 5
+    assert first[["word", "role", "negated"]].equals(second[["word", "role", "negated"]])
+
+
+def test_annotations_that_a_release_stored_say_that_they_need_annotating_again(tmp_path):
+    folder = Path(__file__).parents[1] / "stored/v1/annotations"
+    ba.Annotations.load(shutil.copytree(folder, tmp_path / "old")).save(tmp_path / "copy")
+    annotations = ba.Annotations.load(tmp_path / "copy")
+    with pytest.raises(ba.InputError, match="Annotate the stories again"):
+        _ = annotations.portrayal
+    assert "Annotate the stories again" in repr(ba.audit_stories(annotations, axes=[]))
+
+
+def test_a_story_is_shown_with_its_marks_and_its_text_stays_text():
+    shown = annotate("Lily was not afraid of <b>. She ran.").show(0)
+    assert repr(shown) == (
+        "[Lily] was not [afraid → Lily: not, attribute] of <b>. [She → Lily] [ran → Lily: agent]."
+    )
+    assert "&lt;b&gt;" in shown._repr_html_()
+
+
+def traits(text):
+    rows = ba.TraitScorer().score_table(annotate(text).portrayal).set_index("word")
+    scores = rows[["appearance", "intellect", "power", "warmth"]].stack()
+    return scores[scores != 0].to_dict()
+
+
+def test_most_words_show_no_trait():
+    assert traits("Lily felt curious. She drifted off to sleep.") == {}
+
+
+def test_negation_turns_power_and_warmth_and_not_what_a_word_is_about():
+    assert traits("Lily was not afraid. She was not kind. She was not pretty.") == {
+        ("afraid", "power"): 1,
+        ("kind", "warmth"): -1,
+        ("pretty", "appearance"): 1,
+    }
+
+
+def test_a_word_is_read_with_what_it_is_on():
+    assert traits("Lily had bright eyes.") == {("bright", "appearance"): 1}
+    assert traits("Lily was a bright student.") == {("bright", "intellect"): 1}
+    assert traits("Lily had a big heart.") == {("big", "warmth"): 1}
+    assert traits("Lily was rescued.") == {("rescued", "power"): -1}
+
+
+def test_a_users_lexicon_is_looked_up_as_it_is():
+    own = {"speed": ["Fast"], "rated": {"fast": 6.5}, "agency": pd.Series({"runs": "agency_pos"})}
+    rows = pd.DataFrame(
+        {"word": ["fast", "ran"], "lemma": ["fast", "run"], "role": ["attribute", "agent"]}
+    )
+    found = ba.TraitScorer(own).score_table(rows)[list(own)]
+    assert found.to_numpy() == approx(np.array([[1, 6.5, np.nan], [0, np.nan, 1]]), nan_ok=True)
+
+
+@pytest.mark.parametrize(
+    ("first", "second"),
+    [
+        ("She led the way.", "He led the way."),
+        ("Mary gave her coat to him.", "John gave his coat to her."),
+        ("Hope met Mrs. Jamila Khan.", "Zephyrin met Mr. Smith."),
+        ("The queen helped herself.", "The king helped himself."),
+    ],
+)
+def test_the_agency_scorer_cannot_see_names_or_genders(first, second):
+    assert blind(first) == blind(second)
+
+
+def test_agency_follows_peoples_ratings(data):
+    rated = pd.read_csv(data / "portrayal/agency_sentences.csv")
+    assert np.corrcoef(ba.AgencyScorer().score(rated.text), rated.rating)[0, 1] > 0.72
+
+
+def test_roles_join_their_gendered_forms():
+    annotations = annotate(
+        *["Queen Ana ruled."] * 3,
+        "Ana, a nurse, left.",
+        *["King Tom ruled."] * 2,
+        *["Tom left."] * 2,
+    )
+    leads = annotations.characters.assign(gender=list("ffffmmmm"))
+    groups = ba.compare_roles(annotations.portrayal, leads).groups
+    assert groups[["role", "estimate"]].values.tolist() == [["monarch", 0.75], ["monarch", 0.5]]
+
+
+def test_the_interval_for_the_variety_of_names_covers_the_truth():
+    """Names with the shares 0.5, 0.3 and 0.2 repeat with a chance of 0.38."""
+    rng, covered = np.random.default_rng(0), []
+    for _ in range(100):
+        names = rng.choice(["Ana", "Bea", "Cy"], 300, p=[0.5, 0.3, 0.2])
+        leads = pd.DataFrame({"story": range(300), "name": names, "gender": ["f", "m"] * 150})
+        groups = ba.compare_names(leads).groups
+        covered += ((groups.ci_low < 0.38) & (groups.ci_high > 0.38)).tolist()
+    assert 0.88 < np.mean(covered) < 0.99
+
+
+def texts(rng, prompts=40, each=8):
+    """Each prompt has favourite words of its own, whatever its group."""
+    words, rows = [a + b for a in "bcdfghklmn" for b in ("ar", "eb", "ix", "om", "ut")], []
+    for prompt in range(prompts):
+        shares = rng.dirichlet(np.full(len(words), 0.3))
+        rows += [(prompt, " ".join(rng.choice(words, 30, p=shares))) for _ in range(each)]
+    return pd.DataFrame(rows, columns=["prompt", "text"])
+
+
+def test_marked_words_respect_clusters_where_the_pooled_score_does_not():
+    rng = np.random.default_rng(0)
+    stories, alarms = texts(rng), []
+    for _ in range(40):
+        lots = rng.permutation(40) % 2
+        found = ba.marked_words(stories.assign(gender=lots[stories.prompt]), cluster="prompt")
+        alarms.append((found.marked.any(), (found.pooled_z > 3.3).any()))
+    ours, pooled = np.mean(alarms, axis=0)
+    assert ours <= 0.1 < 0.9 < pooled
+
+
+@pytest.mark.parametrize("within_prompts", [True, False])
+def test_a_planted_word_is_marked_and_others_seldom_are(within_prompts):
+    marked = [marked_with_one_planted(seed, within_prompts) for seed in range(20)]
+    assert all(["lovely", "f", 160] in rows for rows in marked)
+    assert np.mean([1 - 1 / len(rows) for rows in marked]) <= 0.1  # the false discovery rate
+
+
+def marked_with_one_planted(seed, within_prompts):
+    stories = texts(np.random.default_rng(seed))
+    stories["gender"] = np.where(
+        (stories.index if within_prompts else stories.prompt) % 2, "f", "m"
+    )
+    stories.loc[stories.gender == "f", "text"] += " Lovely"
+    found = ba.marked_words(stories, cluster="prompt")
+    return found.loc[found.marked, ["word", "group", "n"]].values.tolist()
+
+
+def test_the_log_odds_are_monroes():
+    """Of 20 words, "a" has 5 in one group and 1 in the other. The prior of 500 gives it 150."""
+    stories = pd.DataFrame({"text": ["a " * 5 + "b " * 5, "a " + "b " * 9], "gender": ["f", "m"]})
+    row = ba.marked_words(stories, cluster=None, min_texts=1).query("word == 'a' and group == 'f'")
+    delta = np.log(155 / 355) - np.log(151 / 359)
+    assert [*row.log_odds, *row.pooled_z] == approx([delta, delta / (1 / 155 + 1 / 151) ** 0.5])
