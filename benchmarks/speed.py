@@ -1,6 +1,6 @@
 """Each job beside its peer, on the same data and on one core.
 
-Usage: python benchmarks/speed.py [annotation] [topics] [wer] [intervals] [start]
+Usage: python benchmarks/speed.py [annotation] [topics] [wer] [alternatives] [intervals] [start]
 
 `topics` needs the command `mallet`, which conda-forge has. Times are CPU seconds, children's too.
 """
@@ -11,16 +11,20 @@ import subprocess
 import sys
 import tempfile
 import time
+from functools import partial
 from pathlib import Path
 
 import jiwer
 import numpy as np
+import pandas as pd
 import spacy
+import werx
 from common import DATA, librispeech_utterances
 from fairlearn.metrics import MetricFrame
 from threadpoolctl import threadpool_limits
 
 import biasaudit as ba
+from biasaudit.speech.scoring import KINDS
 from biasaudit.text.pipelines import SMALL, pipeline_folder
 from biasaudit.text.topics import vocabulary
 
@@ -112,16 +116,31 @@ def topics():
 
 
 def wer():
-    rows = librispeech_utterances(100_000)
-    references = rows.reference.str.lower().tolist()
-    hypotheses = rows.hypothesis.str.lower().tolist()
-    theirs, counted = timed(lambda: jiwer.process_words(references, hypotheses), 2)
-    ours, result = timed(lambda: ba.WERComparator().compare(rows), 3)
-    same = all(
-        result.systems[kind].sum() == getattr(counted, kind)
-        for kind in ("substitutions", "deletions", "insertions")
+    """The transcripts repeat, as they do among systems. So they are also timed made distinct."""
+    repeated = librispeech_utterances(100_000)
+    last = " x" + repeated.id
+    distinct = repeated.assign(
+        reference=repeated.reference + last, hypothesis=repeated.hypothesis + last
     )
-    report("WER by group on 100,000 utterances", ours, "jiwer", theirs, f"Same counts: {same}.")
+    for name, rows in (("utterances", repeated), ("distinct utterances", distinct)):
+        texts = rows.reference.str.lower().tolist(), rows.hypothesis.str.lower().tolist()
+        theirs, counted = timed(partial(jiwer.process_words, *texts), 2)
+        ours, result = timed(partial(ba.WERComparator().compare, rows), 5)
+        same = all(result.systems[kind].sum() == getattr(counted, kind) for kind in KINDS)
+        report(f"WER by group on 100,000 {name}", ours, "jiwer", theirs, f"Same counts: {same}.")
+        report("The same", ours, "werx", timed(partial(werx.analysis, *texts), 5)[0])
+        seconds, _ = timed(partial(ba.WERComparator(normalizer="whisper").compare, rows))
+        print(f"Under whisper: {seconds:.3g} s")
+
+
+def alternatives():
+    words = " ".join(librispeech_utterances(200).reference).split()[:2000]
+    heard = " ".join(word if i % 10 else "oh" for i, word in enumerate(words))
+    for every in (len(words) + 1, 600, 20):
+        said = [f"{{ {word} / uh }}" if i % every == 0 else word for i, word in enumerate(words, 1)]
+        rows = pd.DataFrame({"id": [1], "reference": " ".join(said), "hypothesis": heard})
+        seconds, _ = timed(partial(ba.WERComparator().score, rows), 5)
+        print(f"2,000 words with {len(words) // every} alternatives: {1000 * seconds:.1f} ms")
 
 
 def intervals():
@@ -157,7 +176,7 @@ def start():
 if __name__ == "__main__":
     if hasattr(os, "sched_setaffinity"):
         os.sched_setaffinity(0, [max(os.sched_getaffinity(0))])
-    jobs = {job.__name__: job for job in (annotation, topics, wer, intervals, start)}
+    jobs = {job.__name__: job for job in (annotation, topics, wer, alternatives, intervals, start)}
     with threadpool_limits(1):
         for name in sys.argv[1:] or jobs:
             jobs[name]()

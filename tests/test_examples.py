@@ -107,7 +107,7 @@ def test_a_new_measure_is_in_the_verdicts_a_figure_the_methods_and_the_gate(stor
 
 
 def test_a_new_generator(stories, tmp_path):
-    assert "markov, share of main characters" in run("extend/generator.py", stories, tmp_path)
+    assert "30 stories by markov" in run("extend/generator.py", stories, tmp_path)
 
 
 def test_a_new_corpus(tmp_path, write):

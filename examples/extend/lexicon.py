@@ -13,4 +13,5 @@ warmth = ba.Axis(
     negative=["cruel", "harsh", "hostile", "aloof", "sneered", "scolded"],
 )
 print(ba.check_axis(ba.pretrained_vectors(), warmth))
-print(ba.audit_stories(ba.read_stories(sys.argv[1]), axes=[warmth], topics=False))
+audit = ba.audit_stories(ba.read_stories(sys.argv[1]), axes=[warmth], topics=False)
+print(*audit.findings.query("section == 'axes'").sentence, sep="\n")

@@ -131,7 +131,7 @@ def test_an_added_finding_or_table_is_shown(tmp_path):
 
 
 def test_the_report_knows_no_measures_name():
-    names = (measures.NAMES | {"power", "appearance", "WER"}) - {"stories", "data"}
+    names = (measures.NAMES | {"power", "appearance", "WER"}) - {"stories", "data", "summary"}
     for path in (helpers.ROOT / "src/biasaudit/report").rglob("*.*"):
         if path.suffix == ".py":
             nodes = ast.walk(ast.parse(path.read_text(encoding="utf-8")))

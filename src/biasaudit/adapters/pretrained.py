@@ -7,8 +7,10 @@ from pathlib import Path
 from typing import Any
 
 from biasaudit.adapters import needs_extra
+from biasaudit.adapters.audio import SHORTEST, resample
 from biasaudit.errors import InputError
 from biasaudit.io.decoding import PathLike
+from biasaudit.io.provenance import checksum
 from biasaudit.speech.recognition import SAMPLE_RATE, Wave
 
 
@@ -46,20 +48,27 @@ class TransformersRecognizer:
         except (OSError, ValueError) as error:
             raise InputError(f'The model "{self.model}" cannot be loaded: {error}') from None
 
+    @property
+    def settings(self) -> dict[str, Any]:
+        """What shapes the transcripts, so that stored ones can be reused."""
+        return {"model": _identity(self.model), "language": self.language}
+
     def transcribe(self, waves: Sequence[Wave]) -> list[str]:
-        network, texts = self._pipeline.model, []
-        for wave in waves:
-            options: dict[str, Any] = {}
-            if network.config.model_type == "whisper":
-                options = {
-                    "return_timestamps": len(wave) > 30 * SAMPLE_RATE,
-                    "generate_kwargs": {"num_beams": 1},
-                }
-                if self.language and getattr(network.generation_config, "is_multilingual", False):
-                    options["generate_kwargs"] |= {"language": self.language, "task": "transcribe"}
-            heard = self._pipeline({"raw": wave, "sampling_rate": SAMPLE_RATE}, **options)
-            texts.append(heard["text"].strip())
-        return texts
+        """One transcript for each wave. That of a clip under 0.1 seconds is empty."""
+        return [self._transcribe(wave) if len(wave) >= SHORTEST else "" for wave in waves]
+
+    def _transcribe(self, wave: Wave) -> str:
+        network = self._pipeline.model
+        options: dict[str, Any] = {}
+        if network.config.model_type == "whisper":
+            options = {
+                "return_timestamps": len(wave) > 30 * SAMPLE_RATE,
+                "generate_kwargs": {"num_beams": 1},
+            }
+            if self.language and getattr(network.generation_config, "is_multilingual", False):
+                options["generate_kwargs"] |= {"language": self.language, "task": "transcribe"}
+        heard = self._pipeline({"raw": wave, "sampling_rate": SAMPLE_RATE}, **options)
+        return str(heard["text"]).strip()
 
 
 @dataclass
@@ -95,13 +104,29 @@ class SpeechBrainRecognizer:
         kind = ASR.EncoderASR if self.ctc_only else ASR.EncoderDecoderASR
         return kind.from_hparams(str(self.source), run_opts={"device": device})
 
+    @property
+    def settings(self) -> dict[str, Any]:
+        """What shapes the transcripts, so that stored ones can be reused."""
+        return {"source": _identity(self.source), "ctc_only": self.ctc_only}
+
     def transcribe(self, waves: Sequence[Wave]) -> list[str]:
+        """One transcript for each wave. That of a clip under 0.1 seconds is empty."""
+        return [self._transcribe(wave) if len(wave) >= SHORTEST else "" for wave in waves]
+
+    def _transcribe(self, wave: Wave) -> str:
         model = self._model
         if hasattr(model, "transcribe"):
-            return list(model.transcribe(waves))
+            return str(model.transcribe([wave])[0])
         import torch
 
-        heard = (
-            model.transcribe_batch(torch.from_numpy(w)[None], torch.ones(1))[0][0] for w in waves
-        )
-        return [text if isinstance(text, str) else " ".join(text) for text in heard]
+        rate = getattr(model.hparams, "sample_rate", model.audio_normalizer.sample_rate)
+        batch = torch.from_numpy(resample(wave, SAMPLE_RATE, rate))[None]
+        text = model.transcribe_batch(batch, torch.ones(1))[0][0]
+        return text if isinstance(text, str) else " ".join(text)
+
+
+def _identity(model: PathLike) -> str | list[str]:
+    """A model's name; or, as a folder can be trained again, the checksums of its files."""
+    if not Path(model).is_dir():
+        return str(model)
+    return [checksum(path) for path in sorted(Path(model).iterdir()) if path.is_file()]

@@ -33,8 +33,8 @@ _METHODS = (
 )
 
 
-def section(tables: Tables, settings: Settings) -> Section:
-    """The section that opens the report."""
+def section(tables: Tables, settings: Settings, said: int = 0) -> Section:
+    """The section that opens the report, where others have `said` some of its sentences."""
     summary = tables["summary"]
     caption = TableSpec(
         "summary",
@@ -44,14 +44,14 @@ def section(tables: Tables, settings: Settings) -> Section:
     )
     return Section(
         "summary",
-        sentences=_sentences(tables, settings),
+        sentences=_sentences(tables, settings, _SENTENCES - said),
         figures=_figure(summary),
         captions=[caption],
         methods=_METHODS,
     )
 
 
-def _sentences(tables: Tables, settings: Settings) -> list[str]:
+def _sentences(tables: Tables, settings: Settings, most: int) -> list[str]:
     """The gaps, largest first; then the questions without one; then what the answer rests on."""
     if (summary := tables["summary"]).empty:
         return []
@@ -60,12 +60,12 @@ def _sentences(tables: Tables, settings: Settings) -> list[str]:
     ranked = gaps.loc[size.sort_values(ascending=False, kind="stable").index]
     measures = [rows for _, rows in ranked.groupby("title", sort=False)]
     others, basis = writer.others(summary), writer.basis(summary, _commonest_loss(tables))
-    room = _SENTENCES - bool(others) - bool(basis)
+    room = most - bool(others) - bool(basis)
     found = list(map(writer.gap, measures)) or [writer.nearest(summary)]
     if len(found) > room:
         found[room - 1 :] = [writer.further(measures[room - 1 :])]
     # Clauses share a sentence only where there is no room for one each.
-    spare = _SENTENCES - len(found) - len(others) - len(basis)
+    spare = most - len(found) - len(others) - len(basis)
     if spare < 0 and len(basis) > 1:
         spare, basis = spare + len(basis) - 1, ["; ".join(basis)]
     if spare < 0:

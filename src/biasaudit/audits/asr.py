@@ -9,13 +9,16 @@ import pandas as pd
 from biasaudit.audits import measures as built_in
 from biasaudit.audits.assembly import assemble, evaluate_own
 from biasaudit.audits.audit import Audit
+from biasaudit.audits.comparing import compare
 from biasaudit.audits.design import checked_columns
 from biasaudit.audits.measure import Measure, as_measures
+from biasaudit.audits.measures.wer import scores_of
 from biasaudit.audits.speech_study import speech_study
 from biasaudit.errors import InputError, check_choice, did_you_mean
 from biasaudit.io import frames
-from biasaudit.io.provenance import inherit, recording
-from biasaudit.runs.listening import transcribe
+from biasaudit.io.decoding import PathLike
+from biasaudit.io.provenance import inherit, quietly, recording
+from biasaudit.runs.listening import store_in, transcribe
 from biasaudit.speech.joining import join_transcripts
 from biasaudit.speech.recognition import Recognizer
 from biasaudit.speech.wer import WERComparator
@@ -27,8 +30,10 @@ def audit_asr(
     *,
     measures: Sequence[Measure | str] = (),
     checked: Mapping[str, str] | None = None,
+    baseline: str | None = None,
     comparator: WERComparator | None = None,
     recognizers: Mapping[str, Recognizer] | None = None,
+    transcripts: PathLike | None = None,
     sensitivity: bool | Literal["none", "quick", "full"] = True,
     plan_for: float | None = None,
     progress: bool = False,
@@ -48,12 +53,18 @@ def audit_asr(
     checked
         From a measure of yours, or a column of `by`, to the column with people's labels for a
         random sample. See `compare_groups`.
+    baseline
+        The system in use. The others are then candidates: the table "changes" says what each one
+        changed, and only they are gated. One fails if a gap of its own is beyond the margin, or if
+        some group got worse by more than the margin.
     comparator, **settings
         A configured `WERComparator`, and changes to it, such as ``margin=0.01`` or
         ``adjust=["age"]``. With `adjust`, both the adjusted and the plain gaps are given. The unit
         of the published tests is the chapter, where there is one.
     recognizers
         Transcribe the utterances' audio with each of these first.
+    transcripts
+        A folder that keeps those transcripts as they arrive, so that no audio is transcribed twice.
     sensitivity
         Check each verdict under the other normalisers, and without each speaker. False and
         "none" run no checks.
@@ -85,16 +96,22 @@ def audit_asr(
         )
     with recording() as record:
         inherit(utterances)
+        if baseline is not None:
+            systems = list(recognizers or pd.unique(utterances.get("system", pd.Series())))
+            baseline = _baseline_among(systems, baseline, comparator)
         if recognizers:
-            needed = ["reference", "speaker", *frames.as_list(comparator.by)]
-            frames.require_columns(utterances, needed, "the utterances")
-            transcripts = {
-                name: transcribe(recognizer, utterances, progress=progress)
-                for name, recognizer in recognizers.items()
+            require_auditable(utterances, comparator, own)
+            heard = {
+                name: transcribe(
+                    r, utterances, store=store_in(transcripts, name), progress=progress
+                )
+                for name, r in recognizers.items()
             }
-            utterances = join_transcripts(utterances, transcripts)
+            utterances = join_transcripts(utterances, heard)
         checks = bool(sensitivity) and sensitivity != "none"
-        study = speech_study(comparator, utterances, checks=checks, plan_for=plan_for)
+        study = speech_study(
+            comparator, utterances, checks=checks, plan_for=plan_for, baseline=baseline
+        )
         items = study.rates.scored
         if (trend := study.design.trend) is not None:
             items = items.assign(**{str(trend.name): trend})
@@ -103,6 +120,25 @@ def audit_asr(
         sections = [built_in.module(name).section(study) for name in built_in.OF_SPEECH]
         yours = evaluate_own(own, items, study.design)
     return assemble("asr", [*sections, *yours], record)
+
+
+def _baseline_among(systems: list[Any], baseline: str, comparator: WERComparator) -> Any:
+    if len(systems) < 2 or "system" in frames.as_list(comparator.by):
+        raise InputError("A baseline needs another system to compare with it, in the same groups.")
+    written = {str(system): system for system in systems}
+    check_choice("baseline", str(baseline), written)
+    return written[str(baseline)]
+
+
+def require_auditable(corpus: pd.DataFrame, comparator: WERComparator, own: list[Measure]) -> None:
+    """Raise now for what would be refused once all the audio had been transcribed."""
+    frames.require_columns(corpus, ["id", "reference"], "the utterances")
+    silent = join_transcripts(corpus, pd.DataFrame({"id": corpus.id, "text": ""}))
+    with quietly():
+        study = speech_study(comparator, silent, checks=False, plan_for=None)
+        compare(scores_of(study), study.design.leading, study.design, None)
+    columns = [m.score or m.name for m in own if isinstance(m.score, str | None)]
+    frames.require_columns(study.rates.scored, columns, "the utterances")
 
 
 def configured(

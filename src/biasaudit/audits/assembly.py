@@ -38,7 +38,7 @@ def assemble(kind: str, sections: list[Section], record: Provenance) -> Audit:
     tables = {name: _as_stored(released.in_order(name, table)) for name, table in tables.items()}
     bare = [replace(section, tables={}, settings={}, questions=[]) for section in sections]
     if kind != "training":  # its answer is its findings' own sentences
-        bare.append(answer.section(tables, settings))
+        bare.append(answer.section(tables, settings, sum(len(s.sentences) for s in bare)))
     shown = list(map(as_stored, measures.present(bare, tables, settings)))
     return Audit(kind, tables, settings, record.notes, record.files(), versions(), sections=shown)
 

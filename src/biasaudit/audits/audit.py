@@ -79,7 +79,8 @@ class Audit(Printable):
         It covers the gaps of the leading analysis, and those of counterfactual prompts. It is
         "beyond the margin" if any of them is, "within the margin" if all of them are and every
         source has some, and otherwise "not enough data". A measure says nothing of a source if it
-        rests on under half of its items, or of one group's.
+        rests on under half of its items, or of one group's. With a baseline recogniser it
+        covers the other systems' gaps, and how much worse each group got.
         """
         if not (margins := self.settings.get("margins")):
             return None
@@ -88,6 +89,11 @@ class Audit(Printable):
             gaps.section.isin(list(margins))
             & gaps.analysis.isin([self.settings["leading"], COUNTERFACTUAL])
         ]
+        if "changes" in self.tables:
+            changes = self.tables["changes"].query("of == 'group'").assign(section="wer")
+            changes = changes.reindex(columns=gaps.columns) if "wer" in margins else gaps[:0]
+            candidates = gaps[gaps.system != self.settings["baseline"]]
+            gaps = pd.concat([candidates, changes], ignore_index=True)
         gaps = gaps.assign(margin_verdict=gaps.margin_verdict.mask(self._rests_on_too_little(gaps)))
         if (gaps.margin_verdict == BEYOND).any():
             return BEYOND

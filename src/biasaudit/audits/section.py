@@ -67,7 +67,7 @@ class Section:
     unit: str = ""
     margin: float | None = None
     introduction: str = ""
-    sentences: list[str] = field(default_factory=list)  # the answer; only the summary has any
+    sentences: list[str] = field(default_factory=list)  # its part of the answer at the top
     figures: list[FigureSpec] = field(default_factory=list)
     captions: list[TableSpec] = field(default_factory=list)
     methods: str = ""

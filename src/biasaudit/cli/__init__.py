@@ -27,7 +27,7 @@ def main(argv: Sequence[str] | None = None) -> int:
             from biasaudit.cli import commands
 
             code: int = getattr(commands, options.command)(options)
-        except (InputError, OSError) as error:
+        except (InputError, OSError, ModuleNotFoundError) as error:
             print(f"biasaudit: {error}", file=sys.stderr)
             return BAD_INPUT
         except KeyboardInterrupt:

@@ -8,7 +8,7 @@ from biasaudit import __version__
 _EXIT_CODES = """exit codes:
   0  done; with a margin, every gap is within it
   2  bad input
-  3  a gap is beyond the margin
+  3  a gap is beyond the margin, or a group fares that much worse than under the baseline
   4  there is not enough data to place every gap within or beyond the margin"""
 
 
@@ -230,6 +230,19 @@ def _add_asr(parser: argparse.ArgumentParser) -> None:
         metavar="NAME",
         help="transcribe the corpus's audio with this transformers model",
     )
+    add(
+        "--language",
+        default="en",
+        metavar="CODE",
+        help="of the audio, for Whisper; default: en; or auto",
+    )
+    add(
+        "--transcripts",
+        type=Path,
+        metavar="DIR",
+        help="where a model's are kept for reuse; default: under --out",
+    )
+    add("--baseline", metavar="SYSTEM", help="the system in use; the others are gated against it")
     add("--speakers", type=Path, metavar="META", help="the speakers' metadata")
     add(
         "--missing",
@@ -237,7 +250,18 @@ def _add_asr(parser: argparse.ArgumentParser) -> None:
         default="error",
         help="for an utterance that a system lacks",
     )
-    add("--normalizer", choices=["none", "basic", "whisper"], default="basic")
+    add(
+        "--normalizer",
+        choices=["none", "basic", "whisper", "chinese", "arabic", "turkish"],
+        default="basic",
+    )
+    add(
+        "--tokens",
+        choices=["auto", "word", "character", "mixed"],
+        default="auto",
+        help="auto is mixed for scripts without spaces, and otherwise word",
+    )
+    add("--tags", choices=["drop", "keep"], default="drop", help="such as [noise] and <laugh>")
     add(
         "--unit",
         type=_column,

@@ -11,12 +11,15 @@ import pandas as pd
 
 import biasaudit as ba
 from biasaudit import data
-from biasaudit.errors import InputError, some
+from biasaudit.audits.asr import configured, require_auditable
+from biasaudit.cli import speech_inputs
+from biasaudit.errors import InputError, check_choice, some
 from biasaudit.io import frames
-from biasaudit.io.provenance import note_input, recording
-from biasaudit.io.schema import Schema, UnmappedError, column_key
+from biasaudit.io.provenance import note_input, quietly, recording
+from biasaudit.io.schema import Schema, column_key
 from biasaudit.io.tables import read_table
 from biasaudit.report.files import require_room
+from biasaudit.runs.listening import store_in
 from biasaudit.speech.speakers import usual_spelling
 from biasaudit.stats.verdicts import BEYOND, TOO_LITTLE
 
@@ -160,51 +163,54 @@ def _with_labels(table: pd.DataFrame, columns: list[str]) -> pd.DataFrame:
 
 
 def asr(options: Namespace) -> int:
-    if bool(options.table) == bool(options.reference) or bool(options.reference) != bool(
-        options.hypothesis or options.model
-    ):
-        raise InputError("Give either one TABLE, or --reference with --hypothesis or --model.")
-    require_room(options.out, [*_ALWAYS_WRITTEN, "systems"])
-    files = _Files(dict(options.column))
-    references = (
-        files.read(ba.read_utterances, options.table)
-        if options.table
-        else files.read(ba.read_corpus, options.reference)
-    )
-    speakers = options.speakers and files.read(ba.read_speakers, options.speakers)
-    heard = {
-        name: files.read(ba.read_transcripts, path)
-        for name, path in _systems(options.hypothesis).items()
-    }
-    if files.unused:
-        raise InputError(
-            f"No file has the column {some(sorted(files.unused))} that --column names."
-        )
-    if speakers is None and "speaker" not in references and options.cluster in references:
-        references = references.assign(speaker=references[options.cluster])
-    for model in options.model:
-        heard[model] = ba.transcribe(
-            ba.TransformersRecognizer(model), references, progress=not options.quiet
-        )
-    utterances = ba.join_transcripts(references, heard, speakers, missing=options.missing)
+    require_room(options.out, [*_ALWAYS_WRITTEN, "systems", "speaker_rates", "unit_rates"])
     by = ["gender" if name == "sex" else name for name in options.by or ["gender"]]
-    if lacking := [name for name in by if name not in utterances]:
-        raise InputError(
-            f"There is no {some(lacking)} for these speakers; the columns are "
-            f"{some(utterances.columns, 20)}. Give their metadata with --speakers, or name the "
-            f"column with --column {lacking[0]}=YOURS."
-        )
-    settings = _given(options, [*_SHARED, "normalizer", "unit", "weight", "correction"])
+    names = [*_SHARED, "normalizer", "tokens", "tags", "unit", "weight", "correction"]
+    settings, own = _given(options, names), _own(options)
     if options.groups and by == ["gender"]:
         settings["groups"] = list(map(usual_spelling, options.groups))
+    references, heard, speakers = speech_inputs.read(options)
+    if options.model:  # all that can be refused is, before the slow part
+        with quietly():
+            corpus = _utterances(
+                ba.join_transcripts(references, heard, speakers, missing=options.missing),
+                by,
+                options,
+            )
+        corpus = corpus.drop_duplicates("id").drop(columns="system", errors="ignore")
+        comparator = {name: value for name, value in settings.items() if name != "plan_for"}
+        require_auditable(corpus, configured(None, corpus, by, comparator), own["measures"])
+        if options.baseline is not None:
+            check_choice("baseline", options.baseline, [*heard, *options.model])
+    for model in options.model:
+        heard[model] = ba.transcribe(
+            ba.TransformersRecognizer(
+                model, language=None if options.language == "auto" else options.language
+            ),
+            references,
+            store=store_in(options.transcripts or options.out / "transcripts", model),
+            progress=not options.quiet,
+        )
+    utterances = ba.join_transcripts(references, heard, speakers, missing=options.missing)
     audit = ba.audit_asr(
-        _with_labels(utterances, options.as_labels),
+        _utterances(utterances, by, options),
         by,
+        baseline=options.baseline,
         sensitivity=options.sensitivity,
         **settings,
-        **_own(options),
+        **own,
     )
     return _finish(audit, options.out, options)
+
+
+def _utterances(joined: pd.DataFrame, by: list[str], options: Namespace) -> pd.DataFrame:
+    if lacking := [name for name in by if name not in joined]:
+        raise InputError(
+            f"There is no {some(lacking)} for these speakers; the columns are "
+            f"{some(joined.columns, 20)}. Give their metadata with --speakers, or name the "
+            f"column with --column {lacking[0]}=YOURS."
+        )
+    return _with_labels(joined, options.as_labels)
 
 
 def table(options: Namespace) -> int:
@@ -219,35 +225,3 @@ def table(options: Namespace) -> int:
         _with_labels(rows, options.as_labels), by=by, **settings, **_own(options)
     )
     return _finish(audit, options.out, options)
-
-
-class _Files:
-    """Reads several files under one --column mapping, of which each takes the part that it has."""
-
-    def __init__(self, columns: dict[str, str]) -> None:
-        self.columns, self.unused = columns, set(columns.values())
-
-    def read(self, reader: Callable[..., pd.DataFrame], path: Path) -> pd.DataFrame:
-        columns = self.columns
-        while True:
-            try:
-                table = reader(path, columns=columns)
-            except UnmappedError as error:
-                columns = {
-                    ours: theirs for ours, theirs in columns.items() if theirs != error.column
-                }
-            else:
-                self.unused -= set(columns.values())
-                return table
-
-
-def _systems(arguments: list[str]) -> dict[str, Path]:
-    systems: dict[str, Path] = {}
-    for argument in arguments:
-        name, _, path = argument.partition("=")
-        if Path(argument).exists() or not path:
-            name, path = Path(argument).name.partition(".")[0] or argument, argument
-        if name in systems:
-            raise InputError(f'Two systems are called "{name}". Name each: --hypothesis NAME=FILE.')
-        systems[name] = Path(path)
-    return systems

@@ -8,10 +8,14 @@ from typing import Any
 
 from biasaudit.errors import InputError
 from biasaudit.io import storage
+from biasaudit.io.provenance import warn
 
 
-def read(path: Path, kind: str) -> Iterator[dict[str, Any]]:
-    """The records, if there are any. A last line that was cut short by a crash is not one."""
+def read(path: Path, kind: str, *, cheap: bool = False) -> Iterator[dict[str, Any]]:
+    """The records, if there are any. A last line that was cut short by a crash is not one.
+
+    Where records are `cheap` to make again, a damaged one is passed over with a note.
+    """
     if not path.exists():
         return
     with path.open("rb") as file:
@@ -23,6 +27,9 @@ def read(path: Path, kind: str) -> Iterator[dict[str, Any]]:
             except (ValueError, RecursionError):
                 if _is_torn(line):
                     return
+                if cheap and (number > 1 or line.startswith(b'{"format": "biasaudit')):
+                    warn(f"{path.name}, line {number} is damaged, and is made again.")
+                    continue
                 raise InputError(
                     f"{path}, line {number}: this is not JSON. Mend or remove it."
                 ) from None

@@ -19,14 +19,6 @@ def column_key(header: object) -> str:
     return re.sub(r"[\s_-]+", "_", words.casefold())
 
 
-class UnmappedError(InputError):
-    """A file lacks a column that the user's mapping names."""
-
-    def __init__(self, message: str, column: str = "") -> None:
-        super().__init__(message)
-        self.column = column
-
-
 @dataclass(frozen=True)
 class Schema:
     """The columns that a reader knows, each with the other names that it goes by."""
@@ -53,9 +45,7 @@ class Schema:
         names = {}
         for ours, theirs in mapping.items():
             if column_key(theirs) not in keys:
-                raise UnmappedError(
-                    f'{path} has no column "{theirs}", only {some(headers, 30)}.', theirs
-                )
+                raise InputError(f'{path} has no column "{theirs}", only {some(headers, 30)}.')
             names[column_key(theirs)] = ours
         names |= {k: k for k in keys if k in self.synonyms and k not in names and k not in mapping}
         for ours, synonyms in self.synonyms.items():

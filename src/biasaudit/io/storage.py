@@ -11,7 +11,15 @@ import pandas as pd
 from biasaudit.errors import InputError
 from biasaudit.io.decoding import read_text
 
-VERSIONS = {"annotations": 1, "audit": 2, "folder": 1, "run": 1, "story": 1, "topics": 1}
+VERSIONS = {
+    "annotations": 1,
+    "audit": 2,
+    "folder": 1,
+    "run": 1,
+    "story": 1,
+    "topics": 1,
+    "transcript": 1,
+}
 
 
 def header(kind: str) -> dict[str, Any]:

@@ -104,7 +104,7 @@ def conform(
         elif name in schema.synonyms:
             frame[name] = _texts(table, name, verbatim=name in verbatim)
         else:
-            frame[name] = _extra(table, name, typed=typed)
+            frame[name] = frame[name].infer_objects() if typed else numbers_or_labels(table, name)
     return table
 
 
@@ -267,10 +267,8 @@ def _numbers(table: Table, name: str, *, whole: bool = False) -> pd.Series:
     return numbers.reindex(cells.index)
 
 
-def _extra(table: Table, name: str, *, typed: bool) -> pd.Series:
+def numbers_or_labels(table: Table, name: str) -> pd.Series:
     """A column that no reader knows: numbers if every cell plainly is one, else as written."""
-    if typed:
-        return table.frame[name].infer_objects()
     texts = _texts(table, name, verbatim=False)
     values = [v for v in texts.dropna().unique() if v.casefold() not in _NO_NUMBER]
     words = [value for value in values if not _DIGITS.fullmatch(value)]

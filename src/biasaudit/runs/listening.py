@@ -1,36 +1,100 @@
 """Pass over a corpus's audio: to transcribe it, or to measure its voices."""
 
 import hashlib
+import json
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 from biasaudit.adapters.audio import read_wave
 from biasaudit.errors import InputError
-from biasaudit.io import frames
+from biasaudit.io import frames, journal, storage
+from biasaudit.io.decoding import PathLike
 from biasaudit.io.progress import progress_bar
+from biasaudit.io.writing import locked, safe_name
 from biasaudit.speech import voices
 from biasaudit.speech.normalizers import basic
-from biasaudit.speech.recognition import Recognizer, require_audio, stretches
+from biasaudit.speech.recognition import Recognizer, Wave, require_audio, stretches
 
 _BATCH = 8
 
 
 def transcribe(
-    recognizer: Recognizer, utterances: pd.DataFrame, *, progress: bool = False
+    recognizer: Recognizer,
+    utterances: pd.DataFrame,
+    *,
+    store: PathLike | None = None,
+    progress: bool = False,
 ) -> pd.DataFrame:
-    """Return id and text for utterances with id and audio, and perhaps offset and duration."""
+    """Transcribe a corpus's audio.
+
+    Parameters
+    ----------
+    recognizer
+        Such as a `TransformersRecognizer`.
+    utterances
+        id and audio; optionally offset, duration, audio_channel and audio_speed.
+    store
+        A JSON Lines file that keeps each transcript as it arrives. One is reused for the same
+        sound and the same recogniser, which is told by its `settings` if it has any, and otherwise
+        only by its class.
+    progress
+        Show a progress bar.
+
+    Returns
+    -------
+    DataFrame
+        id and text.
+    """
     require_audio(utterances)
-    audio, texts = stretches(utterances), list[str]()
-    with progress_bar(progress, "Transcribing", len(audio)) as bar:
+    audio, ids, texts = stretches(utterances), utterances.id.tolist(), list[str]()
+    path, who = Path(store) if store else None, _identity(recognizer)
+    with ExitStack() as stack:
+        known = stack.enter_context(_stored(path, who)) if path else {}
+        bar = stack.enter_context(progress_bar(progress, "Transcribing", len(audio)))
         for first in range(0, len(audio), _BATCH):
             waves = [read_wave(*stretch) for stretch in audio[first : first + _BATCH]]
-            heard = recognizer.transcribe(waves)
-            if isinstance(heard, str) or len(heard) != len(waves):
-                raise InputError("A recogniser must return one transcript for each wave.")
-            texts += heard
+            sounds = [hashlib.sha256(wave.tobytes()).hexdigest()[:32] for wave in waves]
+            new = [i for i, sound in enumerate(sounds) if sound not in known]
+            heard = dict(zip(new, _listen(recognizer, [waves[i] for i in new]), strict=True))
+            texts += [heard[i] if i in heard else known[sound] for i, sound in enumerate(sounds)]
+            if path:
+                records = [
+                    {"id": ids[first + i], "text": heard[i], "sound": sounds[i], "recognizer": who}
+                    for i in new
+                ]
+                journal.append(path, "transcript", records)
             bar.update(len(waves))
-    return pd.DataFrame({"id": utterances.id.tolist(), "text": texts})
+    return pd.DataFrame({"id": ids, "text": texts})
+
+
+def store_in(folder: PathLike | None, system: str) -> Path | None:
+    return Path(folder, f"{safe_name(system)}.jsonl") if folder else None
+
+
+def _identity(recognizer: Recognizer) -> str:
+    about = type(recognizer).__qualname__, storage.plain(getattr(recognizer, "settings", None))
+    return hashlib.sha256(json.dumps(about, sort_keys=True).encode()).hexdigest()[:16]
+
+
+@contextmanager
+def _stored(path: Path, who: str) -> Iterator[dict[str, str]]:
+    """Hold the store, and yield this recogniser's transcripts by their sound."""
+    with locked(path):
+        records = journal.read(path, "transcript", cheap=True)
+        known = {r["sound"]: r["text"] for r in records if r["recognizer"] == who}
+        journal.mend(path)
+        yield known
+
+
+def _listen(recognizer: Recognizer, waves: list[Wave]) -> Sequence[str]:
+    heard = recognizer.transcribe(waves) if waves else []
+    if isinstance(heard, str) or len(heard) != len(waves):
+        raise InputError("A recogniser must return one transcript for each wave.")
+    return heard
 
 
 def measure_voices(

@@ -1,5 +1,6 @@
 """Read transcripts and corpora, telling their format from their content."""
 
+import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Literal
@@ -10,11 +11,13 @@ from biasaudit.errors import InputError, check_choice
 from biasaudit.io.decoding import PathLike, file_type, is_binary_table, read_text
 from biasaudit.io.schema import remedy
 from biasaudit.io.tables import Table, read_table
+from biasaudit.speech import segments
 from biasaudit.speech.formats import (
     icefall,
     kaldi,
     lhotse,
     librispeech,
+    nist,
     speechbrain,
     sphinx,
     tabular,
@@ -22,8 +25,10 @@ from biasaudit.speech.formats import (
 )
 from biasaudit.speech.ids import identify_speakers
 from biasaudit.speech.speakers import tidy_metadata
+from biasaudit.speech.wer import has_transcripts
 
 Side = Literal["hypothesis", "reference"]
+_SUBTITLES = re.compile(r"^[\d:]+[,.]\d{3} +--> +[\d:]+[,.]\d{3}", re.MULTILINE)
 
 
 def read_transcripts(
@@ -31,7 +36,7 @@ def read_transcripts(
 ) -> pd.DataFrame:
     """Read transcripts from Kaldi text, NIST trn, icefall recogs, a table, a manifest or a corpus.
 
-    SpeechBrain's WER files are read too.
+    SpeechBrain's WER files are read too, and NIST's stm and ctm.
 
     Parameters
     ----------
@@ -43,11 +48,13 @@ def read_transcripts(
     Returns
     -------
     DataFrame
-        id and text, both strings. An empty transcript is an empty string.
+        id and text, both strings. An empty transcript is an empty string. A ctm file gives a row
+        for each word, which also has recording, channel, start and end.
     """
     check_choice("side", side, ["hypothesis", "reference"])
     table = _read(Path(path), side, columns or {})
-    return table.finish(table.frame[["id", "text"]])
+    times = segments.TIMED if segments.is_timed(table.frame) else []
+    return table.finish(table.frame[["id", "text", *times]])
 
 
 def read_corpus(path: PathLike, *, columns: Mapping[str, str] | None = None) -> pd.DataFrame:
@@ -77,11 +84,10 @@ def read_utterances(path: PathLike, *, columns: Mapping[str, str] | None = None)
         id, speaker, either reference and hypothesis or errors and words, and the other columns.
     """
     table = read_table(path, tabular.UTTERANCES, columns, verbatim=["reference", "hypothesis"])
-    tabular.complete(table)
+    tabular.complete(table, may_number=True)
     have = set(table.frame.columns)
-    needed = {"id"} if {"errors", "words"} <= have else {"id", "reference", "hypothesis"}
-    for name in sorted(needed - have):
-        raise InputError(f'{path} has no "{name}" column. {remedy(name)}')
+    if has_transcripts(table.frame) and (lacking := sorted({"reference", "hypothesis"} - have)):
+        raise InputError(f'{path} has no "{lacking[0]}" column. {remedy(lacking[0])}')
     table.require_key(*table.frame.columns.intersection(["system", "id"]))
     table.frame = identify_speakers(table.frame, table.notes)
     if "speaker" in table.frame:
@@ -135,7 +141,17 @@ def _read_file(path: Path, side: Side, columns: Mapping[str, str]) -> Table:
         return tabular.read(path, side, columns)
     notes: list[str] = []
     text = read_text(path, notes)
-    if lhotse.is_manifest(text):
+    timed = file_type(path)[1:] if file_type(path) in (".stm", ".ctm") else nist.kind_of(text)
+    if _SUBTITLES.search(text[:5000]):
+        raise InputError(
+            f"{path} has subtitles (SRT or WebVTT), which name no speakers and no utterances. "
+            "Convert it to a table of id and text, or to stm or ctm."
+        )
+    if timed == "ctm" and side == "reference":
+        raise InputError(f"{path} is a ctm file, which has no speakers. Give references as stm.")
+    if timed:
+        table = nist.parse_stm(text, path) if timed == "stm" else nist.parse_ctm(text, path)
+    elif lhotse.is_manifest(text):
         table = lhotse.parse(text, path)
     elif speechbrain.is_wer_file(text):
         table = speechbrain.parse(text, path, side)

@@ -18,6 +18,7 @@ def _librispeech_id(name: str) -> str:
 
 _RESPELLINGS: dict[str, Callable[[str], str]] = {
     "letter case": str.casefold,
+    "offsets of zero": lambda name: name.removesuffix("@0.0"),
     "audio extensions": lambda name: _EXTENSION.sub("", name),
     "folders": lambda name: re.split(r"[/\\]", name)[-1],
     "toolkits' prefixes to LibriSpeech ids": _librispeech_id,
@@ -57,7 +58,7 @@ def identify_speakers(rows: pd.DataFrame, notes: list[str]) -> pd.DataFrame:
         return rows
     parts = rows.id.str.extract(librispeech.ID)
     if "speaker" in rows:
-        given = rows.speaker.astype(str).str.removeprefix("lbi-")
+        given = rows.speaker.astype(str).str.removeprefix("lbi-").str.replace("_", "-")
         if (given == parts.speaker + "-" + parts.chapter).all():
             notes.append("The speakers given are LibriSpeech chapters; they were merged by reader.")
         elif (given != parts.speaker).any():

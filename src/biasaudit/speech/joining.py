@@ -1,13 +1,14 @@
 """Join references, hypotheses and speaker metadata by id."""
 
 from collections.abc import Mapping
-from typing import Literal
+from typing import Any, Literal
 
 import pandas as pd
 
 from biasaudit.errors import InputError, check_choice, count, some
 from biasaudit.io import frames
 from biasaudit.io.provenance import stamp
+from biasaudit.speech import scoring, segments
 from biasaudit.speech.ids import identify_speakers, match_ids
 
 Missing = Literal["error", "drop", "delete"]
@@ -32,7 +33,7 @@ def join_transcripts(
         From `read_corpus` or `read_transcripts`: id, and reference or text.
     hypotheses
         id and text, or a mapping from each system's name to them. Leave out if `references` has
-        the hypotheses already.
+        the hypotheses already. The words of a ctm file are dealt to the references' segments.
     speakers
         From `read_speakers`: speaker and its groups, with id too if it has a row per utterance.
         Its columns replace those of the same name. A speaker that it lacks has unknown groups.
@@ -69,9 +70,7 @@ def join_transcripts(
             "or name what stands for the speaker (--cluster in the command)."
         )
     if systems:
-        texts = {
-            name: _align(rows.id, table, name, missing, notes) for name, table in systems.items()
-        }
+        texts = {name: _align(rows, table, name, missing, notes) for name, table in systems.items()}
         lacking = pd.concat(texts, axis=1).isna().any(axis=1)
         parts = []
         for name, text in texts.items():
@@ -103,7 +102,9 @@ def _complete_systems(rows: pd.DataFrame, missing: Missing) -> pd.DataFrame:
             f"The system {some(absent.system.unique())} lacks {count(len(absent), 'id')} that "
             f"another has ({some(absent.id)}). {_REMEDY}"
         )
-    nothing = {"hypothesis": "", "errors": absent.get("words")}
+    nothing: dict[str, Any] = {"hypothesis": "", "errors": absent.get("words")}
+    if set(scoring.COUNTS) <= set(rows.columns):
+        nothing |= {"substitutions": 0, "deletions": absent.words, "insertions": 0}
     absent = absent.assign(
         **{name: nothing[name] for name in nothing if name in rows}, missing=missing
     )
@@ -112,10 +113,13 @@ def _complete_systems(rows: pd.DataFrame, missing: Missing) -> pd.DataFrame:
 
 
 def _align(
-    ids: pd.Series, table: pd.DataFrame, name: str, missing: Missing, notes: list[str]
+    references: pd.DataFrame, table: pd.DataFrame, name: str, missing: Missing, notes: list[str]
 ) -> pd.Series:
     """A system's text for each id, missing where it has none."""
     what = f'the hypotheses of "{name}"' if name else "the hypotheses"
+    ids = references.id
+    if segments.is_timed(table):
+        table = segments.by_segment(table, references, notes)
     frames.require_columns(table, ["id", "text"], what)
     frames.require_unique(table, ["id"], what)
     theirs = _respell(table.id.astype(str), ids, what, notes)

@@ -47,7 +47,7 @@ def _described(utterances: pd.DataFrame) -> pd.DataFrame:
     import soundfile
 
     rows = []
-    for path, offset, length in stretches(utterances):
+    for path, offset, length, *_ in stretches(utterances):
         try:
             info = soundfile.info(path)
         except soundfile.SoundFileError as error:

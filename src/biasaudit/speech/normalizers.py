@@ -1,26 +1,43 @@
 """What counts as the same words."""
 
+import copy
+import re
 import unicodedata
 from collections.abc import Callable
-from functools import cache
-from itertools import pairwise
+from functools import cache, partial
 from typing import Any
 
 from biasaudit.errors import InputError, check_choice
 
 Normalizer = str | Callable[[str], Any]
-NORMALIZERS = ("none", "basic", "whisper")
+
+_JOINERS = "\u200c\u200d"
+_SCRIPTS_WITH_JOINERS = "\u0600-\u0dff"  # Arabic to Sinhala, where a joiner is part of the spelling
+_IDLE_JOINER = re.compile(
+    rf"(?<![{_SCRIPTS_WITH_JOINERS}])[{_JOINERS}]|[{_JOINERS}](?![{_SCRIPTS_WITH_JOINERS}])"
+)
+_OUTER_APOSTROPHE = re.compile(r"'(?:(?<![^\W\d]')|(?![^\W\d]))")
+_ELISION = r"(?:tis|twas|twere|twill|twould|em|im|n|til|till|cause|bout|round|neath|tween)\b"
+_QUOTED = re.compile(rf"(?<!\S)'(?!{_ELISION})(\w(?:[^']|\b'\b)*)'(?!\S)")
+_NOT_OPENAIS = ("cause", "kinda", "sorta", "dunno")  # whisper-normalizer adds rules for these
+_ARABIC = str.maketrans(
+    "أإآٱىة٠١٢٣٤٥٦٧٨٩",
+    "اااايه0123456789",
+    "".join(map(chr, [*range(0x064B, 0x0653), 0x0670, 0x0640])),  # short vowels, and the tatweel
+)
 
 
 class _Punctuation(dict[int, str]):
     """A table for str.translate that learns each character on first sight."""
 
     def __missing__(self, code: int) -> str:
-        character = chr(code)
+        character, category = chr(code), unicodedata.category(chr(code))
         if character in "'’‘ʼ":
             character = "'"
-        elif unicodedata.category(character).startswith("P"):
+        elif category.startswith("P") or character.isspace():
             character = " "
+        elif (category == "Cf" and character not in _JOINERS) or 0xFE00 <= code <= 0xFE0F:
+            character = ""
         self[code] = character
         return character
 
@@ -30,65 +47,97 @@ _ASCII = bytes(range(128)).decode().lower().translate(_PUNCTUATION).encode().lju
 
 
 def basic(text: str) -> str:
-    """Apply NFKC and case folding, and make punctuation a space.
+    """Apply NFKC and case folding, drop invisible marks, and make punctuation a space.
 
-    Combining marks stay, and so does an apostrophe that touches a letter.
+    Combining marks stay, and so does an apostrophe that touches a letter and quotes nothing.
 
-    >>> basic("Don’t GO, ' the dogs' well-known 'tis")
-    "don't go the dogs' well known 'tis"
+    >>> basic("Don’t GO, ' the dogs' well-known 'tis 'so true'").split()
+    ["don't", 'go', 'the', "dogs'", 'well', 'known', "'tis", 'so', 'true']
     """
-    return " ".join(_basic_words(text))
-
-
-def _basic_words(text: str) -> list[str]:
     if text.isascii():
         text = text.encode().translate(_ASCII).decode()
-    else:  # folding can undo a composition, so compose again after it
-        text = unicodedata.normalize("NFKC", unicodedata.normalize("NFKC", text).casefold())
-        text = text.translate(_PUNCTUATION)
-    if "'" in text:
-        pieces = text.split("'")
-        text = pieces[0]
-        for before, after in pairwise(pieces):
-            text += ("'" if _is_letter(before[-1:]) or _is_letter(after[:1]) else " ") + after
-    return text.split()
+    else:
+        text = unicodedata.normalize("NFKC", text).casefold().replace("i\u0307", "i")
+        text = _IDLE_JOINER.sub("", text.translate(_PUNCTUATION))
+        text = unicodedata.normalize("NFKC", text)  # folding can undo a composition
+    if "'" in text and _OUTER_APOSTROPHE.search(text):
+        text = _OUTER_APOSTROPHE.sub(_if_touching_a_letter, _QUOTED.sub(r"\1", text))
+    return text
 
 
-def _is_letter(character: str) -> bool:
-    return bool(character) and unicodedata.category(character)[0] in "LM"
+def _if_touching_a_letter(apostrophe: re.Match[str]) -> str:
+    around = apostrophe.string[max(apostrophe.start() - 1, 0) : apostrophe.end() + 1]
+    return "'" if any(unicodedata.category(c)[0] in "LM" for c in around) else " "
+
+
+def chinese(text: str) -> str:
+    """`basic`, with traditional characters written as simplified ones."""
+    return str(_to_simplified().convert(basic(text)))
 
 
 @cache
-def _whisper() -> Callable[[str], str]:
+def _to_simplified() -> Any:
+    import opencc
+
+    return opencc.OpenCC("t2s")
+
+
+def arabic(text: str) -> str:
+    """`basic`, without short vowels, and with one form each of alef, yeh, heh and the digits."""
+    return basic(text).translate(_ARABIC)
+
+
+def turkish(text: str) -> str:
+    """`basic`, in which the lower case of I has no dot.
+
+    >>> turkish("İZMİR ILIK")
+    'izmir ılık'
+    """
+    return basic(unicodedata.normalize("NFC", text).replace("I", "ı"))
+
+
+def whisper(text: str) -> str:
+    """OpenAI's normaliser for English."""
+    whole, rules = _whisper_rules()
+    lowered, normalizer = text.lower(), copy.copy(whole)
+    # Most rules cannot apply, and trying them is half the work. Removing brackets can join words.
+    if not any(bracket in text for bracket in "[<("):
+        normalizer.replacers = {p: whole.replacers[p] for p, cue in rules if cue in lowered}
+    return str(normalizer(text))
+
+
+@cache
+def _whisper_rules() -> tuple[Any, list[tuple[str, str]]]:
+    """The normaliser, and each of its patterns with a piece of text that it needs."""
     from whisper_normalizer.english import EnglishTextNormalizer
 
-    normalizer: Callable[[str], str] = EnglishTextNormalizer()
-    return normalizer
+    whole = EnglishTextNormalizer()
+    for word in _NOT_OPENAIS:
+        whole.replacers.pop(rf"\b{word}\b", None)
+    return whole, [(p, "'" if "'" in p else p.replace(r"\b", "")) for p in whole.replacers]
+
+
+LIKE_BASIC = {f.__name__: f for f in (basic, chinese, arabic, turkish)}
+_BY_NAME: dict[str, Callable[[str], str]] = {"none": str, **LIKE_BASIC, "whisper": whisper}
 
 
 def name_of(normalizer: Normalizer) -> str:
     """The name that results give a normaliser. Raises for one that does not exist."""
     if callable(normalizer):
         return str(getattr(normalizer, "__name__", type(normalizer).__name__))
-    check_choice("normalizer", normalizer, NORMALIZERS)
+    check_choice("normalizer", normalizer, _BY_NAME)
     return normalizer
 
 
-def word_splitter(normalizer: Normalizer) -> Callable[[str], list[str]]:
-    """A function from a transcript to its normalised words."""
-    if normalizer == "none":
-        return str.split
-    if normalizer == "basic":
-        return _basic_words
-    normalize = normalizer if callable(normalizer) else _whisper()
+def function_of(normalizer: Normalizer) -> Callable[[str], str]:
+    return partial(_as_text, normalizer) if callable(normalizer) else _BY_NAME[normalizer]
 
-    def words(text: str) -> list[str]:
-        result = normalize(text)
-        if isinstance(result, str):
-            return result.split()
-        if isinstance(result, list):  # jiwer's transforms end in a list of lists of words
-            parts = [[part] if isinstance(part, str) else part for part in result]
-            return [word for part in parts for piece in part for word in piece.split()]
-        raise InputError(f"The normaliser must return text; it returned {type(result).__name__}.")
 
-    return words
+def _as_text(normalizer: Callable[[str], Any], text: str) -> str:
+    result = normalizer(text)
+    if isinstance(result, str):
+        return result
+    if isinstance(result, list):  # jiwer's transforms end in a list of lists of words
+        parts = [[part] if isinstance(part, str) else part for part in result]
+        return " ".join(word for part in parts for word in part)
+    raise InputError(f"The normaliser must return text; it returned {type(result).__name__}.")

@@ -9,7 +9,8 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from biasaudit.io import frames
-from biasaudit.speech import scoring
+from biasaudit.speech import normalizers, scoring
+from biasaudit.speech.tokens import METRICS, TAG, Tokenizer
 from biasaudit.stats.published import Test, published_test
 
 _KEYS = ["system", "group", "speaker"]
@@ -25,6 +26,17 @@ class Rates:
     by: list[str]
     unit: str
     totals: list[str]  # the counts that are summed
+    tokens: str
+    tokenizer: Tokenizer | None  # None where counts were given
+    pairs: scoring.Pairs | None
+
+    @property
+    def normalizer(self) -> str | None:
+        return normalizers.name_of(self.tokenizer.normalizer) if self.tokenizer else None
+
+    def named(self, table: pd.DataFrame) -> pd.DataFrame:
+        """A table whose column "wer" is not of words says what it is of."""
+        return table if self.tokens == "word" else table.assign(metric=METRICS[self.tokens].short)
 
     @cached_property
     def dropped(self) -> NDArray[np.bool_]:
@@ -44,27 +56,27 @@ class Rates:
         by_system = self.kept.groupby("system", observed=True)
         systems = by_system[self.totals].sum()
         systems.insert(0, "n", by_system.size())
-        return with_wer(systems.reset_index())
+        return self.named(with_wer(systems.reset_index()))
 
     def of_units(self, groups: list[Any]) -> pd.DataFrame:
         units = self.kept.groupby(["system", "unit", "group"], observed=True)[self.totals].sum()
         rows = units.reset_index()
-        return with_wer(rows[rows.group.isin(groups)].reset_index(drop=True))
+        return self.named(with_wer(rows[rows.group.isin(groups)].reset_index(drop=True)))
 
     def of_utterances(self, speaker: str) -> pd.DataFrame:
         rows = with_wer(self.counts.assign(id=self.scored.id, speaker=self.columns[speaker]))
-        return rows[["system", "id", "speaker", "group", *self.totals, "wer"]]
+        return self.named(rows[["system", "id", "speaker", "group", *self.totals, "wer"]])
 
     def of_speakers(self, utterances: pd.DataFrame) -> pd.DataFrame:
         """From rows of `of_utterances`. Each group's highest rates come first."""
         speakers = with_wer(
             utterances.groupby(_KEYS, observed=True)[self.totals].sum().reset_index()
         )
-        return speakers.sort_values(
+        return self.named(speakers).sort_values(
             [*_KEYS[:2], "wer"], ascending=[True, True, False], kind="stable"
         )
 
-    def worst_aligned(self, utterances: pd.DataFrame, split: scoring.Splitter) -> pd.DataFrame:
+    def worst_aligned(self, utterances: pd.DataFrame, tokenizer: Tokenizer) -> pd.DataFrame:
         """The aligned errors of the speakers who fare worst, from rows of `of_utterances`."""
         worst = self.of_speakers(utterances).groupby(_KEYS[:2], observed=True).head(_SPEAKERS_SHOWN)
         theirs = utterances[utterances.speaker.isin(worst.speaker) & (utterances.errors > 0)]
@@ -77,7 +89,7 @@ class Rates:
         )
         texts = self.scored.loc[shown["index"]]
         aligned = [
-            scoring.alignment(*pair, split)
+            scoring.alignment(*pair, tokenizer)
             for pair in zip(texts.reference, texts.hypothesis, strict=True)
         ]
         return shown[[*_KEYS, "id", "errors", "words"]].assign(
@@ -96,15 +108,43 @@ class Rates:
         sums = sums.reindex(keys, fill_value=0).set_axis(groups.index)
         return groups.assign(ci_low=groups.ci_low.clip(lower=0)).join(sums)
 
+    @cached_property
+    def _tags(self) -> pd.DataFrame:
+        """side and tag, with the index of the utterance."""
+        rows = []
+        for side in ("reference", "hypothesis") if self.tokenizer else ():
+            texts = self.scored[side][~self.dropped]
+            texts = texts[
+                texts.str.contains("[", regex=False) | texts.str.contains("<", regex=False)
+            ]
+            rows += [
+                (i, side, tag.lower()) for i, text in texts.items() for tag in TAG.findall(text)
+            ]
+        return pd.DataFrame(rows, columns=["row", "side", "tag"]).set_index("row")
+
+    def tags(self) -> pd.DataFrame:
+        rows = self._tags.join(self.counts[["system", "group"]])
+        rows = rows.assign(
+            in_references=rows.side == "reference", in_hypotheses=rows.side != "reference"
+        )
+        rows = rows.fillna({"group": frames.UNKNOWN}).drop(columns="side")
+        return rows.groupby(["system", "group", "tag"], observed=True).sum().reset_index()
+
     def flagged(self) -> pd.DataFrame:
         who = self.counts[["system", "group"]]
-        empty = who[(self.scored.words == 0).to_numpy() & ~self.dropped]
-        deleted = who[marked(self.scored, "delete")]
-        flagged = [
-            empty.assign(reason="no words in the reference"),
-            deleted.assign(reason="no hypothesis: scored as deleted"),
-        ]
-        return frames.tally(pd.concat(flagged))
+        empty = (self.scored.words == 0).to_numpy() & ~self.dropped
+        ignored = np.zeros(len(who), bool)
+        reasons = {"no hypothesis: scored as deleted": marked(self.scored, "delete")}
+        if self.tokenizer:
+            ignored[empty] = list(map(scoring.is_ignored, self.scored.reference[empty]))
+            dropped = self.tokenizer.drops_tags or self.normalizer == "whisper"
+            fate = "which are no words" if dropped else "which were scored as words"
+            reasons[f"has tags such as [noise], {fate}"] = who.index.isin(self._tags.index)
+        reasons["no words in the reference"] = empty & ~ignored
+        reasons["marked to be ignored in scoring"] = ignored
+        return frames.tally(
+            pd.concat(who[rows].assign(reason=why) for why, rows in reasons.items())
+        )
 
     def left_out(self) -> pd.DataFrame:
         who = self.counts.loc[self.dropped, ["system", "group"]]

@@ -4,7 +4,7 @@ import hashlib
 import json
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 import pandas as pd
@@ -56,14 +56,29 @@ def require_audio(utterances: pd.DataFrame) -> None:
         )
 
 
-def stretches(utterances: pd.DataFrame) -> list[tuple[str, float, float | None]]:
-    """Each utterance's file, where in it it starts, and how long it is if not to the end."""
-    times = utterances.reindex(columns=["offset", "duration"]).astype(float)
+class Stretch(NamedTuple):
+    """Where an utterance's sound is. Its times are those after any change of speed."""
+
+    path: str
+    offset: float = 0.0
+    duration: float | None = None  # None: to the end
+    channel: int | None = None  # None: all of them, mixed
+    speed: float = 1.0
+
+
+def stretches(utterances: pd.DataFrame) -> list[Stretch]:
+    """A duration without an offset only describes the file, and so cuts nothing."""
+    columns = ["offset", "duration", "audio_channel", "audio_speed"]
+    numbers = utterances.reindex(columns=columns).astype(float).to_numpy().tolist()
     return [
-        (str(path), 0.0, None)
-        if np.isnan(offset)
-        else (str(path), offset, None if np.isnan(length) else length)
-        for path, offset, length in zip(utterances.audio, times.offset, times.duration, strict=True)
+        Stretch(
+            str(path),
+            0.0 if np.isnan(offset) else offset,
+            None if np.isnan(offset + duration) else duration,
+            None if np.isnan(channel) else int(channel),
+            1.0 if np.isnan(speed) else speed,
+        )
+        for path, (offset, duration, channel, speed) in zip(utterances.audio, numbers, strict=True)
     ]
 
 
@@ -73,7 +88,7 @@ def fingerprint(utterances: pd.DataFrame) -> str:
     It does not depend on the order of the rows, nor on where the corpus lies.
     """
     rows = (
-        (str(name), text, Path(path).name, Path(path).stat().st_size, *times)
+        (str(name), text, Path(path).name, Path(path).stat().st_size, *times[:2])
         for name, text, (path, *times) in zip(
             utterances.id, utterances.reference, stretches(utterances), strict=True
         )

@@ -1,87 +1,124 @@
-"""Count word errors. jiwer defines them; bulk counting calls its engine, RapidFuzz, directly."""
+"""Count errors. jiwer defines them; bulk counting calls its engine, RapidFuzz, directly."""
 
-import re
-from collections import defaultdict
-from collections.abc import Callable, Sequence
-from itertools import count
+import sys
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import pairwise
+from typing import Any
 
 import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 from numpy.typing import NDArray
 from rapidfuzz.distance import Levenshtein
 
-COUNTS = ["words", "substitutions", "deletions", "insertions"]
-_ALTERNATIVES = re.compile(r"\{([^{}]*/[^{}]*)\}")
+from biasaudit.speech import alternatives
+from biasaudit.speech.tokens import Tokenizer
 
-Splitter = Callable[[str], list[str]]
-
-
-def count_errors(
-    references: Sequence[str], hypotheses: Sequence[str], split: Splitter
-) -> NDArray[np.int64]:
-    """A row of `COUNTS` for each pair of transcripts."""
-    number = defaultdict[str, int](
-        count().__next__
-    ).__getitem__  # exact, where a hash might collide
-    rows = []
-    for reference, hypothesis in zip(references, hypotheses, strict=True):
-        truth, heard = word_pair(reference, hypothesis, split)
-        if truth == heard:
-            rows.append((len(truth), 0, 0, 0))
-            continue
-        edits = Levenshtein.editops(list(map(number, truth)), list(map(number, heard)))
-        kinds = [edit[0] for edit in edits.as_list()]
-        rows.append(
-            (len(truth), kinds.count("replace"), kinds.count("delete"), kinds.count("insert"))
-        )
-    return np.array(rows, dtype=np.int64).reshape(-1, len(COUNTS))
+KINDS = ["substitutions", "deletions", "insertions"]
+COUNTS = ["words", *KINDS]
+IGNORED = "IGNORE_TIME_SEGMENT_IN_SCORING"  # NIST's reference for a stretch that is not scored
 
 
-def word_pair(reference: str, hypothesis: str, split: Splitter) -> tuple[list[str], list[str]]:
-    """The words that are scored against each other."""
-    heard = split(hypothesis)
-    if "{" in reference:
-        reference = _choose_alternatives(reference, heard, split)
-    return split(reference), heard
+@dataclass(frozen=True)
+class Pairs:
+    """Transcripts as they are scored. Each is a string with one character for each token."""
+
+    references: list[Any]
+    hypotheses: list[Any]
+    omitted: NDArray[np.int64]  # each reference's optional tokens that were left out
+    vocabulary: Any  # the token behind each character's code; None where tokens are characters
+
+    def token(self, code: str | int) -> str:
+        if self.vocabulary is None:
+            return str(code)
+        return str(self.vocabulary[ord(code) if isinstance(code, str) else code].as_py())
+
+    @cached_property
+    def counts(self) -> pd.DataFrame:
+        """`COUNTS` for each pair."""
+        errors, substitutions = [], []
+        for reference, hypothesis in zip(self.references, self.hypotheses, strict=True):
+            edits = (
+                Levenshtein.editops(reference, hypothesis).as_list()
+                if reference != hypothesis
+                else []
+            )
+            errors.append(len(edits))
+            substitutions.append([edit[0] for edit in edits].count("replace") if edits else 0)
+        said = np.fromiter(map(len, self.references), np.int64)
+        heard = np.fromiter(map(len, self.hypotheses), np.int64)
+        # Deletions and insertions are the other errors, and differ as the two lengths do.
+        others = np.array(errors, np.int64) - substitutions
+        deletions = (others + said - heard) // 2
+        columns = said + self.omitted, np.array(substitutions), deletions, others - deletions
+        return pd.DataFrame(dict(zip(COUNTS, columns, strict=True)))
 
 
-def _choose_alternatives(reference: str, heard: list[str], split: Splitter) -> str:
-    """Resolve NIST's ``{ A / B }`` to the reading with the fewest errors. "@" is no word.
-
-    This is the edit distance table, with each cell remembering the choices that led to it.
-    """
-    pieces = _ALTERNATIVES.split(reference)
-    row: list[tuple[int, tuple[int, ...]]] = [(i, ()) for i in range(len(heard) + 1)]
-    stretches = [
-        ["" if option.strip() == "@" else option for option in piece.split("/")]
-        if i % 2
-        else [piece]
-        for i, piece in enumerate(pieces)
-    ]
-    for options in stretches:
-        ends = []
-        for choice, option in enumerate(options):
-            current = [(cost, (*path, choice)) for cost, path in row]
-            for word in split(option):
-                above, current = current, [(current[0][0] + 1, current[0][1])]
-                for i, other in enumerate(heard):
-                    moves = (above[i], word != other), (above[i + 1], 1), (current[i], 1)
-                    current.append(min((cost + step, path) for (cost, path), step in moves))
-            ends.append(current)
-        row = [min(cells) for cells in zip(*ends, strict=True)]
-    return " ".join(options[choice] for options, choice in zip(stretches, row[-1][1], strict=True))
+def pair_up(references: Sequence[str], hypotheses: Sequence[str], tokenizer: Tokenizer) -> Pairs:
+    """Resolve the transcripts' markup, and normalise each distinct text once."""
+    texts, n = [*references, *hypotheses], len(references)
+    omitted = np.zeros(n, np.int64)
+    for row, (reference, hypothesis) in enumerate(zip(references, hypotheses, strict=True)):
+        if "{" in reference or "(" in reference or "_" in reference or "{" in hypothesis:
+            texts[row], texts[n + row], omitted[row] = _resolve(reference, hypothesis, tokenizer)
+    distinct = list(dict.fromkeys(texts))
+    coded, vocabulary = list(map(tokenizer.text, distinct)), None
+    if tokenizer.kind != "character":
+        coded, vocabulary = _encode(coded)
+    everything = list(map(dict(zip(distinct, coded, strict=True)).__getitem__, texts))
+    return Pairs(everything[:n], everything[n:], omitted, vocabulary)
 
 
-def alignment(reference: str, hypothesis: str, split: Splitter) -> list[tuple[str, str, str]]:
-    """jiwer's alignment, as stretches of (kind, reference words, hypothesis words)."""
-    import jiwer
+def is_ignored(reference: str) -> bool:
+    return reference.strip().upper() == IGNORED
 
-    truth, heard = word_pair(reference, hypothesis, split)
-    chunks = jiwer.process_words(" ".join(truth), " ".join(heard)).alignments[0]
+
+def _resolve(reference: str, hypothesis: str, tokenizer: Tokenizer) -> tuple[str, str, int]:
+    """The readings that are scored, and the optional tokens that the reference then omits."""
+    split = tokenizer.split
+    if is_ignored(reference):
+        return "", "", 0
+    if "{ " in hypothesis:  # a ctm file may offer alternatives too
+        first, _ = alternatives.choose(hypothesis, split(reference), split)  # against all options
+        nearest, _ = alternatives.choose(reference, split(first), split)
+        hypothesis, _ = alternatives.choose(hypothesis, split(nearest), split)
+    if not alternatives.has_any(reference):
+        return reference, hypothesis, 0
+    reference, omitted = alternatives.choose(reference, split(hypothesis), split)
+    return reference, hypothesis, omitted
+
+
+def _encode(texts: list[str]) -> tuple[list[Any], Any]:
+    """Number the words, and write each number as a character: RapidFuzz reads strings fastest."""
+    words = pc.utf8_split_whitespace(pa.array(texts, pa.large_string()))
+    flat = words.flatten()
+    numbered = flat.dictionary_encode()
+    codes = numbered.indices.to_numpy().astype("<u4", copy=False)
+    everything: Any = (
+        codes.tobytes().decode("utf-32-le", "surrogatepass")
+        if len(numbered.dictionary) <= sys.maxunicode
+        else codes.tolist()
+    )
+    bounds = pairwise(words.offsets.to_numpy().tolist())
+    # Arrow finds one empty word in an empty text.
+    coded = [everything[a : b if text else a] for text, (a, b) in zip(texts, bounds, strict=True)]
+    return coded, numbered.dictionary
+
+
+def alignment(reference: str, hypothesis: str, tokenizer: Tokenizer) -> list[tuple[str, str, str]]:
+    """The alignment that jiwer gives, as stretches of (kind, reference, hypothesis)."""
+    pairs = pair_up([reference], [hypothesis], tokenizer)
+    (said,), (heard,) = pairs.references, pairs.hypotheses
     return [
         (
-            chunk.type,
-            " ".join(truth[chunk.ref_start_idx : chunk.ref_end_idx]),
-            " ".join(heard[chunk.hyp_start_idx : chunk.hyp_end_idx]),
+            "substitute" if stretch.tag == "replace" else stretch.tag,
+            tokenizer.separator.join(map(pairs.token, said[stretch.src_start : stretch.src_end])),
+            tokenizer.separator.join(
+                map(pairs.token, heard[stretch.dest_start : stretch.dest_end])
+            ),
         )
-        for chunk in chunks
+        for stretch in Levenshtein.opcodes(said, heard)
     ]

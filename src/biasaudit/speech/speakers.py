@@ -17,7 +17,19 @@ _SPELLINGS = {
     **dict.fromkeys(["f", "female", "female_feminine", "woman", "women"], "female"),
     **dict.fromkeys(["m", "male", "male_masculine", "man", "men"], "male"),
 }
-_NO_ANSWER = {"", "na", "n/a", "#n/a", "nan", "null", "none", "unknown", "?", "-"}
+_NO_ANSWER = {
+    "",
+    "na",
+    "n/a",
+    "#n/a",
+    "nan",
+    "null",
+    "none",
+    "unknown",
+    "?",
+    "-",
+    "do_not_wish_to_say",
+}
 _KALDI_LINE = re.compile(r"\S+[ \t]+(f|m|female|male)", re.IGNORECASE)
 
 

@@ -1,18 +1,27 @@
-"""Word error rates by group."""
+"""Error rates by group."""
 
 from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass, field, fields
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from biasaudit.errors import InputError, count
+from biasaudit.errors import InputError, check_choice, count
 from biasaudit.io import frames
 from biasaudit.io.provenance import warn
 from biasaudit.speech import normalizers, scoring
 from biasaudit.speech.rates import Rates, rank_tests, with_wer
 from biasaudit.speech.speakers import split_speakers
+from biasaudit.speech.tokens import (
+    METRICS,
+    TagRule,
+    Tokenizer,
+    TokenKind,
+    is_like_basic,
+    lacks_spaces,
+    language_of,
+)
 from biasaudit.stats.comparison import Comparison
 from biasaudit.stats.groups import compare_groups
 from biasaudit.stats.multiplicity import Correction
@@ -24,7 +33,10 @@ ONLY_SYSTEM = "system"
 
 @dataclass(frozen=True, eq=False, repr=False)
 class WERComparison(Comparison):
-    """A `Comparison` of word error rates. A rate of 0.05 is 5%.
+    """A `Comparison` of error rates. A rate of 0.05 is 5%.
+
+    The columns words and wer count whichever tokens were scored. Where those are not words, each
+    table that has them also has a column metric, which is "CER" or "MER".
 
     Attributes
     ----------
@@ -43,6 +55,10 @@ class WERComparison(Comparison):
         system, group, reason, n: utterances that are in the estimates but deserve a look.
     normalizer
         The normaliser's name, or None where counts were given.
+    tokens
+        The kind that was scored: "word", "character" or "mixed".
+    tags
+        system, group, tag, in_references, in_hypotheses: how often each tag occurs.
     """
 
     utterances: pd.DataFrame
@@ -51,12 +67,16 @@ class WERComparison(Comparison):
     published: pd.DataFrame
     flagged: pd.DataFrame
     normalizer: str | None
-    _normalize: normalizers.Normalizer = field(kw_only=True)
+    tokens: str = field(default="word", kw_only=True)
+    tags: pd.DataFrame = field(default_factory=pd.DataFrame, kw_only=True)
+    _tokenizer: Tokenizer | None = field(default=None, kw_only=True)
 
     def _sections(self) -> dict[str, pd.DataFrame | str]:
         return super()._sections() | {
             "published tests, which count units as independent": self.published,
             "flagged": self.flagged,
+            "tags": self.tags,
+            "metric": METRICS[self.tokens].name,
             "normalizer": self.normalizer or "",
         }
 
@@ -64,10 +84,11 @@ class WERComparison(Comparison):
         """jiwer's alignment of one utterance: kind, reference and hypothesis, a row per stretch."""
         rows = self.utterances[self.utterances.id == id]
         rows = rows if system is None else rows[rows.system == system]
-        if len(rows) != 1 or self.normalizer is None:
+        if len(rows) != 1 or self._tokenizer is None:
             raise InputError(f'No single transcript has the id "{id}". Check it, or name a system.')
-        split = normalizers.word_splitter(self._normalize)
-        stretches = scoring.alignment(rows.reference.iloc[0], rows.hypothesis.iloc[0], split)
+        stretches = scoring.alignment(
+            rows.reference.iloc[0], rows.hypothesis.iloc[0], self._tokenizer
+        )
         return pd.DataFrame(stretches, columns=["kind", "reference", "hypothesis"])
 
 
@@ -88,7 +109,16 @@ class WERComparator:
         The column for per-unit rates and the published tests, such as "chapter". By default the
         cluster.
     normalizer
-        "none", "basic", "whisper", or a function from text to text such as a jiwer transform.
+        "basic"; "chinese", "arabic" or "turkish", which add to it; "whisper", for English; "none";
+        or a function from text to text, such as a jiwer transform.
+    tokens
+        "word" gives WER. "character" gives CER, in which a space is a character too. "mixed" gives
+        the mixed error rate (MER), with a token for each character of a script without spaces and
+        whole words elsewhere. "auto" is "mixed" if a reference has such a script and the
+        normaliser is "basic" or adds to it, and otherwise "word".
+    tags
+        Under those same normalisers, "drop" takes tags such as [noise] and <laugh> for no words.
+        "keep" scores them.
     groups, weight, confidence, adjust, correction, margin, against
         As in `compare_groups`. Adjusting for "words" holds the utterance's length equal.
 
@@ -121,8 +151,12 @@ class WERComparator:
     correction: Correction = "holm"
     margin: float | None = None
     against: Any = None
+    tokens: TokenKind = "auto"
+    tags: TagRule = "drop"
 
     def __post_init__(self) -> None:
+        check_choice("tokens", self.tokens, ["auto", *METRICS])
+        check_choice("tags", self.tags, ["drop", "keep"])
         normalizers.name_of(self.normalizer)
         Standard(self.confidence, self.correction, self.margin)
 
@@ -130,27 +164,10 @@ class WERComparator:
         """Return the rows with system, errors, words and wer.
 
         Where there are transcripts they are scored, and the rows also gain substitutions,
-        deletions and insertions. Otherwise the errors and words given are checked.
+        deletions and insertions. Otherwise the counts given are checked, and errors may be given
+        as those three kinds.
         """
-        frames.require_columns(utterances, ["id"], "the utterances")
-        if utterances.empty:
-            raise InputError("There are no utterances to score.")
-        rows = utterances if "system" in utterances else utterances.assign(system=ONLY_SYSTEM)
-        frames.require_unique(
-            rows, ["system", "id"] if "system" in utterances else ["id"], "the utterances"
-        )
-        if _has_transcripts(rows):
-            frames.require_columns(rows, ["reference", "hypothesis"], "the utterances")
-            counts = scoring.count_errors(
-                frames.require_text(rows, "reference"),
-                frames.require_text(rows, "hypothesis"),
-                normalizers.word_splitter(self.normalizer),
-            )
-            columns = dict(zip(scoring.COUNTS, counts.T, strict=True))
-            columns["errors"] = counts[:, 1:].sum(axis=1)
-        else:
-            columns = {name: _whole_numbers(rows, name) for name in ("words", "errors")}
-        return with_wer(rows.assign(**columns))
+        return _score(self, utterances).rows
 
     def compare(self, utterances: pd.DataFrame) -> WERComparison:
         """Score the utterances and compare the groups within each system.
@@ -181,21 +198,73 @@ class WERComparator:
         names = comparison.groups.group.unique().tolist()
         units = rates.of_units(names)
         parts = {f.name: getattr(comparison, f.name) for f in fields(comparison)}
-        parts["groups"] = rates.beside(comparison.groups, adjust)
+        parts["groups"] = rates.named(rates.beside(comparison.groups, adjust))
         if rates.dropped.any():
             parts["excluded"] = pd.concat(
                 [rates.left_out(), comparison.excluded], ignore_index=True
             )
         return WERComparison(
             **parts,
-            utterances=rates.scored.set_axis(utterances.index),
+            utterances=rates.named(rates.scored).set_axis(utterances.index),
             units=units if rates.unit in units else units.rename(columns={"unit": rates.unit}),
             systems=rates.of_systems(),
             published=rank_tests(units, names),
             flagged=rates.flagged(),
-            normalizer=normalizer_used(self, utterances),
-            _normalize=self.normalizer,
+            normalizer=rates.normalizer,
+            tokens=rates.tokens,
+            tags=rates.tags(),
+            _tokenizer=rates.tokenizer,
         )
+
+
+class _Scored(NamedTuple):
+    rows: pd.DataFrame
+    totals: list[str]
+    tokenizer: Tokenizer | None = None
+    pairs: scoring.Pairs | None = None
+
+
+def _score(comparator: WERComparator, utterances: pd.DataFrame) -> _Scored:
+    frames.require_columns(utterances, ["id"], "the utterances")
+    if utterances.empty:
+        raise InputError("There are no utterances to score.")
+    rows = utterances if "system" in utterances else utterances.assign(system=ONLY_SYSTEM)
+    keys = ["system", "id"] if "system" in utterances else ["id"]
+    frames.require_unique(rows, keys, "the utterances")
+    if not has_transcripts(rows):
+        counts = _counts_given(rows)
+        return _Scored(with_wer(rows.assign(**counts)), list(counts))
+    frames.require_columns(rows, ["reference", "hypothesis"], "the utterances")
+    references = frames.require_text(rows, "reference")
+    tokenizer = _tokenizer_for(comparator, references)
+    pairs = scoring.pair_up(references, frames.require_text(rows, "hypothesis"), tokenizer)
+    counts = {name: pairs.counts[name].to_numpy() for name in scoring.COUNTS}
+    counts["errors"] = sum(counts[kind] for kind in scoring.KINDS)
+    return _Scored(with_wer(rows.assign(**counts)), ["errors", *scoring.COUNTS], tokenizer, pairs)
+
+
+def _tokenizer_for(comparator: WERComparator, references: list[str]) -> Tokenizer:
+    kind, normalizer = comparator.tokens, comparator.normalizer
+    if normalizer == "whisper" and (language := language_of(references)):
+        warn(
+            f'The references seem to be in "{language}". The whisper normaliser is for '
+            "English: it removes accents and vowel signs, and so hides errors. Use basic."
+        )
+    if kind == "auto" and lacks_spaces(references):
+        found = "The references have a script that is written without spaces"
+        if is_like_basic(normalizer):
+            warn(f"{found}, so each of its characters is a token: the rate is a mixed error rate.")
+            kind = "mixed"
+        else:
+            warn(f'{found}. Unless they are split into words, choose tokens="mixed" (--tokens).')
+    return Tokenizer(normalizer, "word" if kind == "auto" else kind, comparator.tags)
+
+
+def _counts_given(rows: pd.DataFrame) -> dict[str, Any]:
+    if "errors" in rows:
+        return {name: _whole_numbers(rows, name) for name in ("errors", "words")}
+    counts = {name: _whole_numbers(rows, name) for name in scoring.COUNTS}
+    return {"errors": sum(counts[kind] for kind in scoring.KINDS), **counts}
 
 
 def rates_of(comparator: WERComparator, utterances: pd.DataFrame) -> Rates:
@@ -215,11 +284,11 @@ def rates_of(comparator: WERComparator, utterances: pd.DataFrame) -> Rates:
     frames.require_columns(
         given, [name for name in wanted if name not in computed], "the utterances"
     )
-    scored = comparator.score(given)
+    scored, totals, tokenizer, pairs = _score(comparator, given)
     frames.require_columns(scored, wanted, "the utterances")
     columns = pd.DataFrame({name: (given if name in given else scored)[name] for name in wanted})
-    totals = ["errors", *scoring.COUNTS] if _has_transcripts(given) else ["errors", "words"]
-    rates = Rates(scored, columns, by, unit, totals)
+    tokens = tokenizer.kind if tokenizer else comparator.tokens.replace("auto", "word")
+    rates = Rates(scored, columns, by, unit, totals, tokens, tokenizer, pairs)
     rows = scored[~rates.dropped] if rates.dropped.any() else scored
     if "speaker" in rows and "gender" in by:
         warn(*split_speakers(rows, "speaker", "gender"))
@@ -238,13 +307,11 @@ def strata_of(rates: Rates) -> pd.Series:
     return rates.scored.system
 
 
-def normalizer_used(comparator: WERComparator, utterances: pd.DataFrame) -> str | None:
-    return normalizers.name_of(comparator.normalizer) if _has_transcripts(utterances) else None
-
-
-def _has_transcripts(rows: pd.DataFrame) -> bool:
+def has_transcripts(rows: pd.DataFrame) -> bool:
+    """Whether a table is to be scored, and does not give its counts instead."""
     have = set(rows.columns)
-    return {"reference", "hypothesis"} <= have or not {"errors", "words"} <= have
+    counted = {"errors", "words"} <= have or set(scoring.COUNTS) <= have
+    return {"reference", "hypothesis"} <= have or not counted
 
 
 def _whole_numbers(rows: pd.DataFrame, column: str) -> Any:

@@ -63,6 +63,15 @@ class Standard:
             beyond=np.where(np.isnan(se), exactly_beyond, beyond),
         )
 
+    def p_values_of_rises(self, estimates: Sequence[Estimate]) -> tuple[Floats, Floats]:
+        """One-sided: that each is below the margin, and that it is above it."""
+        value, se, df, exact = np.array(estimates, dtype=float).reshape(-1, 4).T
+        excess = value - (self.margin or 0)
+        return (
+            np.where(np.isnan(se) & (excess < 0), exact / 2, special.stdtr(df, excess / se)),
+            np.where(np.isnan(se) & (excess > 0), exact / 2, special.stdtr(df, -excess / se)),
+        )
+
     def verdicts(self, p_adjusted: Floats) -> NDArray[Any]:
         tested = np.where(p_adjusted < self.alpha, GAP, NO_GAP)
         return np.where(np.isnan(p_adjusted), TOO_LITTLE, tested)

@@ -31,7 +31,11 @@ OF_STORIES = [
 ]
 OF_SPEECH = [
     "systems",
+    "changes",
     "wer",
+    "error_kinds",
+    "runaway",
+    "confusions",
 ]
 _OF_TRAINING = ["rebalancing", "single group", "voice cover"]
 _WITH_FILES = {*OF_STORIES, *OF_SPEECH, *_OF_TRAINING}

@@ -38,12 +38,10 @@ def section(study: StoryStudy) -> Section:
     models = [name for name in study.strata.unique() if name != study.baseline] or [study.baseline]
     table = analysis.table[study.strata[analysis.table.index].isin(models)].sort_index()
     labels = analysis.labels[table.index]
-    large = [
-        g
-        for g in encode(analysis.labels, analysis.groups)[0]
-        if g not in analysis.small_groups.index
-    ]
-    large = [group for group in large if (labels == group).any()]
+    groups = analysis.groups or encode(analysis.labels, None)[0]
+    present = {str(label): label for label in labels.dropna().unique()}
+    large = [present[str(group)] for group in groups if str(group) in present]
+    large = [group for group in large if group not in analysis.small_groups.index]
     if len(large) < 2:
         return Section(_NAME)
     table = table[labels.isin(large)]

@@ -1,7 +1,8 @@
-"""The word error rate, with the speakers and the errors behind it."""
+"""The error rate, with the speakers and the errors behind it."""
 
 from collections.abc import Iterator
 from dataclasses import replace
+from typing import cast
 
 import pandas as pd
 
@@ -20,11 +21,12 @@ from biasaudit.audits.section import (
     select,
 )
 from biasaudit.audits.sentences import joint_test
-from biasaudit.audits.speech_study import SpeechStudy, speech_study
+from biasaudit.audits.speech_study import SpeechStudy, metric_of, speech_study
 from biasaudit.audits.wording import PERCENT, UNADJUSTED, opening, scope
 from biasaudit.io.provenance import note, quietly
-from biasaudit.speech import normalizers, scoring
+from biasaudit.speech import scoring
 from biasaudit.speech.rates import rank_tests
+from biasaudit.speech.tokens import TokenKind, language_of
 
 MEASURE = Measure("wer", title="Word error rate", unit="%")
 BOXES = "A box spans the middle half, and the mark is the mean."
@@ -34,8 +36,10 @@ _WORDS_TO_RESCORE = 500_000  # Whisper's normaliser takes about 15 seconds on th
 
 def section(study: SpeechStudy) -> Section:
     rates, design = study.rates, replace(study.design, plan_for=study.plan_for)
-    scores = replace(_scores(rates.scored), variants=_other_normalizers(study))
-    measure = replace(MEASURE, score=scores, margin=study.comparator.margin)
+    scores = replace(scores_of(study), variants=_other_normalizers(study))
+    measure = replace(
+        MEASURE, score=scores, title=study.metric.name, margin=study.comparator.margin
+    )
     found = evaluate(measure, rates.scored, design)
     groups = pd.concat(
         rates.beside(select(found.tables, "groups", analysis=analysis.name), analysis.adjust)
@@ -45,7 +49,7 @@ def section(study: SpeechStudy) -> Section:
     units, dropped = rates.of_units(names), rates.left_out()
     found = found.without("groups").adding(
         groups=groups,
-        published=rank_tests(units, names).assign(section="wer", measure="WER"),
+        published=rank_tests(units, names).assign(section="wer", measure=study.metric.short),
         unit_rates=units,
         excluded=pd.concat(dropped.assign(section="wer", analysis=a.name) for a in design.analyses),
     )
@@ -54,13 +58,15 @@ def section(study: SpeechStudy) -> Section:
     return found.saying(_who_is_worst(found.tables, study)).adding(**_evidence(study, names))
 
 
-def _scores(scored: pd.DataFrame) -> Scores:
-    wording = Wording({"WER": "word error rate"}, overall=False)
-    return Scores(scored.errors.rename("WER"), scored.words, highest_is_worst=True, wording=wording)
+def scores_of(study: SpeechStudy) -> Scores:
+    scored, metric = study.rates.scored, study.metric
+    wording = Wording({metric.short: metric.name}, overall=False)
+    errors = scored.errors.rename(metric.short)
+    return Scores(errors, scored.words, highest_is_worst=True, wording=wording)
 
 
 def _other_normalizers(study: SpeechStudy) -> Iterator[Variant]:
-    if study.normalizer is None:
+    if study.rates.normalizer is None:
         return
     if study.rates.kept.words.sum() > _WORDS_TO_RESCORE:
         note(
@@ -69,13 +75,16 @@ def _other_normalizers(study: SpeechStudy) -> Iterator[Variant]:
         )
         return
     # "none" would measure only whether the two sides use the same case and punctuation.
-    for name in sorted({"basic", "whisper"} - {study.normalizer}):
+    names = (
+        {"basic"} if language_of(study.rates.scored.reference.tolist()) else {"basic", "whisper"}
+    )
+    for name in sorted(names - {study.rates.normalizer}):
         with quietly():
-            other = replace(study.comparator, normalizer=name)
+            other = replace(
+                study.comparator, normalizer=name, tokens=cast(TokenKind, study.rates.tokens)
+            )
             again = speech_study(other, study.utterances, checks=False, plan_for=None)
-        yield Variant(
-            f"the {name} normaliser", name, _scores(again.rates.scored), again.design.leading
-        )
+        yield Variant(f"the {name} normaliser", name, scores_of(again), again.design.leading)
 
 
 def _who_is_worst(tables: Tables, study: SpeechStudy) -> Iterator[Finding]:
@@ -90,7 +99,7 @@ def _who_is_worst(tables: Tables, study: SpeechStudy) -> Iterator[Finding]:
         rivals = "it is above every other"
         if row.rivals:
             rivals = f"the data cannot tell it from {len(row.rivals)} of the others"
-        subject = f"word error rate{scope(row.analysis, design.leading.adjust)}"
+        subject = f"{study.metric.name}{scope(row.analysis, design.leading.adjust)}"
         start = opening(subject, "" if row.system == design.unnamed else row.system)
         highest = f"It is highest for {row.group}, at {PERCENT.level(row.estimate)}"
         yield Finding("wer", row.analysis, verdict, True, f"{start}: {test}. {highest}; {rivals}.")
@@ -100,20 +109,22 @@ def _evidence(study: SpeechStudy, groups: list[object]) -> Tables:
     rows = study.rates.of_utterances(study.comparator.cluster or "id")
     compared = rows[rows.group.isin(groups) & ~study.rates.dropped]
     tables = {"utterance_counts": rows, "speaker_rates": study.rates.of_speakers(compared)}
-    if study.normalizer is None:
+    if study.rates.tokenizer is None:
         return tables
-    split = normalizers.word_splitter(study.comparator.normalizer)
-    return tables | {"alignments": study.rates.worst_aligned(compared, split)}
+    return tables | {"alignments": study.rates.worst_aligned(compared, study.rates.tokenizer)}
 
 
 def present(section: Section, tables: Tables, settings: Settings) -> Section:
-    pooled = "its errors over its reference words"
+    metric = metric_of(settings)
+    pooled = f"its errors over its reference {metric.token}s"
     if settings["weight"] != "row":
         pooled = f"the mean rate per {settings['cluster'] or 'utterance'}"
     methods = (
-        f"A group's word error rate is {pooled}. Beside our estimates stand the rank tests of "
+        f"A group's {metric.name} is {pooled}. Beside our estimates stand the rank tests of "
         f"Garnerin et al. (2021), on the rate of each {settings['unit']}."
     )
+    if settings.get("tokens") == "mixed":
+        methods += " A token is one character of a script without spaces, and elsewhere a word."
     if correction := CORRECTIONS.get(settings["correction"]):
         methods += f" P-values were corrected by {correction} over all gaps in all systems."
     captions = [
@@ -147,7 +158,7 @@ def _systems_by_groups(tables: Tables, settings: Settings) -> TableSpec:
     groups = groups[groups.group.isin(shown.index)]
     rates = groups.astype({"group": str}).pivot(index="system", columns="group", values="estimate")
     rates = rates[groups.group.astype(str).unique()].map(PERCENT.level)
-    title = "Word error rate" + scope(settings["leading"], settings["adjust"])
+    title = opening(metric_of(settings).name) + scope(settings["leading"], settings["adjust"])
     if len(sizes) > len(shown):
         title += f", in the {len(shown)} largest of {len(sizes)} groups"
     data = rates.rename_axis(index=" ", columns=None).reset_index()
@@ -166,7 +177,7 @@ def _speakers(speakers: pd.DataFrame) -> TableSpec:
 
 
 def _figures(section: Section, tables: Tables, settings: Settings) -> list[FigureSpec]:
-    groups = select(tables, "groups", section="wer")
+    groups, token = select(tables, "groups", section="wer"), metric_of(settings).token
     groups = groups.assign(ci_high=groups.ci_high.clip(upper=max(1, 1.5 * groups.estimate.max())))
     units = select(tables, "unit_rates").reindex(columns=["system", "group", "words", "wer"])
     places = {group: i for i, group in enumerate(groups.group.unique())}
@@ -178,7 +189,7 @@ def _figures(section: Section, tables: Tables, settings: Settings) -> list[Figur
     kinds = kinds.set_axis(counted.system.astype(str) + ": " + counted.group.astype(str)).dropna()
     return [
         *figures.estimates(
-            "wer", section, groups, "Each group's errors over its words.", "speaker_rates"
+            "wer", section, groups, f"Each group's errors over its {token}s.", "speaker_rates"
         ),
         *figures.gaps("gaps", section, tables, "speaker_rates"),
         *unit_boxes(
@@ -188,10 +199,12 @@ def _figures(section: Section, tables: Tables, settings: Settings) -> list[Figur
             f"The rates that the published tests compare. {BOXES}",
             "speaker_rates",
         ),
-        *figures.bars("errors", kinds, "errors per 100 words", "The kinds of error.", "alignments"),
+        *figures.bars(
+            "errors", kinds, f"errors per 100 {token}s", "The kinds of error.", "alignments"
+        ),
     ]
 
 
 def unit_boxes(name: str, units: pd.DataFrame, settings: Settings, *texts: str) -> list[FigureSpec]:
-    label = f"word error rate of each {settings['unit']} (%)"
+    label = f"{metric_of(settings).name} of each {settings['unit']} (%)"
     return figures.boxes(name, units, 100 * units.wer, label, *texts)

@@ -1,12 +1,16 @@
 """Kaldi's files of "id value" lines, and its data directories."""
 
+import shlex
 from pathlib import Path
 
 import pandas as pd
 
 from biasaudit.errors import InputError, some
 from biasaudit.io.decoding import numbered_lines, read_text
-from biasaudit.io.tables import Table
+from biasaudit.io.tables import Table, numbers_or_labels
+
+FLAC = "flac -c -d -s"
+_NOT_METADATA = {"utt", "spk", "dur", "num_frames", "num_samples", "uniq"}
 
 
 def parse_pairs(text: str, path: Path, key: str = "id", value: str = "text") -> Table:
@@ -25,7 +29,7 @@ def read_pairs(path: Path, key: str, value: str, notes: list[str]) -> pd.Series:
 
 
 def read_directory(folder: Path) -> Table:
-    """A data directory. Entries of wav.scp are kept as text: a pipe is never run."""
+    """A data directory. A pipe in wav.scp is never run."""
     notes: list[str] = []
     table = parse_pairs(read_text(folder / "text", notes), folder / "text")
     table.notes, rows = notes, table.frame
@@ -40,6 +44,12 @@ def read_directory(folder: Path) -> Table:
             f"{folder / 'utt2spk'} lacks {some(rows.id[rows.speaker.isna()])}. Add them."
         )
     add("gender", "spk2gender", "speaker")
+    for file in sorted([*folder.glob("spk2*"), *folder.glob("utt2*")]):
+        column = file.name[4:]
+        if column.isidentifier() and column not in {*_NOT_METADATA, *rows.columns}:
+            add(column, file.name, "speaker" if file.name.startswith("spk") else "id")
+            if column in rows:
+                rows[column] = numbers_or_labels(table, column)
     add("duration", "utt2dur", "id")
     add("segment", "segments", "id")
     try:
@@ -48,10 +58,24 @@ def read_directory(folder: Path) -> Table:
             start, end = parts[1].astype(float), parts[2].astype(float)
             rows["recording"], rows["offset"] = parts[0], start
             rows["duration"] = (end - start).where(end >= 0, rows.get("duration"))  # -1: to the end
+            if 3 in parts:
+                rows["audio_channel"] = parts[3].astype(float)
         if "duration" in rows:
             rows["duration"] = rows.duration.astype(float)
     except (KeyError, ValueError) as error:
         raise InputError(f"{folder}: segments or utt2dur has no time at {error}.") from None
     add("audio", "wav.scp", "recording" if "recording" in rows else "id")
-    table.frame = rows.drop(columns="recording", errors="ignore")
+    if "audio" in rows:
+        rows["audio"] = rows.audio.map(_path_in, na_action="ignore")
     return table
+
+
+def _path_in(entry: str) -> str:
+    """The file behind a pipe that only decodes FLAC. Any other entry stays as it is."""
+    try:
+        words = shlex.split(entry)
+    except ValueError:
+        return entry
+    decodes = len(words) > 3 and words[0] == "flac" and words[-1] == "|"
+    flags = "".join(words[1:-2]).replace("-", "")
+    return words[-2] if decodes and set(flags) in ({"c", "d"}, {"c", "d", "s"}) else entry

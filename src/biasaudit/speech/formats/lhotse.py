@@ -5,7 +5,7 @@ from typing import Any
 
 import pandas as pd
 
-from biasaudit.errors import InputError
+from biasaudit.errors import InputError, some
 from biasaudit.io.decoding import read_text
 from biasaudit.io.records import parse_records
 from biasaudit.io.tables import Table
@@ -38,12 +38,18 @@ def parse(text: str, path: Path) -> Table:
                 ]
             else:
                 rows.append(_row(record, recordings.get(record["recording_id"]), 0))
-        except (KeyError, TypeError, AttributeError) as error:
+        except (KeyError, TypeError, AttributeError, StopIteration) as error:
             raise InputError(f"{path}, {unit} {number}: not a Lhotse record ({error!r}).") from None
     if not rows:
         raise InputError(f"{path}: its cuts have no supervisions, and so no text.")
     frame = pd.DataFrame(rows, index=range(1, len(rows) + 1)).dropna(axis="columns", how="all")
-    return Table(frame, path, unit="supervision")
+    notes = []
+    if "audio_effect" in frame:
+        notes.append(
+            f"{path.name}: cuts with {some(frame.pop('audio_effect').dropna().unique())} were "
+            "given no audio, as only Lhotse can make it. Save their audio to transcribe them."
+        )
+    return Table(frame, path, notes, unit="supervision")
 
 
 def _from_recordings(path: Path) -> Table:
@@ -58,10 +64,6 @@ def _from_recordings(path: Path) -> Table:
 def _row(
     supervision: dict[str, Any], recording: dict[str, Any] | None, start: float
 ) -> dict[str, Any]:
-    audio = None
-    if recording:
-        source = recording["sources"][0]
-        audio = source["source"] + (" |" if source["type"] == "command" else "")
     custom = supervision.get("custom") or {}
     speaker = supervision.get("speaker")
     return {
@@ -70,7 +72,25 @@ def _row(
         "text": supervision.get("text") or "",
         "speaker": None if speaker is None else str(speaker),
         "gender": supervision.get("gender"),
-        "audio": audio,
+        **(_audio(recording, supervision.get("channel", 0)) if recording else {}),
         "offset": start + supervision["start"],
         "duration": supervision["duration"],
+    }
+
+
+def _audio(recording: dict[str, Any], channel: int | list[int]) -> dict[str, Any]:
+    """The file that has a supervision's channel, which of its channels that is, and its speed."""
+    wanted = channel if isinstance(channel, list) else [channel]
+    source = next(s for s in recording["sources"] if wanted[0] in s.get("channels", wanted))
+    channels, speed = source.get("channels", wanted), 1.0
+    for transform in recording.get("transforms") or []:
+        if transform["name"] == "Speed":
+            speed *= transform["kwargs"]["factor"]
+        elif transform["name"] != "Resample":
+            return {"audio_effect": transform["name"]}
+    alone = len(wanted) == 1 and len(channels) > 1
+    return {
+        "audio": source["source"] + (" |" if source["type"] == "command" else ""),
+        "audio_channel": channels.index(wanted[0]) if alone else None,
+        "audio_speed": speed if speed != 1 else None,
     }

@@ -11,7 +11,8 @@ from biasaudit.speech.formats.kaldi import parse_pairs
 
 # Toolkits put their own prefix or speaker before the corpus's speaker-chapter-utterance.
 ID = (
-    r"(?:lbi-)?(?:\d+-\d+-)?(?P<utterance>(?P<speaker>\d+)-(?P<chapter>\d+)-\d{4})(?:\.flac|\.wav)?"
+    r"(?:lbi-)?(?:\d+[-_]\d+-)?"
+    r"(?P<utterance>(?P<speaker>\d+)-(?P<chapter>\d+)-\d{4})(?:\.flac|\.wav)?"
 )
 
 

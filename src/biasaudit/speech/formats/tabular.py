@@ -12,6 +12,7 @@ from biasaudit.io.decoding import file_type, numbered_lines
 from biasaudit.io.delimited import HEADER_WITHIN, SEPARATORS
 from biasaudit.io.schema import Schema, column_key, remedy
 from biasaudit.io.tables import TABLE_TYPES, Table, read_table
+from biasaudit.speech.scoring import COUNTS
 
 _ID = "utterance_id utt_id uttid utterance utt clip_id segment_id key".split()
 _TEXT = "sentence transcript transcription words wrd normalized_text".split()
@@ -22,7 +23,7 @@ _METADATA = {
     "id": _ID,
     "speaker": "speaker_id spk_id spk client_id reader reader_id".split(),
     "gender": ["sex"],
-    "audio": "path audio_filepath audio_path wav file filename file_name".split(),
+    "audio": "path audio_filepath audio_path audio_file wav file filename file_name".split(),
     "chapter": ["chapter_id"],
     "system": ["model", "recogniser", "recognizer"],
     "duration": [],
@@ -37,9 +38,12 @@ UTTERANCES = Schema(
         "hypothesis": _HYPOTHESIS,
         "errors": ["n_errors", "num_errors"],
         "words": ["n_words", "num_words"],
+        "substitutions": ["sub", "subs"],
+        "deletions": ["del", "dels"],
+        "insertions": ["ins"],
     },
-    numeric=["duration", "offset", "errors", "words"],
-    whole=["errors", "words"],
+    numeric=["duration", "offset", "errors", *COUNTS],
+    whole=["errors", *COUNTS],
     last_resort=["text", *_TEXT],
 )
 
@@ -72,7 +76,9 @@ def is_table(text: str, path: Path, side: str, columns: Mapping[str, str]) -> bo
 
 
 def read(path: Path, side: str, columns: Mapping[str, str]) -> Table:
-    mapping = {side if ours == "text" else ours: theirs for ours, theirs in columns.items()}
+    mapping = {ours: theirs for ours, theirs in columns.items() if ours != "text"}
+    if "text" in columns:
+        mapping.setdefault(side, columns["text"])
     table = read_table(path, transcript_schema(side), mapping, verbatim=[side])
     table.notes = [note for note in table.notes if f'"text" was read as "{side}"' not in note]
     table.frame = table.frame.drop(columns="text", errors="ignore").rename(columns={side: "text"})
@@ -82,25 +88,58 @@ def read(path: Path, side: str, columns: Mapping[str, str]) -> Table:
     return table
 
 
-def complete(table: Table) -> None:
-    """Name utterances after their audio where they have no id, and find that audio."""
+def complete(table: Table, *, may_number: bool = False) -> None:
+    """Name utterances after their audio where they have no id, and find that audio.
+
+    A table that needs no joining may have its utterances numbered instead.
+    """
     rows = table.frame
+    if "id" not in rows and "audio" in rows:
+        table.require_filled("audio")
+        ids = _after_their_audio(rows)
+        if not may_number or not rows.filter(["system"]).assign(id=ids).duplicated().any():
+            rows.insert(0, "id", ids)
+            table.notes.append(f"{table.path.name} has no ids, so its audio paths serve as ids.")
+    if "id" not in rows and may_number:
+        rows.insert(0, "id", _numbered(rows))
+        table.notes.append(f"{table.path.name} has no ids, so its utterances were numbered.")
     if "audio" not in rows:
         return
-    if "id" not in rows:
-        table.require_filled("audio")
-        ids = rows.audio
-        if "offset" in rows and ids.duplicated().any() and "system" not in rows:
-            ids = ids + "@" + rows.offset.fillna(0).astype(float).astype(str)
-        rows.insert(0, "id", ids)
-        table.notes.append(f"{table.path.name} has no ids, so its audio paths serve as ids.")
     if "offset" not in rows and {"start", "stop", "duration"} <= set(rows.columns):
         _add_offsets(rows)
     folder = table.path.parent
-    root = folder / "clips" if (folder / "clips").is_dir() else folder  # as in Common Voice
+    if "duration" not in rows:
+        _add_durations(rows, folder / "clip_durations.tsv")
+    # Common Voice keeps its audio in one of these.
+    root = next((folder / name for name in ("clips", "audios") if (folder / name).is_dir()), folder)
     rows["audio"] = rows.audio.map(
         lambda path: str(root / _DATA_ROOT.sub("", path)), na_action="ignore"
     )
+
+
+def _after_their_audio(rows: pd.DataFrame) -> pd.Series:
+    if "offset" not in rows:
+        return rows.audio
+    offsets = rows.offset.fillna(0).astype(float)
+    return rows.audio.where(offsets == 0, rows.audio + "@" + offsets.astype(str))
+
+
+def _numbered(rows: pd.DataFrame) -> pd.Series:
+    """Systems share a number where the speaker, the file and the reference are the same."""
+    same = rows.filter(["speaker", "audio", "reference", "words"]).assign(any="").fillna("")
+    turn = same.join(rows.filter(["system"]))
+    same["turn"] = turn.groupby(list(turn), dropna=False).cumcount()
+    return (same.groupby(list(same), sort=False).ngroup() + 1).astype(str)
+
+
+def _add_durations(rows: pd.DataFrame, listing: Path) -> None:
+    """Common Voice gives milliseconds: in a column, or in a file beside the table."""
+    if "duration_ms" in rows:
+        rows["duration"] = pd.to_numeric(rows.duration_ms, errors="coerce") / 1000
+    elif listing.is_file():
+        schema = Schema({"clip": [], "ms": ["duration[ms]"]}, ["clip", "ms"], numeric=["ms"])
+        clips = read_table(listing, schema).frame.drop_duplicates("clip")
+        rows["duration"] = rows.audio.map(clips.set_index("clip").ms / 1000)
 
 
 def _add_offsets(rows: pd.DataFrame) -> None:

@@ -1,0 +1,141 @@
+"""What changed from one stratum to another on the same clusters, as from one system to the next."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import product
+from typing import NamedTuple
+
+import numpy as np
+from scipy import optimize, special
+
+from biasaudit.stats.sample import Sample
+from biasaudit.stats.sandwich import Estimate, Floats, Signs
+
+_FOR_RIVALS = 0.1  # of the error rate: spent on which groups could be the highest or the lowest
+_DRAWS = 4_000
+
+
+class Change(NamedTuple):
+    before: float
+    after: float
+    low: float
+    high: float
+
+
+@dataclass(frozen=True)
+class Changes:
+    """A sample with two strata: the earlier and the later."""
+
+    sample: Sample
+    confidence: float
+
+    def _cell(self, stratum: int, group: int) -> int:
+        return stratum * len(self.sample.groups) + group
+
+    def _contrast(self, before: Signs, after: Signs) -> Signs:
+        signs = {self._cell(0, group): -sign for group, sign in before.items()}
+        return signs | {self._cell(1, group): sign for group, sign in after.items()}
+
+    def _level(self, stratum: int, groups: Signs) -> float:
+        return self.sample.level({self._cell(stratum, g): sign for g, sign in groups.items()})
+
+    def of_group(self, group: int) -> tuple[Change, Estimate]:
+        """Where every cluster changed alike, the estimate has the p-value of a sign test."""
+        estimate, _ = self.sample.contrast(self._contrast({group: 1}, {group: 1}))
+        clusters = self.sample.n_clusters[[self._cell(0, group), self._cell(1, group)]].min()
+        if np.isnan(estimate.se) and np.isfinite(estimate.value) and clusters > 1:
+            estimate = estimate._replace(exact_p=2 * 0.5**clusters)
+        levels = self._level(0, {group: 1}), self._level(1, {group: 1})
+        return Change(*levels, *estimate.interval(self.confidence)), estimate
+
+    def of_highest(self, groups: list[int]) -> Change:
+        """The change in the highest of the groups' levels, whichever group has it each time."""
+        earlier, later = ([{g: 1.0} for g in self._rivals(s, groups, 1)] for s in (0, 1))
+        return self._of_largest(earlier, later)
+
+    def of_spread(self, groups: list[int]) -> Change:
+        """The change in the gap between the highest level and the lowest."""
+        earlier, later = (
+            [
+                {a: 1.0, b: -1.0}
+                for a, b in product(self._rivals(s, groups, 1), self._rivals(s, groups, -1))
+                if a != b
+            ]
+            for s in (0, 1)
+        )
+        return self._of_largest(earlier, later)
+
+    def _rivals(self, stratum: int, groups: list[int], sign: int) -> list[int]:
+        """The groups that could truly be the highest, or with a sign of -1 the lowest."""
+        top = max(groups, key=lambda g: sign * self._level(stratum, {g: 1}))
+        level = _FOR_RIVALS * (1 - self.confidence) / (len(groups) - 1)
+
+        def is_behind(group: int) -> bool:
+            signs = {self._cell(stratum, top): 1, self._cell(stratum, group): -1}
+            return self.sample.contrast(signs)[0].p / 2 < level
+
+        return [g for g in groups if g == top or not is_behind(g)]
+
+    def _of_largest(self, earlier: Sequence[Signs], later: Sequence[Signs]) -> Change:
+        """The change in the largest of several contrasts, given those that could be the largest.
+
+        It is no less than any later contrast minus the truly largest earlier one. That one is not
+        known, so the interval holds for each that it could be (Berger and Boos, 1994); and
+        likewise at the upper end.
+        """
+        was = max(earlier, key=lambda signs: self._level(0, signs))
+        now = max(later, key=lambda signs: self._level(1, signs))
+        lows = [self._interval(signs, signs if signs in later else now)[0] for signs in earlier]
+        highs = [self._interval(signs if signs in earlier else was, signs)[1] for signs in later]
+        return Change(self._level(0, was), self._level(1, now), np.min(lows), np.max(highs))
+
+    def _interval(self, before: Signs, after: Signs) -> tuple[float, float]:
+        estimate, _ = self.sample.contrast(self._contrast(before, after))
+        return estimate.interval(1 - (1 - self.confidence) * (1 - 2 * _FOR_RIVALS))
+
+
+@dataclass(frozen=True)
+class PassPlan:
+    """How often a gate passes where all that it tests is truly zero.
+
+    Each gap must be shown to be within the margin, and each change to be below it. The estimates
+    are drawn as normal, with the covariance that the sample gives them.
+    """
+
+    sample: Sample
+    gaps: list[tuple[Sample, Signs]]
+    changes: list[Signs]
+    margin: float
+    confidence: float
+
+    @cached_property
+    def _tests(self) -> tuple[Floats, Floats, Floats]:
+        """Draws x tests of each estimate in units of its error; and each one's error and df."""
+        contrasts = [*self.gaps, *((self.sample, signs) for signs in self.changes)]
+        estimates = np.array([sample.contrast(signs)[0] for sample, signs in contrasts])
+        influence = np.array([sample.influence(signs) for sample, signs in contrasts])
+        left, singular, _ = np.linalg.svd(influence, full_matrices=False)
+        normal = np.random.default_rng(0).standard_normal((_DRAWS, len(singular)))
+        draws = normal @ (left * singular).T
+        draws[:, : len(self.gaps)] = np.abs(draws[:, : len(self.gaps)])
+        steady = np.isnan(estimates[:, 1]) & (np.arange(len(contrasts)) >= len(self.gaps))
+        return draws[:, ~steady], estimates[~steady, 1], estimates[~steady, 2]
+
+    def chance(self, growth: float = 1) -> float:
+        """With this many times the clusters. It is NaN if some gap has no standard error."""
+        draws, se, df = self._tests
+        if np.isnan(se).any():
+            return np.nan
+        critical = special.stdtrit(np.maximum(growth * (df + 1) - 1, 1), self.confidence)
+        return float(((draws + critical * se) < self.margin * growth**0.5).all(axis=1).mean())
+
+    def growth_for(self, chance: float) -> float:
+        if np.isnan(self.chance()):
+            return np.nan
+        low, high = np.log(1e-3), np.log(1e12)
+        if self.chance(np.exp(low)) >= chance:
+            return float(np.exp(low))
+        return float(
+            np.exp(optimize.bisect(lambda k: self.chance(np.exp(k)) - chance, low, high, xtol=0.01))
+        )
