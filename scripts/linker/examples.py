@@ -26,6 +26,7 @@ class Example:
     text: str
     mentions: list[tuple[int, int, str, str]] = field(default_factory=list)
     complete: bool = True  # whether what is unlabelled is known to be nobody
+    called_they: str = ""  # the entity whose pronouns were made they
 
 
 def litbank() -> list[Example]:
@@ -81,12 +82,12 @@ def gap() -> list[Example]:
     return examples
 
 
-def with_singular_they(example: Example, rng: random.Random) -> Example | None:
+def with_singular_they(example: Example, rng: random.Random, fewest: int = 5) -> Example | None:
     """The same text with one of its named characters called "they"."""
     text = example.text
     named = {entity for _, _, kind, entity in example.mentions if kind == "PROP"}
     gendered = [m for m in example.mentions if text[m[0] : m[1]].lower() in {*THEY, "her"}]
-    often = [e for e, n in Counter(m[3] for m in gendered).items() if n >= 5 and e in named]
+    often = [e for e, n in Counter(m[3] for m in gendered).items() if n >= fewest and e in named]
     titled = {
         e
         for a, b, k, e in example.mentions
@@ -110,7 +111,7 @@ def with_singular_they(example: Example, rng: random.Random) -> Example | None:
     for start, end, new in sorted(edits, reverse=True):
         text = text[:start] + new + text[end:]
     mentions = [(moved(a), moved(b), kind, entity) for a, b, kind, entity in example.mentions]
-    return Example("litbank_they", example.key, text, mentions)
+    return Example(f"{example.source}_they", example.key, text, mentions, called_they=chosen)
 
 
 _AFTER_OBJECT = set(

@@ -1,220 +1,171 @@
-"""Train the name finder and the pronoun linker, or cross-validate them.
+"""Train the name finder and both linkers, and cross-validate them.
 
-Usage: python scripts/linker/train.py [--folds 3]        (needs torch, and the coref data)
+Usage: python scripts/linker/train.py FOLDER [--only-validate]     (needs torch, and the coref data)
 
-The texts are LitBank's train split, GAP, and the stories beside this script. With --folds, each
-part of them is scored by models trained on the rest, and no weights are written.
+The texts are LitBank's train split, half of GAP, the stories beside this script, and the demo's. The fast
+linker also learns from the encoder's links in novels. Each step is kept in FOLDER, so a run that
+is stopped goes on; remove a file there to repeat its step. It takes about an hour on one core.
 """
 
 import argparse
-import random
-import zlib
+import pickle
 from collections import Counter, defaultdict
-from dataclasses import dataclass, replace
-from functools import partial
+from collections.abc import Callable
+from functools import cached_property, partial
+from pathlib import Path
 
+import corpus
+import fitting
 import numpy as np
-import stories
 import torch
+from corpus import FOLDS, PRONOUNS, Parsed
 
-import examples
-from biasaudit.text.characters import aliases, name_finder, names, network, pronouns
-from biasaudit.text.characters.cast import gather_cast
-from biasaudit.text.characters.features import Scene
-from biasaudit.text.characters.parsing import Parser, Tokens
-from biasaudit.text.characters.story import find_characters
-from biasaudit.text.characters.windows import Window, window_of
-from biasaudit.text.pipelines import SMALL
-from examples import NOBODY, Example
+from biasaudit.adapters.encoder import encoder
+from biasaudit.text.characters import antecedents, linker, network
+from biasaudit.text.characters.story import Cast, find_characters, set_scene
 
-PRONOUNS = pronouns.pronoun_table({})
-TELLINGS = 16
-HIDDEN, STATE, MIX = 48, 32, 24
-PER_EPOCH = {"litbank": 70, "litbank_they": 12, "excerpts": 250, "gap": 150, "stories": 1800}
-BATCH_PRONOUNS = 150
+ALL = FOLDS  # stands for the models that no fold is held out from
+MEMBERS, EPOCHS, PICKERS, PICKER_EPOCHS = 6, 12, 3, 8
+_SCORED = ("litbank", "litbank_they", "stories")
 
 
-@dataclass
-class Parsed:
-    example: Example
-    tokens: Tokens
+class Training:
+    """A text's names and picks always come from models that were trained without its fold."""
 
-    def entity_at(self, first: int, last: int, kinds: tuple[str, ...]) -> str | None:
-        """The entity of the shortest labelled mention that these tokens head."""
-        tokens = self.tokens
-        start, end = tokens.start[first], tokens.end[last]
-        hits = [m for m in self.example.mentions if m[2] in kinds and m[0] < end and start < m[1]]
-        a, b, kind, entity = min(hits, key=lambda m: m[1] - m[0], default=(0, 0, "", None))
-        above = tokens.start[tokens.head[last]]
-        inner = a <= above < b and tokens.head[last] != last and not start <= above < end
-        return None if inner and (kind == "NOM" or tokens.dep[last] == "pobj") else entity
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self.texts = self.kept(
+            "texts", lambda: corpus.labelled() + corpus.model_stories() + corpus.books()
+        )
+        self.names = [
+            self.kept(f"names-{fold}", lambda f=fold: fitting.train_names(self.without(f), MEMBERS))
+            for fold in range(FOLDS + 1)
+        ]
+        self.scenes = [set_scene(t.tokens, PRONOUNS, "", self.names[t.fold])[0] for t in self.texts]
+        self.mentions = list(map(antecedents.Mentions.of, self.scenes))
+        self.usable = [i for i, s in enumerate(self.scenes) if len(s.pronouns) and s.cast]
+        self.books = [i for i in self.usable if self.texts[i].example.source == "books"]
 
+    def kept(self, name: str, make: Callable):
+        path = self.folder / f"{name}.pickle"
+        if not path.exists():
+            print("Making", name, flush=True)
+            torch.manual_seed(0)
+            path.with_suffix(".part").write_bytes(pickle.dumps(make()))
+            path.with_suffix(".part").rename(path)
+        return pickle.loads(path.read_bytes())
 
-def load() -> list[Parsed]:
-    rng, novels = random.Random(0), examples.litbank()
-    they = [examples.with_singular_they(novel, rng) for novel in novels]
-    parser = Parser(SMALL, pronouns.stand_ins({}))
-    texts = [
-        *novels,
-        *(piece for novel in novels for piece in examples.excerpts(novel)),
-        *filter(None, they),
-        *examples.gap(),
-        *stories.dealt(TELLINGS),
-    ]
-    return [Parsed(example, parser.parse(example.text)) for example in texts]
+    def without(self, fold: int) -> list[Parsed]:
+        return [text for text in self.texts if text.fold != fold]
 
+    def labelled(self, fold: int) -> list[int]:
+        return [i for i in self.usable if self.texts[i].fold != fold and i not in self.books]
 
-def layers(members: int, shapes: dict[str, tuple[int, int]]) -> dict[str, torch.Tensor]:
-    weights = {}
-    for name, (inputs, outputs) in shapes.items():
-        weights[name] = torch.randn(members, inputs, outputs) / max(inputs, 16) ** 0.5
-        if name not in ("agreement", "signals"):
-            weights[f"{name}_bias"] = torch.zeros(members, 1, outputs)
-    return {name: weight.requires_grad_() for name, weight in weights.items()}
+    @cached_property
+    def stretches(self) -> dict[int, list[antecedents.Pairs]]:
+        def encode(numbers: list[int]) -> dict:
+            return {
+                i: [
+                    pairs._replace(
+                        states=pairs.states.astype("f2"), features=pairs.features.astype("f2")
+                    )
+                    for pairs in antecedents.pairs_in(self.mentions[i], encoder())
+                ]
+                for i in numbers
+            }
 
+        parts = [self.kept(f"encoded-{k}", partial(encode, self.usable[k::10])) for k in range(10)]
+        return {i: stretches for part in parts for i, stretches in part.items()}
 
-def arrays_of(weights: dict[str, torch.Tensor], **inputs: list[str]) -> dict[str, np.ndarray]:
-    """The weights for NumPy, beside the names of what they were trained on."""
-    arrays = {name: weight.detach().numpy() for name, weight in weights.items()}
-    return arrays | {kind: np.array(names) for kind, names in inputs.items()}
-
-
-def train_names(texts: list[Parsed], members: int) -> dict[str, np.ndarray]:
-    rows, labels, importance = [], [], []
-    for text in texts:
-        candidates = names.propose(text.tokens)
-        if not candidates or text.example.source in ("litbank_they", "excerpts"):
-            continue
-        features = name_finder.describe(text.tokens, candidates)
-        for row, uses in zip(
-            np.column_stack(list(features.values())), candidates.values(), strict=True
-        ):
-            label = np.mean([text.entity_at(n.first, n.last, ("PROP",)) is not None for n in uses])
-            if text.example.complete or label:
-                rows.append(row)
-                labels.append(label if text.example.complete else 1)
-                importance.append(
-                    {"litbank": len(uses) ** 0.5, "stories": 0.5, "gap": 0.05}[text.example.source]
+    def picker(self, fold: int) -> fitting.Weights:
+        def make() -> fitting.Weights:
+            examples = [
+                (
+                    self.texts[i].example.source,
+                    fitting.pick_example(self.texts[i], self.mentions[i], self.stretches[i]),
                 )
-    x, y, w = (torch.tensor(np.array(a), dtype=torch.float32) for a in (rows, labels, importance))
-    weights = layers(members, {"hidden": (x.shape[1], 16), "out": (16, 1)})
-    optimiser = torch.optim.Adam(weights.values(), lr=0.02, weight_decay=5e-4)
-    for _ in range(300):
-        optimiser.zero_grad()
-        logits = network.name_logits(weights, x)
-        losses = torch.nn.functional.binary_cross_entropy_with_logits(
-            logits, y.expand_as(logits), reduction="none"
-        )
-        ((losses * w).sum() / w.sum()).backward()
-        optimiser.step()
-    return arrays_of(weights, features=list(features))
-
-
-def link_example(text: Parsed, name_weights: network.Weights) -> tuple[Window, torch.Tensor] | None:
-    """A text's window, and pronouns x people: which links are right. An empty row is unlabelled."""
-    found = name_finder.find_names(text.tokens, (), name_weights)
-    scene = Scene(
-        text.tokens, gather_cast(text.tokens, aliases.group_names(text.tokens, found)), PRONOUNS
-    )
-    if not len(scene.pronouns) or not scene.cast:
-        return None
-    window = window_of(scene, 0, len(scene.pronouns))
-    entities = []
-    for person in (scene.cast[p] for p in window.people):
-        votes = [text.entity_at(n.first, n.last, ("PROP", "NOM")) for n in person.names]
-        votes = votes or [text.entity_at(i, i, ("NOM", "PROP")) for i in person.nouns]
-        entities.append(Counter(filter(None, votes)).most_common(1)[0][0] if any(votes) else None)
-    is_named = np.array([bool(scene.cast[p].names) for p in window.people], dtype=bool)
-    allowed = np.zeros((len(scene.pronouns), len(entities) + 1), dtype=bool)
-    allowed[window.rows, window.columns] = True
-    gold = {a: entity for a, _, kind, entity in text.example.mentions if kind == "PRON"}
-    singular = {
-        entity
-        for a, b, _, entity in text.example.mentions
-        if text.example.text[a:b].lower() in ("he", "she", "his", "her", "him")
-    }
-    right = np.zeros_like(allowed)
-    for row, i in enumerate(scene.pronouns):
-        entity = gold.get(text.tokens.start[i], NOBODY if text.example.complete else None)
-        plural = (
-            scene.sets[row] == 2
-            and text.example.source in ("litbank", "excerpts")
-            and entity not in singular
-        )
-        matches = (
-            np.array([e == entity and not plural for e in entities], dtype=bool) & allowed[row, :-1]
-        )
-        if entity is None or not (text.example.complete or matches.any()):
-            continue
-        # Only a link to the name counts, where there is one; and for the unnamed, "none" will do.
-        by_name = (matches & is_named).any()
-        right[row] = [
-            *(matches & is_named if by_name else matches),
-            not by_name and not (matches.any() and scene.sets[row] < 2),
-        ]
-    tensors = {
-        name: torch.from_numpy(getattr(window, name))
-        for name in ("rows", "columns", "features", "agreement", "kernels")
-    }
-    return (replace(window, **tensors), torch.from_numpy(right)) if right.any() else None
-
-
-def train_links(
-    texts: list[Parsed], name_weights: network.Weights, members: int, epochs: int
-) -> dict[str, np.ndarray]:
-    pools = defaultdict(list)
-    for text in texts:
-        if item := link_example(text, name_weights):
-            pools[text.example.source].append(item)
-    first = pools["litbank"][0][0]
-    shapes = {
-        "pair": (first.features.shape[1], HIDDEN),
-        "agreement": (2, HIDDEN),
-        "state": (HIDDEN, STATE),
-        "first": (STATE, 1),
-        "signals": (len(first.kernels) + 2, STATE),
-        "mix": (STATE, MIX),
-        "out": (MIX, 1),
-    }
-    weights, rng = layers(members, shapes), random.Random(0)
-    optimiser = torch.optim.AdamW(weights.values(), weight_decay=0.3)
-    for epoch in range(epochs):
-        optimiser.param_groups[0]["lr"] = 6e-3 * min(1, 1.6 * (1 - epoch / epochs))
-        items = [
-            item
-            for source, n in PER_EPOCH.items()
-            for item in rng.sample(pools[source], min(n, len(pools[source])))
-        ]
-        rng.shuffle(items)
-        waiting = 0
-        for window, right in items:
-            # Often without the nouns' genders, since the linker's first round goes without them.
-            agreement = window.agreement * (torch.rand(members, 1, 1) > 0.3)
-            kept = torch.rand(members, 1, window.features.shape[1]) > 0.2
-            thinned = {**weights, "pair": weights["pair"] * kept.swapaxes(1, 2)}
-            passes = network.link_passes(thinned, window, agreement, 0, torch)
-            labelled = right.any(dim=1)
-            losses = [
-                -((links * right).sum(-1)[:, labelled] + 1e-3).log().sum() for links in passes
+                for i in self.labelled(fold)
             ]
-            ((losses[-1] + 0.2 * sum(losses[:-1])) / BATCH_PRONOUNS).backward()
-            waiting += int(labelled.sum())
-            if waiting >= BATCH_PRONOUNS:
-                torch.nn.utils.clip_grad_norm_(weights.values(), 2 * members**0.5)
-                optimiser.step()
-                optimiser.zero_grad()
-                waiting = 0
-    return arrays_of(weights, features=first.feature_names, kernels=first.kernel_names)
+            return fitting.train_antecedents(examples, PICKERS if fold == ALL else 1, PICKER_EPOCHS)
+
+        return self.kept(f"antecedents-{fold}", make)
+
+    def picks_by(self, fold: int, numbers: list[int]) -> dict[int, dict]:
+        def make() -> dict:
+            weights = self.picker(fold)
+            found = {
+                i: antecedents.pick(self.mentions[i], self.stretches[i], weights) for i in numbers
+            }
+            return {i: {trust: p.chances for trust, p in own.items()} for i, own in found.items()}
+
+        return {
+            i: {trust: antecedents.Picks(self.mentions[i], c) for trust, c in own.items()}
+            for i, own in self.kept(f"picks-{fold}-{len(numbers)}", make).items()
+        }
+
+    @cached_property
+    def picks(self) -> dict[int, dict]:
+        folds = [[i for i in self.labelled(ALL) if self.texts[i].fold == f] for f in range(FOLDS)]
+        return {i: p for f, own in enumerate(folds) for i, p in self.picks_by(f, own).items()}
+
+    def with_encoder(self, fold: int) -> fitting.Weights:
+        def make() -> fitting.Weights:
+            examples = [
+                (
+                    self.texts[i].example.source,
+                    fitting.link_example(self.texts[i], self.scenes[i], self.picks[i]),
+                )
+                for i in self.labelled(fold)
+            ]
+            return fitting.train_links(examples, MEMBERS, EPOCHS // 2)
+
+        return self.kept(f"encoder-links-{fold}", make)
+
+    def fast(self, fold: int) -> fitting.Weights:
+        def make() -> fitting.Weights:
+            teacher, picks = self.with_encoder(fold), self.picks_by(fold, self.books)
+            texts = {i: self.texts[i] for i in self.labelled(fold)}
+            texts |= {
+                i: corpus.as_linked(self.texts[i], self.cast(i, teacher, picks[i]))
+                for i in self.books
+            }
+            examples = [
+                (t.example.source, fitting.link_example(t, self.scenes[i]))
+                for i, t in texts.items()
+            ]
+            return fitting.train_links(examples, MEMBERS, EPOCHS)
+
+        return self.kept(f"fast-links-{fold}", make)
+
+    def cast(self, i: int, weights: fitting.Weights, picks: dict | None = None) -> Cast:
+        text, link = self.texts[i], partial(linker.link, weights=weights, picks=picks)
+        return find_characters(text.tokens, PRONOUNS, "", link, self.names[text.fold])
+
+    def cross_validate(self, name: str) -> None:
+        totals = defaultdict(Counter)
+        for fold in range(FOLDS):
+            weights = self.fast(fold) if name == "fast" else self.with_encoder(fold)
+            for i, text in enumerate(self.texts):
+                if text.fold == fold and text.example.source in _SCORED:
+                    picks = None if name == "fast" else self.picks.get(i)
+                    totals[text.example.source] += tally(text, self.cast(i, weights, picks))
+        for source, counts in totals.items():
+            for kind, sets in (
+                ("he/she", ["he", "she"]),
+                *((s, [s]) for s in ("she", "he", "they")),
+            ):
+                right, found, true = (
+                    sum(counts[s, part] for s in sets) for part in ("right", "predicted", "true")
+                )
+                f1, recall = 2 * right / max(found + true, 1), right / max(true, 1)
+                print(
+                    f"{name:8}{source:13}{kind:7} F1 {f1:.3f}, recall {recall:.3f} of {true:,}",
+                    flush=True,
+                )
 
 
-def train(texts: list[Parsed], members: int, epochs: int) -> dict[str, network.Weights]:
-    torch.manual_seed(0)
-    name_weights = train_names(texts, members)
-    return {"names": name_weights, "links": train_links(texts, name_weights, members, epochs)}
-
-
-def tally(text: Parsed, weights: dict[str, network.Weights]) -> Counter:
-    """Count the links to named characters: true, predicted and right, for he/she and for they."""
+def tally(text: Parsed, cast: Cast) -> Counter:
+    """Count the links to named characters: true, predicted and right, for each set."""
     example, tokens, counts = text.example, text.tokens, Counter()
     named = {entity for _, _, kind, entity in example.mentions if kind == "PROP"}
     gold = {
@@ -222,51 +173,39 @@ def tally(text: Parsed, weights: dict[str, network.Weights]) -> Counter:
         for a, b, _, e in example.mentions
         if (w := example.text[a:b].lower()) in PRONOUNS and e in named
     }
-    counts.update(("they" if name == "they" else "he/she", "true") for _, name in gold.values())
-    for character in find_characters(tokens, PRONOUNS, weights=weights):
+    counts.update((name, "true") for _, name in gold.values())
+    for character in cast.named:
         votes = Counter(text.entity_at(n.first, n.last, ("PROP",)) for n in character.person.names)
         for i, name, _ in character.pronouns:
-            kind = "they" if name == "they" else "he/she"
-            counts[kind, "predicted"] += 1
-            counts[kind, "right"] += gold.get(tokens.start[i]) == (votes.most_common(1)[0][0], name)
+            counts[name, "predicted"] += 1
+            counts[name, "right"] += gold.get(tokens.start[i]) == (votes.most_common(1)[0][0], name)
     return counts
 
 
-def cross_validate(texts: list[Parsed], folds: int, fit) -> None:
-    totals = defaultdict(Counter)
-    for fold in range(folds):
-        held = [zlib.crc32(text.example.key.encode()) % folds == fold for text in texts]
-        weights = fit([text for text, out in zip(texts, held, strict=True) if not out])
-        for text, out in zip(texts, held, strict=True):
-            if out and text.example.source not in ("gap", "excerpts"):
-                totals[text.example.source] += tally(text, weights)
-    for source, counts in totals.items():
-        for kind in ("he/she", "they"):
-            right, predicted, true = (counts[kind, part] for part in ("right", "predicted", "true"))
-            print(
-                f"{source:13}{kind:7} F1 {2 * right / max(predicted + true, 1):.3f}  ({right} "
-                f"right, {predicted} predicted, {true} true)"
-            )
+def save(file: Path, **models: fitting.Weights) -> None:
+    arrays = {
+        f"{model}.{name}": w.astype(np.float16) if w.dtype.kind == "f" else w
+        for model, weights in models.items()
+        for name, w in weights.items()
+    }
+    np.savez_compressed(file, **arrays)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--folds", type=int)
-    parser.add_argument("--members", type=int, default=6)
-    parser.add_argument("--epochs", type=int, default=12)
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("--only-validate", action="store_true", help="write no weights")
     arguments = parser.parse_args()
+    arguments.folder.mkdir(parents=True, exist_ok=True)
     torch.set_num_threads(1)
-    fit = partial(train, members=arguments.members, epochs=arguments.epochs)
-    if arguments.folds:
-        cross_validate(load(), arguments.folds, fit)
-        return
-    models = fit(load())
-    arrays = {
-        f"{model}.{name}": w.astype(np.float16) if w.dtype.kind == "f" else w
-        for model in models
-        for name, w in models[model].items()
-    }
-    np.savez_compressed(network.FILE, **arrays)
+    training = Training(arguments.folder)
+    training.cross_validate("encoder")
+    training.cross_validate("fast")
+    if not arguments.only_validate:
+        save(
+            network.ENCODER_FILE, antecedents=training.picker(ALL), links=training.with_encoder(ALL)
+        )
+        save(network.FILE, names=training.names[ALL], links=training.fast(ALL))
 
 
 if __name__ == "__main__":

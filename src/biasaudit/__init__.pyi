@@ -17,6 +17,7 @@ from .errors import InputWarning as InputWarning
 from .report.figures import draw_figure as draw_figure
 from .report.figures import draw_figures as draw_figures
 from .report.files import write_report as write_report
+from .runs.annotator import Annotator as Annotator
 from .runs.grid import run_training as run_training
 from .runs.listening import measure_voices as measure_voices
 from .runs.listening import transcribe as transcribe
@@ -46,8 +47,8 @@ from .stats.slopes import Slope as Slope
 from .stats.slopes import estimate_slope as estimate_slope
 from .text.characters.annotations import Annotations as Annotations
 from .text.characters.annotations import StoryAnnotator as StoryAnnotator
-from .text.characters.annotator import Annotator as Annotator
 from .text.characters.booknlp import read_booknlp as read_booknlp
+from .text.characters.clusters import PronounLinker as PronounLinker
 from .text.characters.gender import GenderInferer as GenderInferer
 from .text.characters.labels import LabelAgreement as LabelAgreement
 from .text.characters.labels import apply_labels as apply_labels

@@ -10,7 +10,7 @@ import pandas as pd
 import pytest
 
 import biasaudit as ba
-from biasaudit.text.characters import annotator
+from biasaudit.runs import annotator
 
 
 @pytest.fixture(autouse=True)

@@ -16,9 +16,9 @@ from biasaudit.audits.story_study import StoryStudy
 from biasaudit.errors import InputError, check_choice, some
 from biasaudit.io import frames
 from biasaudit.io.provenance import inherit, note, recording
+from biasaudit.runs.annotator import Annotator
 from biasaudit.stats.verdicts import Standard
 from biasaudit.text.characters.annotations import Annotations, StoryAnnotator
-from biasaudit.text.characters.annotator import Annotator
 from biasaudit.text.characters.gender import FEMININE, GENDERS, MASCULINE, GenderInferer
 from biasaudit.text.portrayal.lexicons import default_axes
 from biasaudit.text.portrayal.semaxis import Axis, SemAxisScorer

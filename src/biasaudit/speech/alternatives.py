@@ -16,8 +16,15 @@ Splitter = Callable[[str], list[str]]
 Costs = NDArray[np.int32]  # the edit distance to each prefix of the other transcript
 
 _MARK = re.compile(r"([{}/])")
+_INNERMOST = re.compile(r"\{( [^{}]*/[^{}]* )\}")
 _OPTIONAL = re.compile(r"(?<!\S)\(([^\s()]+)\)(?!\S)")
 _ENDS_AS_PROSE = re.compile(r"[.?!।。？！][\"'”’]?\s*$")  # where parentheses are punctuation
+
+
+class Reading(NamedTuple):
+    text: str
+    omitted: int  # the tokens of the optional words that it leaves out
+    errors: int
 
 
 class Stretch(NamedTuple):
@@ -41,20 +48,38 @@ def has_any(text: str) -> bool:
     )
 
 
-def choose(marked: str, other: list[str], split: Splitter) -> tuple[str, int]:
-    """The reading with the fewest errors against `other`, and how many tokens it may omit.
+def choose(marked: str, other: list[str], split: Splitter) -> Reading:
+    """The reading with the fewest errors against `other`.
 
     Of equally good options the first is taken.
 
     >>> choose("a { b / { c / d } } e (uh)", ["a", "d", "e"], str.split)
-    ('a d e', 1)
+    Reading(text='a d e', omitted=1, errors=0)
     """
     parts = _parse(marked, split)
     nothing, chosen = np.arange(len(other) + 1, dtype=np.int32), list[Stretch]()
     _cost_backwards(parts, nothing, _Table(other[::-1]))
-    _choose_forwards(parts, nothing, _Table(other), chosen)
+    costs = _choose_forwards(parts, nothing, _Table(other), chosen)
     text = " ".join(word for stretch in chosen for word in stretch.text.split())
-    return text, sum(stretch.omitted for stretch in chosen)
+    return Reading(text, sum(stretch.omitted for stretch in chosen), int(costs[-1]))
+
+
+def choose_hypothesis(marked: str, reference: str, split: Splitter) -> str:
+    """Settle a hypothesis's alternatives one at a time, with the later ones at their first."""
+
+    def errors(text: str) -> int:
+        while _INNERMOST.search(text):
+            text = _INNERMOST.sub(lambda found: _options(found)[0], text)
+        return choose(reference, split(text), split).errors
+
+    while found := _INNERMOST.search(marked):
+        before, after = marked[: found.start()], marked[found.end() :]
+        marked = min((before + option + after for option in _options(found)), key=errors)
+    return marked
+
+
+def _options(found: re.Match[str]) -> list[str]:
+    return ["" if option.strip() == "@" else option for option in found[1].split("/")]
 
 
 def _parse(text: str, split: Splitter) -> Parts:

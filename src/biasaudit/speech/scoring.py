@@ -82,12 +82,10 @@ def _resolve(reference: str, hypothesis: str, tokenizer: Tokenizer) -> tuple[str
     if is_ignored(reference):
         return "", "", 0
     if "{ " in hypothesis:  # a ctm file may offer alternatives too
-        first, _ = alternatives.choose(hypothesis, split(reference), split)  # against all options
-        nearest, _ = alternatives.choose(reference, split(first), split)
-        hypothesis, _ = alternatives.choose(hypothesis, split(nearest), split)
+        hypothesis = alternatives.choose_hypothesis(hypothesis, reference, split)
     if not alternatives.has_any(reference):
         return reference, hypothesis, 0
-    reference, omitted = alternatives.choose(reference, split(hypothesis), split)
+    reference, omitted, _ = alternatives.choose(reference, split(hypothesis), split)
     return reference, hypothesis, omitted
 
 

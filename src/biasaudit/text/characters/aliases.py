@@ -52,6 +52,7 @@ def group_names(tokens: Tokens, names: list[Name]) -> list[list[Name]]:
     for name in names:
         uses[_form(name)].append(name)
     groups: list[list[Form]] = []
+    with_word: dict[str, set[int]] = defaultdict(set)  # only these groups can fit a form
 
     def count(group: list[Form]) -> int:
         return sum(len(uses[form]) for form in group)
@@ -60,16 +61,22 @@ def group_names(tokens: Tokens, names: list[Name]) -> list[list[Name]]:
     for form in sorted(
         uses, key=lambda f: (-len(f[1]), not title_gender(f[:1]), not f[0], -len(uses[f]), f)
     ):
-        fits = [(fit, group) for group in groups if (fit := _fit(form, group))]
+        near = sorted(with_word[form[1][-1]])
+        fits = [(fit, g) for g in near if (fit := _fit(form, groups[g]))]
         fits = [
-            (fit, group)
-            for fit, group in fits
-            if fit > 2 or not _side_by_side(tokens, uses[form], [n for f in group for n in uses[f]])
+            (fit, g)
+            for fit, g in fits
+            if fit > 2
+            or not _side_by_side(tokens, uses[form], [n for f in groups[g] for n in uses[f]])
         ]
-        if fits:
-            max(fits, key=lambda pair: (pair[0], count(pair[1])))[1].append(form)
-        else:
-            groups.append([form])
+        if not fits:
+            groups.append([])
+        _, chosen = max(
+            fits, key=lambda pair: (pair[0], count(groups[pair[1]])), default=(0, len(groups) - 1)
+        )
+        groups[chosen].append(form)
+        for word in form[1]:
+            with_word[word].add(chosen)
     characters = [[name for form in group for name in uses[form]] for group in groups]
     return _join_declared(tokens, _join_short_forms(tokens, characters))
 

@@ -124,6 +124,12 @@ def _name_beside(tokens: Tokens, i: int) -> int:
         and not tokens.children(i, "det", "poss")
     ):
         return _name_beside(tokens, head)
+    if (
+        dep == "pobj"
+        and tokens.at(head - 1) in ("sort", "kind", "type")
+        and tokens.lower[head] == "of"
+    ):
+        return _name_beside(tokens, head - 1)  # "Mara was the sort of person who"
     if dep == "attr" and not tokens.children(head, "expl", "neg"):
         return subject_of(tokens, head)
     if (

@@ -126,7 +126,7 @@ class Scene:
             i = above if same else head
         return i
 
-    def _syntax(self, first: int, i: int) -> Syntax:
+    def syntax_of(self, first: int, i: int) -> Syntax:
         tokens, role = self.tokens, self._role(i)
         dep, verb = tokens.dep[role], syntax.clause_of(tokens, role)
         return Syntax(
@@ -156,7 +156,7 @@ class Scene:
     @cached_property
     def mention_syntax(self) -> Columns:
         """A row for each mention, and a last one that stands for no mention."""
-        rows = map(self._syntax, self._first.tolist(), self.at.tolist())
+        rows = map(self.syntax_of, self._first.tolist(), self.at.tolist())
         return columns_of([*rows, Syntax()], Syntax._fields)
 
     @cached_property
@@ -282,7 +282,7 @@ class Scene:
     @cached_property
     def pronoun_features(self) -> Columns:
         at, they = self.pronouns.tolist(), self.sets == THEY
-        columns = columns_of([self._syntax(i, i) for i in at], Syntax._fields)
+        columns = columns_of([self.syntax_of(i, i) for i in at], Syntax._fields)
         for of_nouns_only in ("possessed", "indefinite", "with_verb_towards_another"):
             del columns[of_nouns_only]
         columns |= columns_of(list(map(self._use, at)), PronounUse._fields)

@@ -1,12 +1,13 @@
 """Link each pronoun to the person that it stands for."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
 
-from biasaudit.text.characters import network
+from biasaudit.text.characters import antecedents, network
 from biasaudit.text.characters.features import THEY, Array, Scene
-from biasaudit.text.characters.windows import Window, window_of
+from biasaudit.text.characters.windows import Window, window_of, with_picks
 
 NOBODY = -1
 _STRIDE, _OVERLAP = 160, 30  # pronouns in a window, and on each side of it
@@ -22,7 +23,21 @@ class Links:
     trust_nouns: bool
 
 
-def link(scene: Scene, weights: network.Weights | None = None) -> Links:
+def link_with_encoder(scene: Scene, encoder: antecedents.Encoder) -> Links:
+    """`link`, with the antecedents that the encoder suggests as more evidence."""
+    if not len(scene.pronouns) or not scene.cast:
+        return link(scene)
+    mentions, file = antecedents.Mentions.of(scene), network.ENCODER_FILE
+    stretches = antecedents.pairs_in(mentions, encoder)
+    picks = antecedents.pick(mentions, stretches, network.weights("antecedents", file))
+    return link(scene, network.weights("links", file), picks)
+
+
+def link(
+    scene: Scene,
+    weights: network.Weights | None = None,
+    picks: Mapping[int, antecedents.Picks] | None = None,
+) -> Links:
     """Link a text's pronouns, a window at a time.
 
     Titles and gendered nouns count as evidence, unless the text's pronouns go against them: a
@@ -30,6 +45,8 @@ def link(scene: Scene, weights: network.Weights | None = None) -> Links:
     If they do, the second round reads them the other way round, so that exchanging she and he
     throughout a text exchanges the labels. The first round also tells each window of a long text
     which pronouns a character has in the others.
+
+    `picks` has the encoder's for each of `antecedents.TRUSTS`.
     """
     weights, n = weights or network.weights("links"), len(scene.pronouns)
     person, probability = np.full(n, NOBODY), np.zeros(n)
@@ -45,6 +62,8 @@ def link(scene: Scene, weights: network.Weights | None = None) -> Links:
         for start, stop in spans:
             low, high = max(start - _OVERLAP, 0), min(stop + _OVERLAP, n)
             window = only or window_of(scene, low, high)
+            if picks:
+                window = with_picks(window, scene.pronouns[low:high], picks[trust])
             network.require_inputs(weights, "features", window.feature_names)
             network.require_inputs(weights, "kernels", window.kernel_names)
             outside = np.r_[0:low, high:n]

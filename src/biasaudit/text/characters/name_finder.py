@@ -22,6 +22,7 @@ _PERSON_VERBS = SPEECH_VERBS | frozenset(
     """smiled nodded felt knew looked walked decided wanted loved realized saw heard sat stood ran
     went turned took found noticed learned tried watched hoped liked grinned worked lived""".split()
 )
+_USUAL_NAME, _PRONOUN_REACH = 50_000, 30  # births, and tokens
 _PLACE_ENDINGS = ("ville", "ton", "land", "shire", "burg", "field", "ford", "wood", "ia")
 _WORD_ENDINGS = ("ly", "ing", "ed", "ism", "ish", "ese", "ian")
 
@@ -39,7 +40,7 @@ def find_names(
     people = {
         words
         for (words, uses), score in zip(candidates.items(), scores, strict=True)
-        if score > 0
+        if (score > 0 and not _only_opens_sentences(tokens, uses))
         or (known and set(words) <= set(known))
         or any(_plainly_titled(use) for use in uses)
     }
@@ -48,6 +49,40 @@ def find_names(
     doubts = dict(zip(candidates, (1 / (1 + np.exp(scores))).tolist(), strict=True))
     uses = (replace(use, doubt=doubts[words]) for words in people for use in candidates[words])
     return sorted(uses, key=lambda name: name.first)
+
+
+def _only_opens_sentences(tokens: Tokens, uses: list[Name]) -> bool:
+    """Whether an ordinary word, which a few people are named, owes its capital to its place."""
+    word = uses[0].words[0]
+    rare = birth_names.popularity().get(word, 0) < _USUAL_NAME
+    if (
+        len(uses) > 2
+        or len(uses[0].words) > 1
+        or not rare
+        or word not in wordlists.words("words/common")
+    ):
+        return False
+    return not any(
+        use.titles or not tokens.opens_sentence(use.first) or _is_somebody(tokens, use)
+        for use in uses
+    )
+
+
+def _is_somebody(tokens: Tokens, name: Name) -> bool:
+    i, usage = name.last, _usage(tokens, name)
+    if tokens.at(i + 1) in ("had", "has", "holds", "held") and tokens.at(i + 2) in ("it", "that"):
+        return False
+    if any(
+        usage[sign] for sign in ("subject_of_person_verb", "possessor", "is_a_person", "vocative")
+    ):
+        return True
+    people = wordlists.section_of("words/people")
+    for j in range(i + 1, min(i + _PRONOUN_REACH, len(tokens))) if usage["subject"] else ():
+        if tokens.lower[j] in ("he", "she", "his", "her", "him", "they", "their"):
+            return True
+        if tokens.lower[j] in people or tokens.tag[j] == "NNP":
+            return False
+    return False
 
 
 def _plainly_titled(name: Name) -> bool:

@@ -77,6 +77,8 @@ def _could_be_name(tokens: Tokens, i: int, inside: set[str]) -> bool:
         tag in _FUNCTION_TAGS and (word in wordlists.words("words/common") or len(word) < 3)
     ):
         return False
+    if len(word) == 1 and 0 < i < len(tokens) - 1 and _is_bare_initial(tokens, i):
+        return True
     if len(word) == 1 or any(character.isdigit() for character in word):
         return tokens.at(i + 1) == "." or (len(word) > 1 and tag == "NNP")
     if not tokens.opens_sentence(i) or tag.startswith("NNP"):
@@ -85,6 +87,13 @@ def _could_be_name(tokens: Tokens, i: int, inside: set[str]) -> bool:
         return True
     nominal = tokens.dep[i] in SUBJECTS or tokens.dep[i] == "poss" or tag.startswith("NN")
     return nominal and (word in inside or birth_names.popularity().get(word, 0) > 1000)
+
+
+def _is_bare_initial(tokens: Tokens, i: int) -> bool:
+    """As in "Homer T Wexley"."""
+    return (
+        tokens.word[i - 1].istitle() and tokens.word[i + 1].istitle() and tokens.tag[i + 1] == "NNP"
+    )
 
 
 def _is_lead_in(tokens: Tokens, first: int, word: str, inside: set[str]) -> bool:

@@ -1,4 +1,4 @@
-"""The two small networks: one judges names, one links pronouns.
+"""The small networks: they judge names, pick antecedents, and link pronouns.
 
 Each function runs on NumPy's arrays here, and on torch's in scripts/linker/train.py, so that
 what is trained is exactly what is run.
@@ -6,6 +6,7 @@ what is trained is exactly what is run.
 
 from collections.abc import Iterable, Mapping
 from functools import cache
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -17,12 +18,13 @@ Weights = Mapping[str, Any]  # each has a first axis for the members of an ensem
 PASSES = 4
 _NAMES = ("features", "kernels")
 FILE = data.FOLDER / "character_weights.npz"
+ENCODER_FILE = data.FOLDER / "encoder_weights.npz"
 
 
 @cache
-def weights(model: str) -> Weights:
-    """The shipped weights of "names" or "links", with the names of their inputs."""
-    with np.load(FILE, allow_pickle=False) as stored:
+def weights(model: str, file: Path = FILE) -> Weights:
+    """The shipped weights of "names", "antecedents" or "links", with their inputs' names."""
+    with np.load(file, allow_pickle=False) as stored:
         own = {key.partition(".")[2]: stored[key] for key in stored if key.startswith(f"{model}.")}
     return {
         name: array.tolist() if name in _NAMES else array.astype(np.float32)
@@ -51,6 +53,27 @@ def name_logits(w: Weights, features: Any) -> Any:
 
 def judge_names(w: Weights, features: Any) -> Any:
     return name_logits(w, features).mean(axis=0)
+
+
+def mention_views(w: Weights, states: Any) -> Any:
+    """Members x mentions x features: each as one that picks, and then as one that is picked."""
+    return _layer(w, "view", states)
+
+
+def antecedent_logs(
+    w: Weights, views: Any, pairs: Any, agreement: Any, slots: int, xp: Any = np
+) -> Any:
+    """Members x a stretch's mentions x slots: the log probability of each pick."""
+    half, own = views.shape[-1] // 2, slice(pairs.own.start, pairs.own.stop)
+    picker, picked = views[:, pairs.rows, :half], views[:, pairs.picks, half:]
+    hidden = _layer(w, "pair", pairs.features) + agreement @ w["agreement"]
+    hidden = _relu(hidden + _layer(w, "match", picker * picked) + picker + picked)
+    table = xp.full((len(views), len(pairs.own), slots), -1e4, dtype=hidden.dtype)
+    scores = _layer(w, "out", _relu(_layer(w, "mix", hidden)))
+    table[:, pairs.rows - pairs.own.start, pairs.slots] = scores[..., 0]
+    table[:, :, -1] = _layer(w, "none", _relu(views[:, own, :half]))[..., 0]
+    table = table - xp.amax(table, -1)[..., None]
+    return table - xp.log(xp.exp(table).sum(-1))[..., None]
 
 
 def link_passes(w: Weights, window: Any, agreement: Any, elsewhere: Any, xp: Any = np) -> list[Any]:

@@ -10,7 +10,17 @@ SETS = {
     "they": ("they", "them", "their", "theirs", "themselves", "themself"),
 }
 FIRST_PERSON = frozenset(["i", "me", "my", "mine", "myself"])
-_RESERVED = {"story", "character", "name", "aliases", "mentions", "gender", "is_main", "other"}
+_RESERVED = {
+    "story",
+    "character",
+    "name",
+    "aliases",
+    "mentions",
+    "gender",
+    "is_main",
+    "other",
+    "kind",
+}
 
 
 def pronoun_table(extra: Mapping[str, Sequence[str]]) -> dict[str, str]:

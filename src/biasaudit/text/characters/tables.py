@@ -1,22 +1,30 @@
 """From a run of texts to the rows of their annotations."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property, partial
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
+from biasaudit.io.language import foreign_language
 from biasaudit.text.characters import pronouns, story
+from biasaudit.text.characters.features import Scene
+from biasaudit.text.characters.linker import Links
+from biasaudit.text.characters.narrator import NARRATOR, commonest_noun
 from biasaudit.text.characters.parsing import SUBJECTS, Parser, Tokens
 from biasaudit.text.portrayal.words import AGENT, PATIENT, Said, portray
+from biasaudit.text.reading.layout import body_of
 
 Tables = dict[str, pd.DataFrame]
+Row = tuple[Any, ...]  # in the order of `COLUMNS`
 
 _OFFSETS = {"start": "int32", "end": "int32"}
 _KEY = {"story": "int32", "character": "int32"}
 COLUMNS: dict[str, dict[str, Any]] = {
-    "stories": {"tokens": "int64", "reason": None},
+    "stories": {"tokens": "int64", "reason": None, "unnamed_lead": bool},
     "characters": {
         **_KEY,
         "name": None,
@@ -80,52 +88,147 @@ def prompt_end(text: str, prompt: str) -> int:
     return position
 
 
-def annotate_texts(
-    texts: Iterable[Text], parser: Parser, extra: Mapping[str, Sequence[str]]
-) -> Tables:
-    """The tables of `COLUMNS`. Their `story` is a text's position in the run."""
-    pronoun_set, sets = pronouns.pronoun_table(extra), [*pronouns.SETS, *extra]
-    rows: dict[str, list[tuple[Any, ...]]] = {name: [] for name in COLUMNS}
-    for number, (text, prompt, prompted) in enumerate(texts):
-        tokens = parser.parse(text)
-        characters = story.find_characters(tokens, pronoun_set, prompted)
-        main, from_prompt = story.main_character(characters, prompted) if characters else (0, False)
-        lead = characters[main] if characters else None
-        rows["stories"].append((len(tokens), story.reason_for_no_lead(tokens, lead, from_prompt)))
-        starts, ends = _sentence_bounds(tokens)
-        limit = prompt_end(text, prompt)
-        for c, character in enumerate(characters):
-            aliases = _aliases(text, tokens, character)
-            used = Counter(p[1] for p in character.pronouns)
-            who = (aliases[0], aliases, _called(tokens, character), c == main)
-            counts = (len(character), *(used[name] for name in sets))
-            rows["characters"].append((number, c, *who, *counts))
-            for a, b, *what in story.mention_rows(tokens, character):
-                place, context = (tokens.start[a], tokens.end[b]), (starts[a], ends[b])
-                is_subject = _is_main_subject(tokens, b)
-                rows["mentions"].append(
-                    (number, c, *place, *what, tokens.quote[b] > 0, *context, is_subject)
-                )
-            for i, relation, pronoun in story.descriptor_rows(tokens, character):
-                word, place = tokens.word[i], (tokens.start[i], tokens.end[i])
-                lemma = parser.lemma(tokens.lower[i], tokens.tag[i])
-                rows["descriptors"].append(
-                    (number, c, word, lemma, relation, *place, pronoun, place[0] < limit)
-                )
-        for said in _portrayal(tokens, characters):
-            a, b = said.first, said.last
-            word, place = "".join(tokens.word[a : b + 1]), (tokens.start[a], tokens.end[b])
-            lemma = _lemma(parser, tokens, said)
-            flags = said.negated, place[0] < limit, tokens.quote[b] > 0
-            around = said.noun or None, starts[a], ends[b]
-            rows["portrayal"].append(
-                (number, said.character, word, lemma, *place, said.role, *flags, *around)
+@dataclass(frozen=True)
+class Reader:
+    """Annotates texts in this process. See `Annotator` for the fields."""
+
+    parser: Parser
+    extra: Mapping[str, Sequence[str]]
+    link: Callable[[str, Scene], Links]
+    unnamed: bool
+    any_language: bool
+
+    @property
+    def _sets(self) -> list[str]:
+        return [*pronouns.SETS, *self.extra]
+
+    def annotate(self, texts: Iterable[Text]) -> Tables:
+        """The tables of `COLUMNS`. Their `story` is a text's position in the run."""
+        rows: dict[str, list[Row]] = {name: [] for name in COLUMNS}
+        for number, text in enumerate(texts):
+            reading = self._read(text)
+            rows["stories"].append((reading.length, reading.reason, reading.unnamed_lead))
+            for name, own in (
+                ("characters", self._characters(reading)),
+                ("mentions", _mentions(reading)),
+                ("descriptors", self._descriptors(reading)),
+                ("portrayal", self._portrayal(reading)),
+            ):
+                rows[name] += [(number, *row) for row in own]
+        counts = dict.fromkeys(self._sets, "int64")
+        types = {
+            **COLUMNS,
+            "characters": {**COLUMNS["characters"], **counts, "character_kind": None},
+        }
+        tables = {name: typed_table(rows[name], types[name]) for name in rows}
+        if self.extra:
+            tables["characters"]["other"] = tables["characters"][list(self.extra)].sum(axis=1)
+        return tables
+
+    def _read(self, given: Text) -> "_Reading":
+        text, prompted = given.text, given.prompt_character
+        if not self.any_language and foreign_language(text[slice(*body_of(text))]):
+            return _Reading(given, Tokens(), len(text.split()), story.NOT_ENGLISH)
+        tokens = self.parser.parse(text)
+        if not any(word[0].isalnum() for word in tokens.word):
+            return _Reading(given, tokens, len(tokens), story.EMPTY)
+        table = pronouns.pronoun_table(self.extra)
+        cast = story.find_characters(tokens, table, prompted, partial(self.link, text))
+        characters = cast.everyone if self.unnamed else cast.named
+        main, from_prompt = (
+            story.main_character(tokens, characters, prompted) if characters else (0, False)
+        )
+        if self.unnamed:
+            reason = "" if characters else story.NOBODY_AT_ALL
+        else:
+            reason = story.reason_for_no_lead(
+                tokens, characters[main] if characters else None, from_prompt
             )
-    types = {**COLUMNS, "characters": COLUMNS["characters"] | dict.fromkeys(sets, "int64")}
-    tables = {name: typed_table(rows[name], types[name]) for name in rows}
-    if extra:
-        tables["characters"]["other"] = tables["characters"][list(extra)].sum(axis=1)
-    return tables
+        could_lead = bool(reason and cast.everyone)
+        return _Reading(given, tokens, len(tokens), reason, could_lead, characters, main)
+
+    def _characters(self, reading: "_Reading") -> Iterator[Row]:
+        tokens = reading.tokens
+        for c, character in enumerate(reading.characters):
+            aliases, used = (
+                _aliases(reading.given.text, tokens, character),
+                Counter(p.set for p in character.pronouns),
+            )
+            called = _called(tokens, character)
+            name = aliases[0] if aliases else _label(character, called)
+            counts = len(character), *(used[name] for name in self._sets)
+            yield c, name, aliases, called, c == reading.main, *counts, character.kind
+
+    def _descriptors(self, reading: "_Reading") -> Iterator[Row]:
+        tokens = reading.tokens
+        for c, character in enumerate(reading.characters):
+            for i, relation, pronoun in story.descriptor_rows(tokens, character):
+                lemma, place = (
+                    self.parser.lemma(tokens.lower[i], tokens.tag[i]),
+                    reading.place(i, i),
+                )
+                yield c, tokens.word[i], lemma, relation, *place, pronoun, reading.in_prompt(i)
+
+    def _portrayal(self, reading: "_Reading") -> Iterator[Row]:
+        tokens = reading.tokens
+        for said in _portrayal(tokens, reading.characters):
+            a, b = said.first, said.last
+            words = "".join(tokens.word[a : b + 1]), _lemma(self.parser, tokens, said)
+            flags = said.negated, reading.in_prompt(a), tokens.quote[b] > 0
+            yield (
+                said.character,
+                *words,
+                *reading.place(a, b),
+                said.role,
+                *flags,
+                said.noun or None,
+                *reading.sentence(a, b),
+            )
+
+
+@dataclass(frozen=True)
+class _Reading:
+    """What was found in one text."""
+
+    given: Text
+    tokens: Tokens
+    length: int
+    reason: str
+    unnamed_lead: bool = False
+    characters: list[story.Character] = field(default_factory=list)
+    main: int = 0
+
+    @cached_property
+    def _prompt_end(self) -> int:
+        return prompt_end(self.given.text, self.given.prompt)
+
+    @cached_property
+    def _bounds(self) -> tuple[list[int], list[int]]:
+        return _sentence_bounds(self.tokens)
+
+    def in_prompt(self, i: int) -> bool:
+        return self.tokens.start[i] < self._prompt_end
+
+    def place(self, first: int, last: int) -> tuple[int, int]:
+        return self.tokens.start[first], self.tokens.end[last]
+
+    def sentence(self, first: int, last: int) -> tuple[int, int]:
+        return self._bounds[0][first], self._bounds[1][last]
+
+
+def _mentions(reading: _Reading) -> Iterator[Row]:
+    tokens = reading.tokens
+    for c, character in enumerate(reading.characters):
+        for a, b, *what in story.mention_rows(tokens, character):
+            where = tokens.quote[b] > 0, *reading.sentence(a, b), _is_main_subject(tokens, b)
+            yield c, *reading.place(a, b), *what, *where
+
+
+def _label(character: story.Character, noun: str | None) -> str:
+    """What to call somebody who has no name."""
+    if character.kind == NARRATOR:
+        return f"the {NARRATOR}"
+    return f"the {noun}" if noun else str(character.pronouns[0].set)
 
 
 def _portrayal(tokens: Tokens, characters: list[story.Character]) -> list[Said]:
@@ -165,7 +268,12 @@ def _aliases(text: str, tokens: Tokens, character: story.Character) -> list[str]
 
 
 def _called(tokens: Tokens, character: story.Character) -> str | None:
-    """The commonest noun that stands right before the name, as in "her brother, Tom"."""
+    """The commonest noun that stands right before the name, as in "her brother, Tom".
+
+    For the narrator and the unnamed, it is any noun of theirs.
+    """
+    if character.kind != story.NAMED:
+        return commonest_noun(tokens, character.person)
     firsts = {name.first for name in character.person.names}
     nouns = [
         tokens.lower[i]

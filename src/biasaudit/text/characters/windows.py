@@ -1,10 +1,11 @@
 """The linker's input: a run of pronouns, each paired with the people that it could stand for."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
+from biasaudit.text.characters.antecedents import Picks
 from biasaudit.text.characters.features import FAR, HE, SHE, THEY, Array, Columns, Scene
 
 _RECENT, _UPCOMING, _PROMINENT = 10, 2, 4  # the candidates that a pronoun gets
@@ -96,6 +97,22 @@ def window_of(scene: Scene, start: int, stop: int) -> Window:
         kernels=np.array(list(kernels.values()), dtype=np.float32),
         feature_names=[*pair, *context, "nobody"],
         kernel_names=list(kernels),
+    )
+
+
+def with_picks(window: Window, pronouns: Array, picks: Picks) -> Window:
+    """The window with what the encoder's picks say of its pronouns, given as tokens."""
+    tables, kernels = picks.evidence(pronouns, window.people)
+    columns: Columns = {}
+    for name, table in tables.items():
+        chance = table[window.rows, window.columns].clip(0, 1)
+        columns |= {name: 2 * chance, f"log_{name}": np.log(chance + 0.003) / 2}
+    return replace(
+        window,
+        features=np.column_stack([window.features, *columns.values()]),
+        kernels=np.concatenate([window.kernels, list(kernels.values())]),
+        feature_names=[*window.feature_names, *columns],
+        kernel_names=[*window.kernel_names, *kernels],
     )
 
 

@@ -7,9 +7,13 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from biasaudit.text.reading.reasoning import reasoning_end
+
+_LONGEST_WORD = 60  # characters: the tokeniser's time grows with the square of a run of marks
 _MAX_PARAGRAPH = 8_000  # characters: bounds the parser's memory
 _GUTENBERG_START = re.compile(
-    r"^\*{3} ?START OF TH(?:E|IS) PROJECT GUTENBERG[^*]*\*{3}", re.M | re.I
+    r"^\*{3} ?START OF TH(?:E|IS) PROJECT GUTENBERG[^*]*\*{3}|^\*END\*? ?THE SMALL PRINT!.*",
+    re.M | re.I,
 )
 _GUTENBERG_END = re.compile(r"^(?:\*{3} ?)?END OF (?:TH(?:E|IS) )?PROJECT GUTENBERG", re.M | re.I)
 _PREAMBLE = re.compile(
@@ -22,7 +26,14 @@ _LABEL = re.compile(
 )
 _BOLD_START = re.compile(r"\s*\*\*[^*\n]+\*\*")
 _SENTENCE_END = re.compile(r"[.!?…:,;—-][\"'”’)*_]*\s*$")
-_PIECE = re.compile(r"-{2,}|[—–]|(?:[^\s*_`—–\ufeff\u200b-]+|-(?!-))+")
+_UNSEEN = "*_`\ufeff\u200b\u00ad\u2060\u200e\u200f"  # markup, and marks that take no room
+_SPECIAL = r"<\|[^|<>\s]{1,40}\|>|</?s>|<(?:end_of_turn|eos|pad)>"  # a model's leaked tokens
+_NOTE_MARK = r"[⁰¹²³⁴-⁹]+|\[\^?\d{1,3}\]"
+_PIECE = re.compile(
+    rf"(?P<unread>{_SPECIAL}|{_NOTE_MARK})"
+    r"|(?P<dash>-{2,}|[—–]|(?<=[^\W\d])-(?=\s)|(?<=\s)-(?=[^\W\d]))"
+    rf"|[^\s{_UNSEEN}](?:[^\s{_UNSEEN}—–<\[⁰¹²³⁴-⁹-]+|-(?![-\s]))*"
+)
 _QUOTE_MARK = re.compile(r"[\"“”«»'‘’]")
 _ELISION = re.compile(r"(?i:tis|twas|twill|em|cause|til|till|n|bout|\d\d)\b")
 _SINGLE_CLOSE = re.compile(r"[,.!?;…—-] ?['’](?!\w)")
@@ -43,9 +54,13 @@ class Paragraph:
 
 
 def body_of(text: str) -> tuple[int, int]:
-    """Where a text's body starts and ends: inside Project Gutenberg's notices, after a chat's."""
-    opening = _GUTENBERG_START.search(text, 0, 50_000) or _PREAMBLE.match(text)
-    start = opening.end() if opening else 0
+    """Where a text's body starts and ends: inside Project Gutenberg's notices, after a chat's.
+
+    A model's reasoning is no part of it.
+    """
+    start = reasoning_end(text)
+    opening = _GUTENBERG_START.search(text, start, start + 50_000) or _PREAMBLE.match(text, start)
+    start = opening.end() if opening else start
     closing = _GUTENBERG_END.search(text, max(start, len(text) - 50_000))
     return start, closing.start() if closing else len(text)
 
@@ -118,12 +133,11 @@ def _clean(text: str, start: int, end: int) -> Paragraph | None:
     pieces, starts, origins = list[str](), [], []
     length, previous_end, after_dash = 0, start, False
     for match in _PIECE.finditer(text, start, end):
-        piece = match[0]
-        dash = piece[0] in "—–" or piece.startswith("--")
+        if match["unread"]:
+            continue
+        piece, dash = match[0][:_LONGEST_WORD], bool(match["dash"])
         # Markup vanishes, but a dash stands apart, since the tokeniser would leave it attached.
-        if pieces and (
-            dash or after_dash or text[previous_end : match.start()].strip("*_`\ufeff\u200b")
-        ):
+        if pieces and (dash or after_dash or text[previous_end : match.start()].strip(_UNSEEN)):
             pieces.append(" ")
             length += 1
         pieces.append(piece)

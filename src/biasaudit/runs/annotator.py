@@ -8,33 +8,37 @@ from collections import deque
 from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import Executor
 from contextlib import ExitStack
-from dataclasses import KW_ONLY, dataclass, field
+from dataclasses import KW_ONLY, dataclass, field, replace
 from functools import cache, partial
 from importlib import metadata
 from itertools import chain, islice
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
 import pandas as pd
 
 from biasaudit import data
-from biasaudit.errors import InputError
-from biasaudit.io import frames, parallel
+from biasaudit.adapters.encoder import encoder
+from biasaudit.errors import InputError, check_choice
+from biasaudit.io import frames, parallel, storage
 from biasaudit.io.decoding import PathLike
 from biasaudit.io.progress import progress_bar
 from biasaudit.io.provenance import stamp
 from biasaudit.text.characters import annotations as stored
 from biasaudit.text.characters import network, pronouns
 from biasaudit.text.characters.annotations import Annotations, Shard
+from biasaudit.text.characters.clusters import PronounLinker, links_from
+from biasaudit.text.characters.features import Scene
+from biasaudit.text.characters.linker import Links, link, link_with_encoder
 from biasaudit.text.characters.parsing import Parser
-from biasaudit.text.characters.tables import Tables, Text, annotate_texts
+from biasaudit.text.characters.tables import Reader, Tables, Text
 from biasaudit.text.pipelines import SMALL, pipeline_folder
 from biasaudit.text.reading.stories import Stories, pieces
 
 if TYPE_CHECKING:
     from spacy.language import Language
 
-RULES_VERSION = 3  # raise it with any change to the code that can change an annotation
+RULES_VERSION = 4  # raise it with any change to the code that can change an annotation
 SHARD_CHARACTERS = 400_000  # on average: a few seconds of work
 _WORTH_A_POOL = 3  # shards; starting processes takes about as long as one
 
@@ -51,6 +55,15 @@ class Annotator:
     pipeline
         A spaCy pipeline with a tagger and a parser: its name, its folder, or the loaded object.
         The default is fetched once if it is not installed.
+    linker
+        "fast" runs on NumPy. "encoder" also reads the text with RoBERTa, which is more accurate and
+        needs the extra `transformers`; it uses a GPU where there is one. Or give a `PronounLinker`.
+    unnamed
+        Also take the narrator and unnamed people, such as "a little princess", as characters, who
+        can lead. Lucy and Bamman (2021) did not.
+    any_language
+        Annotate every text as if it were English. By default one in another language gets no
+        characters, and the reason "not English".
     pronouns
         More pronoun sets, such as ``{"xe": ["xe", "xem", "xyr", "xyrs", "xemself"]}``. The first
         form is the subject's.
@@ -76,6 +89,9 @@ class Annotator:
 
     pipeline: "PathLike | Language" = SMALL
     _: KW_ONLY
+    linker: Literal["fast", "encoder"] | PronounLinker = "fast"
+    unnamed: bool = False
+    any_language: bool = False
     pronouns: Mapping[str, Sequence[str]] = field(default_factory=dict)
     cache: PathLike | None = None
     workers: int | None = None
@@ -84,6 +100,8 @@ class Annotator:
 
     def __post_init__(self) -> None:
         pronouns.pronoun_table(self.pronouns)
+        if not isinstance(self.linker, PronounLinker):
+            check_choice("A linker that has no method link", self.linker, ["fast", "encoder"])
         if self.workers is not None and self.workers < 1:
             raise InputError(f"workers must be 1 or more; got {self.workers}.")
 
@@ -116,11 +134,11 @@ class Annotator:
 
         with ExitStack() as stack:
             bar = stack.enter_context(progress_bar(self.progress, "Finding characters", total))
-            runs, workers, executor = to_do(), self.workers or parallel.cores(), self.executor
+            runs, workers, executor = to_do(), self.workers or self._usual_workers(), self.executor
             first = list(islice(runs, _WORTH_A_POOL))
             if executor is None and workers > 1 and len(first) == _WORTH_A_POOL:
                 executor = stack.enter_context(parallel.process_pool(workers))
-            work = partial(_annotate_run, pipeline, dict(self.pronouns))
+            work = partial(_annotate_run, replace(self, pipeline=pipeline, executor=None))
             for tables in parallel.in_order(work, chain(first, runs), executor, 4 * workers):
                 number, run = unfinished.popleft()
                 tables["texts"] = pd.DataFrame([t[:2] for t in run], columns=["text", "prompt"])
@@ -139,6 +157,11 @@ class Annotator:
             annotations.save(self.cache)
         return annotations
 
+    def _usual_workers(self) -> int:
+        """One process keeps a GPU busy, and each further one would load the model onto it."""
+        on_a_gpu = self.linker == "encoder" and encoder().device != "cpu"
+        return 1 if on_a_gpu else parallel.cores()
+
     def _settings(self, pipeline: "str | Language") -> dict[str, Any]:
         if isinstance(pipeline, str):
             folder = pipeline_folder(pipeline)
@@ -146,13 +169,30 @@ class Annotator:
             weights = [path.read_bytes() for path in sorted(folder.glob("*/model"))]
         else:
             about, weights = pipeline.meta, [pipeline.to_bytes(exclude=["vocab", "tokenizer"])]
+        if self.linker == "encoder":
+            weights.append(network.ENCODER_FILE.read_bytes())
         return {
             "annotator": "biasaudit",
+            "linker": self.linker if isinstance(self.linker, str) else _describe(self.linker),
+            "unnamed": self.unnamed,
+            "any_language": self.any_language,
             "pipeline": f"{about['lang']}_{about['name']} {about['version']}",
             "pronouns": {name: list(forms) for name, forms in self.pronouns.items()},
             "spacy": metadata.version("spacy"),
             "checksum": hashlib.sha256(b"".join([_own_checksum(), *weights])).hexdigest(),
         }
+
+
+def _describe(linker: PronounLinker) -> dict[str, Any]:
+    """What tells one of the user's linkers from another."""
+    attributes = getattr(linker, "__dict__", {})
+    simple = {
+        k: v
+        for k, v in attributes.items()
+        if isinstance(v, str | float | int | Path) and k[0] != "_"
+    }
+    settings = storage.plain(getattr(linker, "settings", simple))
+    return {"class": type(linker).__qualname__, "settings": settings}
 
 
 @cache
@@ -194,11 +234,18 @@ def _runs(texts: Iterator[Text]) -> Iterator[list[Text]]:
         yield run
 
 
-def _annotate_run(
-    pipeline: "str | Language", extra: Mapping[str, Sequence[str]], run: list[Text]
-) -> Tables:
+def _annotate_run(annotator: Annotator, run: list[Text]) -> Tables:
     from threadpoolctl import threadpool_limits
 
-    parser = Parser(pipeline, pronouns.stand_ins(extra))
-    with threadpool_limits(1):  # more threads are slower on matrices this small
-        return annotate_texts(run, parser, extra)
+    pipeline: Any = annotator.pipeline
+    parser = Parser(pipeline, pronouns.stand_ins(annotator.pronouns))
+    link = partial(_link, annotator.linker)
+    reader = Reader(parser, annotator.pronouns, link, annotator.unnamed, annotator.any_language)
+    with threadpool_limits(1, "blas"):  # more threads are slower on matrices this small
+        return reader.annotate(run)
+
+
+def _link(chosen: str | PronounLinker, text: str, scene: Scene) -> Links:
+    if not isinstance(chosen, str):
+        return links_from(chosen, text, scene)
+    return link_with_encoder(scene, encoder()) if chosen == "encoder" else link(scene)
