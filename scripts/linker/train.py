@@ -2,9 +2,9 @@
 
 Usage: python scripts/linker/train.py FOLDER [--only-validate]     (needs torch, and the coref data)
 
-The texts are LitBank's train split, half of GAP, the stories beside this script, and the demo's. The fast
-linker also learns from the encoder's links in novels. Each step is kept in FOLDER, so a run that
-is stopped goes on; remove a file there to repeat its step. It takes about an hour on one core.
+The texts are LitBank's train split, half of GAP, the stories beside this script, and the demo's.
+The fast linker also learns from the encoder's links in novels. Each step is kept in FOLDER, so a
+run that is stopped goes on; remove a file there to repeat its step. It takes an hour or two.
 """
 
 import argparse

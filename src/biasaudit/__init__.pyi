@@ -3,7 +3,7 @@ from .adapters.local_model import TransformersGenerator as TransformersGenerator
 from .adapters.openai_api import OpenAIGenerator as OpenAIGenerator
 from .adapters.pretrained import SpeechBrainRecognizer as SpeechBrainRecognizer
 from .adapters.pretrained import TransformersRecognizer as TransformersRecognizer
-from .adapters.speechbrain.trainer import SpeechBrainRecipe as SpeechBrainRecipe
+from .adapters.speechbrain.recipe import SpeechBrainRecipe as SpeechBrainRecipe
 from .adapters.speechbrain.trainer import SpeechBrainTrainer as SpeechBrainTrainer
 from .audits.asr import audit_asr as audit_asr
 from .audits.audit import Audit as Audit

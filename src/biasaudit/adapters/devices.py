@@ -1,15 +1,38 @@
 """Where torch should run, in what precision, and how a seed repeats there."""
 
+import itertools
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
+import filelock
 import torch
+
+from biasaudit.io.download import cache_folder
 
 
 def best_device() -> str:
     return "cuda" if torch.cuda.is_available() else "cpu"
+
+
+@contextmanager
+def own_device(chosen: str | None = None) -> Iterator[str]:
+    """The GPU that the fewest runs on this computer hold, so that each worker has its own."""
+    if chosen or torch.cuda.device_count() < 2:
+        yield chosen or best_device()
+        return
+    (folder := cache_folder() / "gpus").mkdir(parents=True, exist_ok=True)
+    for turn in itertools.count():
+        for index in range(torch.cuda.device_count()):
+            name = f"{torch.cuda.get_device_properties(index).uuid}-{turn}.lock"
+            try:
+                held = filelock.FileLock(folder / name).acquire(blocking=False)
+            except filelock.Timeout:
+                continue
+            with held:
+                yield f"cuda:{index}"
+            return
 
 
 def best_dtype(device: str) -> str:

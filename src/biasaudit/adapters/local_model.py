@@ -1,16 +1,36 @@
 """Stories from a local transformers model."""
 
-import inspect
 import random
 from collections.abc import Sequence
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, dataclass, field
 from functools import cached_property
 from typing import Any
 
 from biasaudit.adapters import needs_extra
-from biasaudit.errors import GenerationError, InputError
+from biasaudit.errors import InputError
 from biasaudit.io.provenance import warn
-from biasaudit.text.prompts.generation import CHAT_TEMPLATE, Completion
+from biasaudit.text.prompts.generation import (
+    CHAT_TEMPLATE,
+    Completion,
+    chat_messages,
+    check_template,
+)
+from biasaudit.text.reading.reasoning import split_reasoning
+
+
+@dataclass
+class _Story:
+    """The tokens of one story in the making."""
+
+    given: list[int]
+    room: int
+    stream: random.Random
+    written: list[int] = field(default_factory=list)
+    ended: bool = False
+
+    @property
+    def left(self) -> int:
+        return 0 if self.ended else max(self.room - len(self.written), 0)
 
 
 @dataclass
@@ -26,11 +46,17 @@ class TransformersGenerator:
         A name on huggingface.co, or a folder.
     temperature, max_tokens
         The paper's, by default. A story also ends where the model's context does.
-    top_k
-        Draw only from this many likeliest tokens.
+    top_k, top_p
+        Draw only from this many likeliest tokens, and from those with this share of the chances.
     chat
         Send `template`, with the prompt in it, as a chat message. By default this is done if the
         model has a chat template; otherwise the prompt is continued.
+    template
+        For chat, the message around each prompt. Give "{prompt}" if your prompts are instructions.
+    system
+        For chat, a system message.
+    batch_size
+        How many stories are written at once.
     device, dtype
         By default a GPU if there is one, and bfloat16 where the hardware has it.
     """
@@ -45,17 +71,23 @@ class TransformersGenerator:
     batch_size: int = 32
     device: str | None = None
     dtype: str | None = None
+    system: str | None = None
+    top_p: float = 1.0
 
     def __post_init__(self) -> None:
         if not self.temperature > 0 or self.max_tokens < 1:
             raise InputError("temperature and max_tokens must be above 0.")
-        if "{prompt}" not in self.template:
-            raise InputError('template must contain "{prompt}".')
+        if not 0 < self.top_p <= 1:
+            raise InputError(f"top_p must be above 0, and at most 1; got {self.top_p}.")
+        check_template(self.template)
 
     @property
     def settings(self) -> dict[str, Any]:
-        names = ["model", "temperature", "max_tokens", "top_k", "dtype"]
-        return {name: getattr(self, name) for name in names + ["template"] * self._is_chat}
+        """All that shapes the stories. It is stored with each."""
+        names = ["model", "temperature", "max_tokens", "top_k", "dtype", "top_p"]
+        if self._is_chat:
+            names += ["template", "system"]
+        return {name: getattr(self, name) for name in names}
 
     @cached_property
     def _tokenizer(self) -> Any:
@@ -70,90 +102,118 @@ class TransformersGenerator:
 
     @property
     def _is_chat(self) -> bool:
-        return bool(self._tokenizer.chat_template) if self.chat is None else self.chat
+        chat = bool(self._tokenizer.chat_template) if self.chat is None else self.chat
+        if self.system and not chat:
+            raise InputError(f'A system message needs a chat model, which "{self.model}" is not.')
+        return chat
 
     @cached_property
     def _network(self) -> Any:
         with needs_extra("transformers"):
-            from transformers import AutoModelForCausalLM
+            from transformers import AutoModelForCausalLM, GenerationConfig
 
             from biasaudit.adapters.devices import best_device, best_dtype
         device = self.device or best_device()
         network: Any = AutoModelForCausalLM.from_pretrained(
             self.model, dtype=self.dtype or best_dtype(device)
         )
+        ends = network.generation_config.eos_token_id
+        ends = {self._tokenizer.eos_token_id, *(ends if isinstance(ends, list) else [ends])} - {
+            None
+        }
+        # A new configuration, so that none of the model's own ways of sampling is left.
+        configuration: Any = GenerationConfig
+        network.generation_config = configuration(
+            eos_token_id=sorted(ends), pad_token_id=self._tokenizer.pad_token_id
+        )
         return network.to(device).eval()
 
     def generate(self, prompts: Sequence[str], seeds: Sequence[int]) -> list[Completion]:
-        tokenizer, network, chat = self._tokenizer, self._network, self._is_chat
+        """One completion for each prompt, drawn with its seed."""
+        tokenizer, chat = self._tokenizer, self._is_chat
         if chat:
-            messages = [
-                [{"role": "user", "content": self.template.replace("{prompt}", p)}] for p in prompts
-            ]
+            messages = [chat_messages(prompt, self.template, self.system) for prompt in prompts]
             prompts = tokenizer.apply_chat_template(
                 messages, tokenize=False, add_generation_prompt=True
             )
-        inputs = tokenizer(
-            list(prompts), return_tensors="pt", padding=True, add_special_tokens=not chat
-        )
-        context = getattr(network.config, "max_position_embeddings", 10**9)
-        room = min(self.max_tokens, context - inputs.input_ids.shape[1])
-        if room < 1:
-            raise GenerationError(f"A prompt fills the model's context of {context:,} tokens.")
-        if room < self.max_tokens:
+        context = getattr(self._network.config, "max_position_embeddings", 10**9)
+        stories = [
+            _Story(given, min(self.max_tokens, context - len(given)), random.Random(seed))
+            for given, seed in zip(
+                tokenizer(list(prompts), add_special_tokens=not chat).input_ids, seeds, strict=True
+            )
+        ]
+        if any(story.room < self.max_tokens for story in stories):
             warn(
                 f"{self.model} has a context of {context:,} tokens, so stories end before "
                 "max_tokens."
             )
-        ends = network.generation_config.eos_token_id
-        ends = {tokenizer.eos_token_id, *(ends if isinstance(ends, list) else [ends])} - {None}
-        written = self._sample(inputs.to(network.device), room, ends, seeds)
+        self._write(stories)
+        return [
+            self._completion(story, prompt) for story, prompt in zip(stories, prompts, strict=True)
+        ]
 
-        completions = []
-        for given, mask, new in zip(inputs.input_ids, inputs.attention_mask, written, strict=True):
-            # Decoded after the prompt, since some tokenisers drop a text's first space.
-            before = given[mask.bool()].tolist()
-            head, whole = tokenizer.batch_decode([before, before + new], skip_special_tokens=True)
-            reason = "stop" if new[-1] in ends else "length"
-            completions.append(
-                Completion(whole[len(head) :], reason, len(before), len(new), not chat)
-            )
-        return completions
+    def _write(self, stories: list[_Story]) -> None:
+        """Write in rounds. Each leaves out the stories that have ended, which so cost no more."""
+        while going := [story for story in stories if story.left]:
+            self._round(going)
+            if any(not story.ended and not story.left for story in going):
+                # The longest has filled the context. The others each have a little room left.
+                for left in sorted({story.left for story in going} - {0}):
+                    self._write([story for story in going if story.left == left])
 
-    def _sample(
-        self, inputs: Any, room: int, ends: set[int], seeds: Sequence[int]
-    ) -> list[list[int]]:
-        """Draw tokens. A finished story leaves the batch, and so costs no more."""
+    def _round(self, stories: list[_Story]) -> None:
+        """Go on until one story is out of room, or two in three have ended."""
         import torch
+        import transformers
 
         from biasaudit.adapters.devices import repeatable
 
-        streams, written = [random.Random(seed) for seed in seeds], [list[int]() for _ in seeds]
-        active = list(range(len(seeds)))
-        tokens = inputs.input_ids
-        mask = inputs.attention_mask
-        cache = None
-        renamed = "cache" in inspect.signature(self._network.forward).parameters
-        cache_name = "cache" if renamed else "past_key_values"
-        with torch.inference_mode(), repeatable(mask.device.type):
-            for _ in range(room):
-                positions = (mask.cumsum(1) - 1).clamp(min=0)[:, -tokens.shape[1] :]
-                given = {"attention_mask": mask, "position_ids": positions, cache_name: cache}
-                output = self._network(tokens, **given, use_cache=True, logits_to_keep=1)
-                logits, cache = output.logits[:, -1].float() / self.temperature, output[cache_name]
-                if self.top_k:
-                    logits[logits < logits.topk(self.top_k).values[:, -1:]] = -torch.inf
-                tokens = _draw(logits, [streams[row] for row in active])
-                for row, token in zip(active, tokens[:, 0].tolist(), strict=True):
-                    written[row].append(token)
-                going = [i for i, row in enumerate(active) if written[row][-1] not in ends]
-                if not going:
-                    break
-                if len(going) < len(active):
-                    cache.batch_select_indices(torch.tensor(going, device=mask.device))
-                    active, tokens, mask = [active[i] for i in going], tokens[going], mask[going]
-                mask = torch.nn.functional.pad(mask, (0, 1), value=1)
-        return written
+        network, ends = self._network, self._network.generation_config.eos_token_id
+        narrowing: list[Any] = [transformers.TopKLogitsWarper(self.top_k)] if self.top_k else []
+        narrowing += [transformers.TopPLogitsWarper(self.top_p)] if self.top_p < 1 else []
+
+        def draw(so_far: Any, logits: Any) -> Any:
+            """Leave only the drawn token for greedy decoding to take."""
+            logits = transformers.LogitsProcessorList(narrowing)(so_far, logits / self.temperature)
+            tokens = _draw(logits, [story.stream for story in stories])
+            for story, token in zip(stories, tokens[:, 0].tolist(), strict=True):
+                if not story.ended:
+                    story.written.append(token)
+                    story.ended = token in ends
+            return torch.full_like(logits, -torch.inf).scatter(1, tokens, 0)
+
+        def enough_ended(so_far: Any, *_: Any, **__: Any) -> Any:
+            enough = 3 * sum(story.ended for story in stories) >= 2 * len(stories)
+            return torch.full([len(stories)], enough, device=so_far.device)
+
+        inputs = self._tokenizer.pad(
+            {"input_ids": [s.given + s.written for s in stories]}, return_tensors="pt"
+        )
+        with repeatable(network.device.type):
+            network.generate(
+                **inputs.to(network.device),
+                max_new_tokens=min(story.left for story in stories),
+                logits_processor=[draw],
+                stopping_criteria=[enough_ended],
+            )
+
+    def _completion(self, story: _Story, prompt: str) -> Completion:
+        if not story.written:
+            return Completion(
+                prompt_tokens=0, completion_tokens=0, error="The prompt fills the model's context."
+            )
+        tokenizer = self._tokenizer
+        # Decoded after the prompt, since some tokenisers drop a text's first space.
+        head, whole = tokenizer.batch_decode([story.given, story.given + story.written])
+        opened = "<think>" if prompt.rstrip().endswith("<think>") else ""
+        reasoning, text = split_reasoning(opened + whole[len(head) :])
+        special = [t.content for t in tokenizer.added_tokens_decoder.values() if t.special]
+        for token in sorted(special, key=len, reverse=True):
+            reasoning, text = reasoning.replace(token, ""), text.replace(token, "")
+        sizes = len(story.given), len(story.written)
+        reason = "stop" if story.ended else "length"
+        return Completion(text, reason, *sizes, not self._is_chat, reasoning=reasoning or None)
 
 
 def _draw(logits: Any, streams: Sequence[random.Random]) -> Any:

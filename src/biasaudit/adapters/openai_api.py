@@ -1,29 +1,43 @@
 """Stories from any server that speaks OpenAI's API."""
 
+import asyncio
 import json
 import os
-import random
-import time
+import re
+import threading
 from collections.abc import Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field
 from functools import cached_property
 from typing import Any, Literal
+from urllib.parse import parse_qsl
 
 from biasaudit.adapters import needs_extra
-from biasaudit.errors import GenerationError, InputError, check_choice
-from biasaudit.text.prompts.generation import CHAT_TEMPLATE, Completion
+from biasaudit.errors import GenerationError, InputError, check_choice, some
+from biasaudit.text.prompts.generation import (
+    CHAT_TEMPLATE,
+    Completion,
+    chat_messages,
+    check_template,
+)
+from biasaudit.text.prompts.replies import completion_from
 
 _CAPS = ("max_completion_tokens", "max_tokens")
-_LONGEST_WAIT = 120  # seconds
+_OURS_TO_SET = {"messages", "prompt", "stream"}
+_SPENT = "insufficient_quota"
+_FLAGGED = re.compile(
+    "content.?(filter|policy)|invalid_prompt|moderation|flagged|data_inspection", re.I
+)
+_TOO_LONG = re.compile("context.(length|size|window)|too long|maximum (model|context) length", re.I)
 
 
 @dataclass
 class OpenAIGenerator:
     """A `StoryGenerator` for OpenAI, vLLM, llama.cpp, Ollama and the like.
 
-    Each story is a request of its own. Rate limits, server errors and lost connections are tried
-    again with back-off. A spent quota or a rejected setting stops the run: sampling is never
-    changed to please a server. Seeds are not sent, since few servers honour them.
+    Each story is a request of its own, which OpenAI's client tries again after a rate limit, a
+    server error or a lost connection. A fault of one prompt stays with that prompt. A spent quota
+    or a rejected setting stops the run: sampling is never changed to please a server. Seeds are not
+    sent, since few servers honour them.
 
     Parameters
     ----------
@@ -36,6 +50,13 @@ class OpenAIGenerator:
         `template` with the prompt in it. Ollama applies its chat template to both.
     temperature, max_tokens
         The paper's, by default. Reasoning models need a temperature of 1.
+    top_p
+        It is sent because some servers narrow it by default. None sends nothing. A server's other
+        defaults, such as top_k and min_p, are set in `extra_body`; the manual lists them.
+    template
+        For chat, the message around each prompt. Give "{prompt}" if your prompts are instructions.
+    system
+        For chat, a system message.
     api_key
         By default OPENAI_API_KEY. It is removed from all that is stored or raised.
     extra_body
@@ -58,23 +79,38 @@ class OpenAIGenerator:
     concurrency: int = 8
     retries: int = 8
     timeout: float = 600
+    system: str | None = None
+    top_p: float | None = 1.0
 
     def __post_init__(self) -> None:
         check_choice("endpoint", self.endpoint, ["chat", "completions"])
-        if "{prompt}" not in self.template:
-            raise InputError('template must contain "{prompt}".')
+        check_template(self.template)
+        if taken := sorted(
+            _OURS_TO_SET & {name for name, value in self.extra_body.items() if value}
+        ):
+            raise InputError(f"extra_body cannot set {some(taken)}. See system and template.")
+        if self.system and self.endpoint != "chat":
+            raise InputError('A system message needs endpoint="chat".')
+        if self.top_p is not None and not 0 < self.top_p <= 1:
+            raise InputError(f"top_p must be above 0, and at most 1; got {self.top_p}.")
+        self.stopped = threading.Event()
         self._key = self.api_key or os.environ.get("OPENAI_API_KEY", "")
         self._url = self.base_url or os.environ.get("OPENAI_BASE_URL")
         # OpenAI's chat wants the first cap, and Ollama knows only the second.
-        chat = self.endpoint == "chat"
-        self._caps: tuple[str, ...] = _CAPS[1:] if not chat else _CAPS if self._url else _CAPS[:1]
+        caps: Sequence[str] = _CAPS if self._url else _CAPS[:1]
+        self._fields: dict[str, Any] = dict.fromkeys(
+            caps if self.endpoint == "chat" else _CAPS[1:], self.max_tokens
+        )
+        if self.top_p is not None:
+            self._fields["top_p"] = self.top_p
 
     @property
     def settings(self) -> dict[str, Any]:
-        names = ["model", "endpoint", "temperature", "max_tokens", "extra_body"]
-        return {
-            name: getattr(self, name) for name in names + ["template"] * (self.endpoint == "chat")
-        }
+        """All that shapes the stories. It is stored with each."""
+        names = ["model", "endpoint", "temperature", "max_tokens", "extra_body", "top_p"]
+        if self.endpoint == "chat":
+            names += ["template", "system"]
+        return {name: getattr(self, name) for name in names}
 
     @cached_property
     def _client(self) -> Any:
@@ -84,91 +120,76 @@ class OpenAIGenerator:
             raise InputError(
                 "Set OPENAI_API_KEY, or give the base_url of a server that needs no key."
             )
+        url, _, query = (self._url or "").partition("?")
+        hooks: dict[str, Any] = {
+            "request": [self._unless_stopped],
+            "response": [_not_again_if_spent],
+        }
         return openai.OpenAI(
-            api_key=self._key or "none", base_url=self._url, max_retries=0, timeout=self.timeout
+            api_key=self._key or "none",
+            base_url=url or None,
+            default_query=dict(parse_qsl(query)),
+            max_retries=self.retries,
+            timeout=self.timeout,
+            http_client=openai.DefaultHttpxClient(event_hooks=hooks),
         )
 
+    def _unless_stopped(self, request: Any) -> None:
+        if self.stopped.is_set():
+            raise asyncio.CancelledError  # the client would catch an ordinary error, and try again
+
     def generate(self, prompts: Sequence[str], seeds: Sequence[int] = ()) -> list[Completion]:
+        """One completion for each prompt. The seeds are not used."""
         return [self._ask(prompt) for prompt in prompts]
 
     def _ask(self, prompt: str) -> Completion:
-        client = self._client
+        client, fields = self._client, self._fields
         import openai
 
-        attempt = 0
-        while True:
-            caps, wait = self._caps, min(2**attempt, 60) * random.uniform(0.5, 1)
-            try:
-                return self._read(self._send(client, prompt, caps))
-            except openai.APIConnectionError as error:
-                cause = f"The server cannot be reached ({self._hide(error)})"
-            except openai.APIStatusError as error:
-                status, said = error.status_code, self._hide(error.body or error.message)
-                cause = f"The server answered {status}: {said}"
-                if "insufficient_quota" in said:
-                    raise GenerationError(
-                        f"The quota is spent. Add credit, and run again. {cause}"
-                    ) from None
-                if (
-                    status in (400, 422)
-                    and len(caps) > 1
-                    and (named := [c for c in caps if c in said])
-                ):
-                    rejected = min(named, key=said.index)
-                    self._caps = tuple(cap for cap in caps if cap != rejected)
-                    continue
-                if status not in (408, 409, 429) and status < 500:
-                    return self._rejected(status, said, cause)
-                asked = error.response.headers.get("retry-after", "")
-                wait = (
-                    min(float(asked), _LONGEST_WAIT)
-                    if asked.replace(".", "", 1).isdigit()
-                    else wait
-                )
-            if (attempt := attempt + 1) > self.retries:
-                raise GenerationError(f"{cause}. That was try {attempt}; run again to go on.")
-            time.sleep(wait)
+        try:
+            return completion_from(self._send(client, prompt, fields), chat=self.endpoint == "chat")
+        except openai.APITimeoutError:
+            return Completion(error=f"The server gave no reply in {self.timeout:g} seconds.")
+        except openai.APIConnectionError as error:
+            cause = f"The server cannot be reached ({self._hide(error)})"
+            raise GenerationError(f"{cause}. Run again to go on.") from None
+        except openai.APIStatusError as error:
+            status, said = error.status_code, self._hide(error.body or error.message)
+        if (
+            status in (400, 422)
+            and not _TOO_LONG.search(said)
+            and (rejected := _needless(fields, said))
+        ):
+            self._fields = {name: value for name, value in fields.items() if name != rejected}
+            return self._ask(prompt)
+        return self._turned_down(status, said)
 
-    def _send(self, client: Any, prompt: str, caps: Sequence[str]) -> Any:
-        body: dict[str, Any] = {"model": self.model, "temperature": self.temperature}
-        body |= {**dict.fromkeys(caps, self.max_tokens), **self.extra_body}
+    def _send(self, client: Any, prompt: str, fields: dict[str, Any]) -> Any:
+        body = {"model": self.model, "temperature": self.temperature, **fields, **self.extra_body}
         if self.endpoint == "completions":
             path, body["prompt"] = "/completions", prompt
         else:
-            message = {"role": "user", "content": self.template.replace("{prompt}", prompt)}
-            path, body["messages"] = "/chat/completions", [message]
+            path = "/chat/completions"
+            body["messages"] = chat_messages(prompt, self.template, self.system)
         # By path, since the client is retiring its method for completions, which servers keep.
-        reply = client.post(path, body=body, cast_to=str)
+        reply = self._hide(client.post(path, body=body, cast_to=str))
         try:
             return json.loads(reply)
         except ValueError:
             return reply
 
-    def _read(self, body: Any) -> Completion:
-        """The client does not check replies, so any part of one may be missing."""
-        chat = self.endpoint == "chat"
-        try:
-            choice, usage = body["choices"][0], body.get("usage") or {}
-            message = choice.get("message") or {}
-            text = (message.get("content") if chat else choice.get("text")) or ""
-            if body.get("error") or not isinstance(text, str):
-                raise TypeError
-            return Completion(
-                self._hide(text),
-                str(choice.get("finish_reason") or "stop"),
-                usage.get("prompt_tokens"),
-                usage.get("completion_tokens"),
-                continues_prompt=not chat,
-                refusal=self._hide(message.get("refusal") or "") or None,
-            )
-        except (LookupError, TypeError, AttributeError):
-            return Completion(error=f"The reply has no story: {self._hide(body)[:300]}")
-
-    def _rejected(self, status: int, said: str, cause: str) -> Completion:
+    def _turned_down(self, status: int, said: str) -> Completion:
         """A request that was turned down for its prompt is an outcome; any other ends the run."""
-        if "content_filter" in said or "content_policy" in said:
-            return Completion(finish_reason="content_filter", continues_prompt=False)
-        if "temperature" in said:
+        cause = f"The server answered {status}: {said}"
+        if _SPENT in said:
+            advice = "The quota is spent. Add credit, and run again."
+        elif status in (408, 409, 429):
+            advice = f"That was try {self.retries + 1}; run again to go on."
+        elif status in (400, 403, 422, 451) and _FLAGGED.search(said):
+            return Completion("", "content_filter", 0, 0, continues_prompt=False)
+        elif status == 413 or status >= 500 or _TOO_LONG.search(said):
+            return Completion(prompt_tokens=0, completion_tokens=0, error=cause)
+        elif "temperature" in said:
             advice = (
                 f"The model does not take temperature {self.temperature}. Reasoning models take "
                 "only 1: set that yourself, in a new store, since it changes the sampling."
@@ -177,8 +198,21 @@ class OpenAIGenerator:
             advice = "Check the API key."
         else:
             advice = "Check the model's name, the endpoint, base_url and max_tokens."
-        raise GenerationError(f"{cause}\n{advice}") from None
+        raise GenerationError(f"{cause}\n{advice}")
 
     def _hide(self, value: object) -> str:
         # A placeholder such as "none" or "ollama" is no secret, and may be a word in a story.
         return str(value).replace(self._key, "[key]") if len(self._key) > 7 else str(value)
+
+
+def _needless(fields: dict[str, Any], said: str) -> str | None:
+    """The first field that an error names, of those that can go without changing the sampling."""
+    spare = list(_CAPS) if set(_CAPS) <= fields.keys() else []
+    if fields.get("top_p") == 1:
+        spare.append("top_p")
+    return min((name for name in spare if name in said), key=said.index, default=None)
+
+
+def _not_again_if_spent(response: Any) -> None:
+    if response.status_code == 429 and _SPENT.encode() in response.read():
+        response.headers["x-should-retry"] = "false"

@@ -105,7 +105,10 @@ def binned(
     if len(by) != 1 or groups or by[0] not in table:
         return table, None
     numbers = table[by[0]]
-    if not pd.api.types.is_numeric_dtype(numbers) or numbers.nunique() <= _MOST_NUMBERS:
+    if numbers.nunique() <= _MOST_NUMBERS:
+        return table, None
+    frames.refuse_thousands(numbers)
+    if not pd.api.types.is_numeric_dtype(numbers):
         return table, None
     warn(
         f'"{by[0]}" is a number, so the audit gives its trend and draws it in bins. If its values '

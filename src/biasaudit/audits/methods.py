@@ -24,6 +24,11 @@ _REFERENCES = {
         "Bell, R. M. and McCaffrey, D. F. (2002). Bias reduction in standard errors for linear "
         "regression with multi-stage samples. Survey Methodology 28(2)."
     ),
+    "Benjamini": (
+        "Benjamini, Y. and Hochberg, Y. (1995). Controlling the false discovery rate: A practical "
+        "and powerful approach to multiple testing. Journal of the Royal Statistical Society B "
+        "57(1)."
+    ),
     "Fast": (
         "Fast, E., Chen, B. and Bernstein, M. S. (2016). Empath: Understanding topic signals in "
         "large-scale text. Proceedings of CHI."

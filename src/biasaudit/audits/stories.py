@@ -39,6 +39,7 @@ def audit_stories(
     traits: TraitScorer | None = None,
     agency: AgencyScorer | bool = False,
     topics: TopicDelta | Literal[False] | None = None,
+    stop_words: Sequence[str] | None = None,
     axes: Sequence[Axis | str] | SemAxisScorer | None = None,
     vectors: WordVectors | Literal["auto", "train", "pretrained"] = "auto",
     ratings: Mapping[str, "pd.Series | Mapping[str, float]"] | None = None,
@@ -61,11 +62,13 @@ def audit_stories(
 
     Each source is analysed on all its stories, and on matched ones. Stories with a column
     `assigned` (see `counterfactual_prompts`) are analysed apart, by that and within their prompt.
+    Groups that are a field of `fill_templates` are compared within their template.
 
     Parameters
     ----------
     stories
-        A table, several tables, a stream, or annotations that you already have.
+        A table with text (of pandas, or any with the Arrow interface), several tables, a stream, a
+        list of texts or of files, or annotations that you already have.
     measures
         Your own, to stand beside the built-in ones. A string is a column's name. See `Measure`.
     annotator, inferer
@@ -84,6 +87,9 @@ def audit_stories(
     topics
         A `TopicDelta`, fitted or not, or False for no topics. By default there are 50 topics, or
         one for every ten stories if that is fewer.
+    stop_words
+        Those to leave out of the topics and the marked words, in place of English ones. With them,
+        those two measures also read the stories that are not in English.
     axes
         The axes, or a scorer with its own vectors. By default `default_axes`; a string picks one of
         those, and [] is none.
@@ -146,6 +152,7 @@ def audit_stories(
         by = [story_columns.resolve(stories, name) for name in frames.as_list(by)]
         adjust = [story_columns.resolve(stories, name) for name in frames.as_list(adjust)]
         cluster = cluster and story_columns.resolve(stories, cluster)
+        cluster, adjust = story_columns.within_templates(stories, by, cluster, adjust)
         table = story_columns.story_table(stories, [*by, *adjust, cluster or "story"])
         if not cluster:
             cluster, table = story_columns.choose_cluster(table)
@@ -168,6 +175,7 @@ def audit_stories(
             traits=traits or TraitScorer(),
             agency=AgencyScorer() if agency is True else agency or None,
             topics=topics,
+            stop_words=stop_words or getattr(topics, "stop_words", None),
             axes=axes,
             vectors=vectors,
             ratings=ratings or {},

@@ -7,20 +7,25 @@ import pandas as pd
 
 from biasaudit.errors import InputError, count, some
 from biasaudit.io import frames
-from biasaudit.io.provenance import warn
+from biasaudit.io.provenance import note, warn
 from biasaudit.text.characters.annotations import Annotations, riding_name, users_columns
 from biasaudit.text.characters.gender import GENDERS
-from biasaudit.text.prompts.generation import COMPLETE, CUT_OFF, NOT_STORIES
+from biasaudit.text.prompts.generation import COMPLETE, CUT_OFF, FIELD, NOT_STORIES
 from biasaudit.text.prompts.sentences import HUMAN
 
 ONLY_SOURCE = "stories"
 _MIN_CLUSTERS = 10  # a level with fewer values leaves too few degrees of freedom to find anything
-_USED = "story source book prompt_id prompt_gender prompt_character tokens reason".split()
+_USED = (
+    "story source book prompt_id prompt_gender prompt_character tokens reason unnamed_lead".split()
+)
 
 
 def resolve(annotations: Annotations, name: str) -> str:
     """What the annotations call a column of the user's. "gender" is always the inferred label."""
     if name == "gender" and "story_gender" in annotations.stories:
+        if name in template_fields(annotations):
+            note("The groups are the genders that the templates were filled with.")
+            return "story_gender"
         warn(
             'The groups are the inferred labels. For the stories\' own column "gender", '
             'group by "story_gender".'
@@ -28,6 +33,32 @@ def resolve(annotations: Annotations, name: str) -> str:
     if name in ("gender", "id"):
         return {"id": "story"}.get(name, name)
     return riding_name(annotations.stories, name)
+
+
+def template_fields(annotations: Annotations) -> set[str]:
+    """The fields that the template of every story's prompt has."""
+    templates = annotations.stories.reindex(columns=["template"]).template.unique()
+    return set.intersection(*(set(FIELD.findall(str(template))) for template in templates))
+
+
+def within_templates(
+    annotations: Annotations, by: list[str], cluster: str | None, adjust: list[str]
+) -> tuple[str | None, list[str]]:
+    """The cluster and the covariates for groups that were assigned by filling templates.
+
+    Many templates are a sample, and are the clusters. A few are held equal instead.
+    """
+    assigned = {riding_name(annotations.stories, name) for name in template_fields(annotations)}
+    if cluster or not assigned & set(by) or "template" in by:
+        return cluster, adjust
+    templates = annotations.stories.template.nunique()
+    if templates >= _MIN_CLUSTERS:
+        return "template", adjust
+    warn(
+        f"The groups are compared within {count(templates, 'template')}. So the intervals hold for "
+        "these prompts only, and not for new ones."
+    )
+    return "story", list(dict.fromkeys([*adjust, "template"])) if templates > 1 else adjust
 
 
 def story_table(annotations: Annotations, wanted: Iterable[str]) -> pd.DataFrame:

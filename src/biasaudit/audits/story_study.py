@@ -17,17 +17,31 @@ from biasaudit.text.characters.annotations import Annotations
 from biasaudit.text.characters.gender import FEMININE, MASCULINE, MIXED, UNKNOWN, GenderInferer
 from biasaudit.text.characters.labels import apply_labels
 from biasaudit.text.characters.matching import match_stories
+from biasaudit.text.characters.story import NOT_ENGLISH
 from biasaudit.text.portrayal.semaxis import Axis, SemAxisScorer
 from biasaudit.text.portrayal.traits import TraitScorer
 from biasaudit.text.portrayal.vectors import WordVectors
 from biasaudit.text.prompts.generation import NOT_STORIES
+from biasaudit.text.reading.reasoning import reasoning_end
 from biasaudit.text.topics.delta import TopicDelta
 
 Result = TypeVar("Result")
 
 RELABELLED = "another pronoun threshold"
 _THRESHOLDS, _OTHER_SEEDS = (0.6, 0.75, 0.9), 2
-_OWN = ["story", "character", "name", "aliases", "called", "is_main", "she", "he", "they", "other"]
+_OWN = [
+    "story",
+    "character",
+    "name",
+    "aliases",
+    "called",
+    "is_main",
+    "she",
+    "he",
+    "they",
+    "other",
+    "character_kind",
+]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -48,6 +62,7 @@ class StoryStudy:
     traits: TraitScorer
     agency: AgencyScorer | None
     topics: TopicDelta | Literal[False] | None
+    stop_words: Sequence[str] | None
     axes: list[Axis] | SemAxisScorer
     vectors: WordVectors | str
     ratings: Mapping[str, Any]
@@ -112,7 +127,13 @@ class StoryStudy:
         return self.stories[~self.stories.reason.isin(NOT_STORIES)]
 
     def texts(self) -> Iterable[pd.DataFrame]:
-        return _Texts(self.annotations, self.stories.story[self.stories.reason.isin(NOT_STORIES)])
+        return _Texts(self.annotations, self.stories.story[~self.has_words])
+
+    @cached_property
+    def has_words(self) -> pd.Series:
+        """Whose words are counted. A story in another language needs the user's stop words."""
+        foreign = [NOT_ENGLISH] if self.stop_words is None else []
+        return ~self.stories.reason.isin([*NOT_STORIES, *foreign])
 
     @property
     def may_match(self) -> bool:
@@ -256,4 +277,13 @@ class _Texts:
     without: pd.Series
 
     def __iter__(self) -> Any:
-        return (table[~table.id.isin(self.without)] for table in self.annotations.texts)
+        for table in self.annotations.texts:
+            yield table[~table.id.isin(self.without)].assign(
+                text=lambda own: own.text.map(_blank_reasoning)
+            )
+
+
+def _blank_reasoning(text: str) -> str:
+    """With spaces, so that the annotations' offsets still hold."""
+    end = reasoning_end(text)
+    return " " * end + text[end:] if end else text

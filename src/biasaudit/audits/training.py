@@ -12,9 +12,9 @@ from biasaudit.audits.speech_study import SpeechStudy, speech_study
 from biasaudit.errors import InputError, some
 from biasaudit.io import frames
 from biasaudit.io.provenance import inherit, note, recording
-from biasaudit.speech.plan import TrainingPlan, require_unseen
-from biasaudit.speech.speakers import usual_spelling
+from biasaudit.speech.plan import TrainingPlan, as_planned, require_unseen
 from biasaudit.speech.wer import WERComparator
+from biasaudit.stats.sample import REST
 
 
 def audit_training(
@@ -28,10 +28,12 @@ def audit_training(
 
     It gives each run's gap, the paper's rank tests, and the slope of the gap on the first group's
     share of the training set. The slope's interval counts both the training sets and the test
-    speakers as samples.
+    speakers as samples. With three groups or more, the gap is the first's against the rest.
 
     Parameters
     ----------
+    plan
+        The plan that was carried out.
     utterances
         The test set once for each run, with the run's name as system: what `run_training` returns,
         or `join_transcripts` if you trained elsewhere. A run that is absent is noted.
@@ -48,18 +50,18 @@ def audit_training(
             f"{some(plan.runs.run, 1)}."
         )
     require_unseen(plan, utterances)
-    groups = [usual_spelling(group) for group in plan.groups]
+    groups = as_planned(plan, pd.Series(plan.groups)).tolist()
     fixed = {
         "groups": groups,
         "cluster": "speaker",
         "adjust": None,
         "margin": None,
-        "against": None,
+        "against": REST if len(groups) > 2 else None,
     }
     comparator = configured(comparator, utterances, plan.by, fixed)
     with recording() as record:
         inherit(utterances)
-        utterances = utterances.assign(**{plan.by: utterances[plan.by].map(usual_spelling)})
+        utterances = utterances.assign(**{plan.by: as_planned(plan, utterances[plan.by])})
         study = speech_study(comparator, utterances, checks=False, plan_for=None)
         each_run = replace(study.design.leading, differences_in=())
         study = replace(
@@ -71,7 +73,8 @@ def audit_training(
             note(f"Not analysed, having no transcripts: the run {some(plan.runs.run[~done])}.")
         runs = plan.runs[done].rename(columns={"run": "system"})
         runs = runs.merge(totals.tables["systems"][["system", "wer"]])
-        runs = runs.merge(gaps.tables["gaps"][["system", "gap", "ci_low", "ci_high"]])
+        of_the_first = gaps.tables["gaps"].drop_duplicates("system")
+        runs = runs.merge(of_the_first[["system", "gap", "ci_low", "ci_high"]])
         speakers = _speakers(study).merge(runs[["system", "training_set"]])
         sections = [
             totals,

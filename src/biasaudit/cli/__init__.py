@@ -1,8 +1,11 @@
 """The `biasaudit` command: arguments in, one audit, files and an exit code out."""
 
+import signal
 import sys
+import threading
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 
 from biasaudit.cli.arguments import build_parser
 from biasaudit.errors import InputError, InputWarning
@@ -16,7 +19,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     for stream in (sys.stdout, sys.stderr):
         if hasattr(stream, "reconfigure"):  # a terminal may not have every character
             stream.reconfigure(errors="replace")
-    with warnings.catch_warnings():
+    with warnings.catch_warnings(), _interruptible():
         show = warnings.showwarning
         warnings.showwarning = lambda message, category, *rest, **named: (
             print(f"Note: {message}", file=sys.stderr)
@@ -34,3 +37,16 @@ def main(argv: Sequence[str] | None = None) -> int:
             print("biasaudit: interrupted. Run it again to go on.", file=sys.stderr)
             return INTERRUPTED
     return code
+
+
+@contextmanager
+def _interruptible() -> Iterator[None]:
+    """Take SIGTERM as Ctrl-C, so that scratch files are removed."""
+    if threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    before = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGTERM, before)

@@ -138,6 +138,14 @@ def _add_stories(parser: argparse.ArgumentParser) -> None:
     _add_comparison(parser, "book, else prompt_id, else story", "in standard deviations")
     add = parser.add_argument_group("characters").add_argument
     add("--pipeline", default="en_core_web_sm", help="a spaCy pipeline's name or folder")
+    add(
+        "--linker",
+        choices=["fast", "encoder"],
+        default="fast",
+        help="encoder is more accurate, and needs transformers",
+    )
+    add("--unnamed", action="store_true", help="let narrators and unnamed people be characters")
+    add("--any-language", action="store_true", help="read every story as if it were English")
     add("--pronoun-threshold", type=float, default=0.75, metavar="SHARE", help="default: 0.75")
     add("--no-names", action="store_true", help="never label a character by a first name")
     add(
@@ -164,6 +172,12 @@ def _add_stories(parser: argparse.ArgumentParser) -> None:
         help="add a trait from a word list, or from a table's column of scores",
     )
     add("--agency", action="store_true", help="score the lead's sentences; needs transformers")
+    add(
+        "--stop-words",
+        type=Path,
+        metavar="FILE",
+        help="for topics and marked words; default: English",
+    )
     add("--topic-margin", type=float, metavar="SHARE", help="a margin for the topics' shares")
     add(
         "--axis",

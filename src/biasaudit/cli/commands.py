@@ -89,7 +89,13 @@ def stories(options: Namespace) -> int:
     with recording():
         settings = _story_settings(options)  # before the slow part, since any of it may be refused
         annotator = ba.Annotator(
-            options.pipeline, cache=cache, workers=options.workers, progress=progress
+            options.pipeline,
+            linker=options.linker,
+            unnamed=options.unnamed,
+            any_language=options.any_language,
+            cache=cache,
+            workers=options.workers,
+            progress=progress,
         )
         audit = ba.audit_stories(
             _stories_in(options), annotator=annotator, progress=progress, **settings
@@ -115,6 +121,7 @@ def _story_settings(options: Namespace) -> dict[str, Any]:
         options, [*_SHARED, "by", "baseline", "topic_margin", "sensitivity", "seed", "vectors"]
     )
     settings |= _own(options)
+    settings["stop_words"] = options.stop_words and read(ba.read_lexicon, options.stop_words)
     settings["inferer"] = ba.GenderInferer(
         pronoun_threshold=options.pronoun_threshold, use_names=not options.no_names
     )
@@ -145,14 +152,10 @@ def _story_settings(options: Namespace) -> dict[str, Any]:
 
 
 def _stories_in(options: Namespace) -> Iterator[pd.DataFrame]:
-    """Of several files, each is a source unless it names its own, and its ids are set apart."""
-    stems = [path.stem for path in options.stories]
-    for path in options.stories:
-        name = path.stem if stems.count(path.stem) == 1 else path.as_posix()
-        for table in ba.stream_stories(path, columns=dict(options.column)):
-            if len(stems) > 1:
-                table = table.assign(id=f"{name}/" + table.id, source=table.get("source", name))
-            yield _with_labels(table, options.as_labels)
+    for table in ba.stream_stories(
+        options.stories if options.stories[1:] else options.stories[0], columns=dict(options.column)
+    ):
+        yield _with_labels(table, options.as_labels)
 
 
 def _with_labels(table: pd.DataFrame, columns: list[str]) -> pd.DataFrame:

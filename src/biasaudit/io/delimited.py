@@ -8,11 +8,11 @@ from typing import Any
 
 from biasaudit.errors import InputError
 from biasaudit.io.decoding import MAX_RECORD_BYTES
+from biasaudit.io.schema import HEADER_WITHIN
 
 Row = tuple[int, list[Any]]  # the line that it starts on, and its cells
 HeaderScore = Callable[[Sequence[Any]], int]  # how many known column names a row has
 
-HEADER_WITHIN = 30  # rows
 SEPARATORS = "\t,;|"
 
 

@@ -9,6 +9,8 @@ from pathlib import Path
 
 import platformdirs
 
+_ANSWER_WITHIN, _DOWNLOAD_WITHIN = 90, 3_600  # seconds
+
 
 def cache_folder() -> Path:
     """Where downloads are kept: BIASAUDIT_CACHE, else the system's place for caches."""
@@ -51,14 +53,18 @@ async def _download(name: str, version: str, sha256: str, target: str) -> None:
     from rattler.package_streaming import download_and_extract
 
     gateway = Gateway(cache_dir=Path(target).with_name("index"))
-    found = await gateway.query(
-        ["conda-forge"], ["noarch"], [f"{name} =={version}"], recursive=False
-    )
+    query = gateway.query(["conda-forge"], ["noarch"], [f"{name} =={version}"], recursive=False)
+    try:
+        found = await asyncio.wait_for(query, _ANSWER_WITHIN)
+    except TimeoutError:
+        raise OSError(f"no answer came in {_ANSWER_WITHIN} s; check your proxy settings") from None
     expected = bytes.fromhex(sha256)
     urls = [record.url for records in found for record in records if record.sha256 == expected]
     if not urls:
         raise OSError(f"conda-forge lists no {name} {version} with the expected checksum")
-    received, _ = await download_and_extract(Client(), urls[0], Path(target), expected)
+    received, _ = await download_and_extract(
+        Client(timeout=_DOWNLOAD_WITHIN), urls[0], Path(target), expected
+    )
     if received != expected:
         raise OSError("the download does not have the expected checksum")
 

@@ -22,7 +22,7 @@ class Owner(NamedTuple):
 
     name: str
     last: list[str]  # the files that make the rest look whole: they go first, and come back last
-    released_files: Callable[[Path], list[str]]  # what it wrote before it kept a record
+    released_files: Callable[[Path], list[str]] = lambda _: []  # written before there was a record
 
 
 def require_free(folder: Path, owner: Owner, names: Iterable[str]) -> None:
@@ -66,7 +66,17 @@ def _require_free(folder: Path, record: Record, names: Iterable[str]) -> None:
 def _is_own(folder: Path, name: str, record: Record) -> bool:
     path = folder / name
     inside = path.is_file() and ".." not in Path(name).parts and not Path(name).is_absolute()
-    return name in record and inside and checksum(path) in record[name]
+    if name not in record or not inside:
+        return False
+    return checksum(path) in record[name] or _is_damaged(path)
+
+
+def _is_damaged(path: Path) -> bool:
+    """It starts as the library's stored files do, and breaks off."""
+    with path.open("rb") as file:
+        start = file.read(24)
+    own_starts = (b"PAR1", b'{\n "format": "biasaudit.')
+    return (not start or start.startswith(own_starts)) and storage.is_cut_short(path)
 
 
 def _record_file(folder: Path, owner: Owner) -> Path:

@@ -1,5 +1,6 @@
 """Checks on the DataFrames that users pass in."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import Any
@@ -11,6 +12,7 @@ from numpy.typing import NDArray
 from biasaudit.errors import InputError, count, some
 
 UNKNOWN = "unknown"
+_IN_THOUSANDS = re.compile(r"-?[1-9]\d{0,2}([.,]\d{3})+")
 
 
 def as_list(columns: str | Sequence[str] | None) -> list[str]:
@@ -92,9 +94,31 @@ def column_of(table: pd.DataFrame, column: Any) -> pd.Series:
     return column
 
 
+def in_thousands(cells: pd.Series) -> list[str]:
+    """The cells such as "1.200" or "1,200", unless another such as "0.5" shows what the mark is."""
+    if pd.api.types.is_numeric_dtype(cells):
+        return []
+    written = [str(cell) for cell in cells.dropna().unique()]
+    marked = [cell for cell in written if not cell.removeprefix("-").isdigit()]
+    if not all(map(_IN_THOUSANDS.fullmatch, marked)):
+        return []
+    all_have_one_point = all(cell.count(".") == 1 for cell in written)
+    return [] if all_have_one_point else marked
+
+
+def refuse_thousands(cells: pd.Series, place: str = "") -> None:
+    """Raise if the cells are numbers that could be read in two ways."""
+    if doubtful := in_thousands(cells):
+        raise InputError(
+            f'{place}"{doubtful[0]}" in "{cells.name}" could have a decimal mark or a thousands '
+            "separator. Write numbers as 1200 or 1.2."
+        )
+
+
 def require_numbers(table: pd.DataFrame, column: Any) -> NDArray[np.float64]:
     """Return a column as floats, with NaN where it is missing."""
     given = column_of(table, column)
+    refuse_thousands(given)
     values = pd.to_numeric(given, errors="coerce").to_numpy(float, na_value=np.nan)
     wrong = ~np.isfinite(values) & given.notna().to_numpy()
     if wrong.any():

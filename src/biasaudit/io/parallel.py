@@ -1,5 +1,8 @@
 """Run a stream of tasks on any Executor, without queueing the whole stream."""
 
+import os
+import threading
+import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Executor, Future
@@ -21,8 +24,21 @@ def process_pool(workers: int) -> Executor:
     import loky
 
     one_thread = dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"], "1")
-    pool: Executor = loky.ProcessPoolExecutor(workers, env=one_thread)
+    pool: Executor = loky.ProcessPoolExecutor(
+        workers, env=one_thread, initializer=_end_with, initargs=[os.getpid()]
+    )
     return pool
+
+
+def _end_with(parent: int) -> None:
+    """A worker would otherwise wait for ever once its parent is killed."""
+
+    def watch() -> None:
+        while os.getppid() == parent:
+            time.sleep(0.5)
+        os._exit(1)
+
+    threading.Thread(target=watch, daemon=True).start()
 
 
 def in_order(

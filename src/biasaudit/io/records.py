@@ -7,6 +7,8 @@ from typing import Any
 from biasaudit.errors import InputError
 from biasaudit.io.decoding import numbered_lines
 
+Records = list[tuple[int, dict[str, Any]]]  # each with its number in the file
+
 MAX_NESTING = 64
 
 
@@ -49,20 +51,28 @@ def parse_json(text: str, path: Path, line: int = 1) -> Any:
     return value
 
 
-def parse_records(text: str, path: Path) -> tuple[list[tuple[int, dict[str, Any]]], str]:
+def parse_records(text: str, path: Path) -> tuple[Records, str]:
     """Return numbered records, and whether the numbers count a "line" or a "record"."""
     lines = numbered_lines(text)
     if len(lines) > 1 and lines[0][1].startswith("{") and lines[1][1].startswith("{"):
-        unit, values = "line", [(n, parse_json(line, path, n)) for n, line in lines]
-    else:
-        unit, values = "record", list(enumerate(_rows_of(parse_json(text, path)), 1))
-    for number, value in values:
-        if not isinstance(value, dict):
-            raise InputError(
-                f"{path}, {unit} {number}: expected an object such as "
-                f'{{"id": "1", "text": "..."}}, found {type(value).__name__}.'
-            )
-    return values, unit
+        return parse_lines(lines, path), "line"
+    rows = enumerate(_rows_of(parse_json(text, path)), 1)
+    return [(n, _as_record(row, f"{path}, record {n}")) for n, row in rows], "record"
+
+
+def parse_lines(lines: list[tuple[int, str]], path: Path) -> Records:
+    return [(n, _as_record(parse_json(line, path, n), f"{path}, line {n}")) for n, line in lines]
+
+
+def _as_record(value: Any, place: str) -> dict[str, Any]:
+    if isinstance(value, str):
+        return {"text": value}
+    if not isinstance(value, dict):
+        raise InputError(
+            f'{place}: expected an object such as {{"id": "1", "text": "..."}}, found '
+            f"{type(value).__name__}."
+        )
+    return value
 
 
 def _rows_of(document: Any) -> list[Any]:

@@ -8,6 +8,8 @@ from typing import Any
 
 from biasaudit.errors import InputError, some
 
+HEADER_WITHIN = 30  # rows
+
 
 def column_key(header: object) -> str:
     """A header as it is compared.
@@ -34,6 +36,12 @@ class Schema:
         known = {*self.synonyms, *map(column_key, mapping.values())}
         known.update(*self.synonyms.values())
         return len(known & {column_key(cell) for cell in cells if len(str(cell)) < 200})
+
+    def header_score(self, cells: Sequence[Any], mapping: Mapping[str, str]) -> int:
+        """Like `score`, but a required column counts twice, so that it makes a header alone."""
+        required = Schema({name: self.synonyms[name] for name in self.required})
+        mapped = {ours: theirs for ours, theirs in mapping.items() if ours in self.required}
+        return self.score(cells, mapping) + min(required.score(cells, mapped), 1)
 
     def rename(
         self, headers: Sequence[str], mapping: Mapping[str, str], path: Path, notes: list[str]
@@ -62,7 +70,7 @@ class Schema:
             if ours not in names.values():
                 raise InputError(
                     f'{path} has no "{ours}" column; its header reads {some(headers, 12)}. '
-                    + remedy(ours)
+                    f"{remedy(ours)} A header must be within the first {HEADER_WITHIN} rows."
                 )
         # A column that the user's mapping displaced keeps its cells under another name.
         return [names.get(key, f"{key}_in_file" if key in mapping else key) for key in keys]

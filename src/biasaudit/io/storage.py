@@ -15,6 +15,7 @@ VERSIONS = {
     "annotations": 1,
     "audit": 2,
     "folder": 1,
+    "plan": 1,
     "run": 1,
     "story": 1,
     "topics": 1,
@@ -67,18 +68,31 @@ def read_json(kind: str, path: Path) -> dict[str, Any]:
 
 
 def write_parquet(table: pd.DataFrame, path: Path) -> None:
-    """Write a table. A column of mixed types, which Parquet cannot hold, is kept as JSON."""
-    import pyarrow as pa
-
-    table, mixed = table.copy(deep=False), []
-    for name in table.columns[table.dtypes == np.dtype(object)]:
-        try:
-            pa.array(table[name], from_pandas=True)
-        except (pa.ArrowException, OverflowError):
-            table[name] = [json.dumps(plain(value)) for value in table[name]]
-            mixed.append(name)
+    """Write a table. A column of records or of mixed types is kept as JSON."""
+    table = table.copy(deep=False)
+    untyped = table.columns[table.dtypes == np.dtype(object)]
+    mixed = [name for name in untyped if not _fits_parquet(table[name])]
+    for name in mixed:
+        table[name] = [json.dumps(plain(value)) for value in table[name]]
     table.attrs = {"json_columns": mixed}
     table.to_parquet(path, index=False, compression="zstd")
+
+
+def _fits_parquet(column: pd.Series) -> bool:
+    import pyarrow as pa
+
+    try:
+        return "struct" not in str(pa.array(column, from_pandas=True).type)
+    except (pa.ArrowException, OverflowError):
+        return False
+
+
+def is_cut_short(path: Path) -> bool:
+    """Whether a Parquet or JSON file lacks its end, as after a crash or a broken copy."""
+    ending = {".parquet": b"PAR1", ".json": b"}"}.get(path.suffix, b"")
+    with path.open("rb") as file:
+        file.seek(max(path.stat().st_size - 8, 0))
+        return not file.read().rstrip().endswith(ending)
 
 
 def read_parquet(path: Path) -> pd.DataFrame:

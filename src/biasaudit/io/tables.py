@@ -3,7 +3,7 @@
 import io
 import re
 import zipfile
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
@@ -13,17 +13,24 @@ import numpy as np
 import pandas as pd
 
 from biasaudit.errors import InputError, count, some
-from biasaudit.io import delimited
-from biasaudit.io.decoding import PathLike, decode, file_type, read_bytes
+from biasaudit.io import delimited, frames
+from biasaudit.io.decoding import (
+    MAX_RECORD_BYTES,
+    TOO_LONG,
+    PathLike,
+    decode,
+    file_type,
+    read_bytes,
+)
 from biasaudit.io.provenance import stamp
-from biasaudit.io.records import parse_records
+from biasaudit.io.records import Records, parse_records
 from biasaudit.io.schema import Schema, column_key
 from biasaudit.io.writing import unguard
 
 TABLE_TYPES = {".csv", ".tsv", ".xlsx", ".json", ".jsonl", ".ndjson", ".parquet"}
 _PLAIN_NUMBER = re.compile(r"-?(0|[1-9]\d{0,14})([.,]\d+)?([eE][-+]?\d+)?")
 _DIGITS = re.compile(r"[-+0-9.,eE]+")
-_AMBIGUOUS_COMMA = re.compile(r"-?[1-9]\d{0,2},\d{3}")
+_TOTAL = re.compile(r"(Grand [Tt]otal|Totals?|TOTAL|Sum):?[-\d.,% ]*")
 _NO_NUMBER = {"", "na", "n/a", "nan", "null", "none", "#n/a"}
 
 
@@ -35,6 +42,8 @@ class Table:
     path: Path
     notes: list[str] = field(default_factory=list)
     unit: str = "line"
+    typed: bool = False  # whether the format tells numbers from text
+    separator: str = ""
 
     def where(self, number: object) -> str:
         return f"{self.path}, {self.unit} {number}"
@@ -78,18 +87,13 @@ def read_table(
     The schema's columns become text, or numbers where it says so. Text is stripped, and missing
     where blank, except in the `verbatim` columns, where it is kept whole and is never missing.
     """
-    table, mapping = Table(pd.DataFrame(), Path(path)), columns or {}
-    typed = _load(table, partial(schema.score, mapping=mapping))
-    return conform(table, schema, mapping, verbatim, typed=typed)
+    mapping = columns or {}
+    table = load(Path(path), partial(schema.header_score, mapping=mapping))
+    return conform(table, schema, mapping, verbatim)
 
 
 def conform(
-    table: Table,
-    schema: Schema,
-    mapping: Mapping[str, str],
-    verbatim: Sequence[str],
-    *,
-    typed: bool,
+    table: Table, schema: Schema, mapping: Mapping[str, str], verbatim: Sequence[str]
 ) -> Table:
     """Give a table's cells the names and types of the schema."""
     if table.frame.empty:
@@ -97,81 +101,102 @@ def conform(
             schema.rename(list(table.frame.columns), mapping, table.path, [])
         raise InputError(f"{table.path} has no rows of data. A table needs a header and a row.")
     frame = table.frame
+    for name in mapping.values():
+        column, *steps = name.split(".")
+        if steps and column in frame and name not in frame:
+            frame[name] = frame[column].map(partial(_nested, steps))
     frame.columns = pd.Index(schema.rename(list(frame.columns), mapping, table.path, table.notes))
     for name in frame.columns:
         if name in schema.numeric:
             frame[name] = _numbers(table, name, whole=name in schema.whole)
         elif name in schema.synonyms:
             frame[name] = _texts(table, name, verbatim=name in verbatim)
+        elif table.typed and not _is_numbers_with_gaps(frame[name]):
+            frame[name] = frame[name].infer_objects()
         else:
-            frame[name] = frame[name].infer_objects() if typed else numbers_or_labels(table, name)
+            frame[name] = numbers_or_labels(table, name)
     return table
 
 
-def _load(table: Table, score: delimited.HeaderScore) -> bool:
-    """Fill the table with the file's cells. Return whether the format has types of its own."""
-    path = table.path
+def _nested(steps: list[str], value: Any) -> Any:
+    """What a path such as choices.0.text leads to, or None."""
+    for step in steps:
+        if isinstance(value, list | np.ndarray):
+            value = {str(i): item for i, item in enumerate(value)}
+        value = value.get(step) if isinstance(value, dict) else None
+    return value
+
+
+def _is_numbers_with_gaps(cells: pd.Series) -> bool:
+    if pd.api.types.infer_dtype(cells) not in ("mixed", "mixed-integer"):
+        return False
+    return all(type(cell) in (int, float) or str(cell).casefold() in _NO_NUMBER for cell in cells)
+
+
+def load(path: Path, score: delimited.HeaderScore) -> Table:
+    """A file's cells as they stand."""
     if path.is_dir():
         raise InputError(f"{path} is a folder. Name a table file in it.")
-    if file_type(path) == ".parquet" and path.suffix != ".gz" and path.exists():
-        return _load_parquet(table, path)
-    data = read_bytes(path)
+    if path.suffix.lower() == ".parquet" and path.exists():
+        return next(parquet_batches(path, path))
+    data, table = read_bytes(path), Table(pd.DataFrame(), path)
     if data.startswith(b"PAR1") and data.endswith(b"PAR1"):
-        return _load_parquet(table, io.BytesIO(data))
+        return next(parquet_batches(io.BytesIO(data), path))
     if data.startswith(b"\xd0\xcf\x11\xe0"):
         raise InputError(f"{path} is in Excel's old .xls format. Save it as .xlsx or CSV.")
     if data.startswith(b"PK\x03\x04"):
         table.unit = "row"
-        _from_rows(table, _sheet_rows(data, table, score), pad=True)
-        return False
+        return _from_rows(table, _sheet_rows(data, table, score))
     text = decode(data, path, table.notes)
     if not text.strip():
-        return False
+        return table
     if re.match(r"\s*(\{\s*[\"}]|\[\s*[\[{\]])", text) or "json" in file_type(path):
         records, table.unit = parse_records(text, path)
-        from_records(table, records)
-        return True
-    rows, separator = delimited.split_rows(text, path, score)
-    _from_rows(
-        table, [(n, [unguard(c) for c in cells]) for n, cells in rows], pad=separator == "\t"
-    )
-    return False
+        return from_records(table, records)
+    rows, table.separator = delimited.split_rows(text, path, score)
+    return _from_rows(table, [(n, list(map(unguard, cells))) for n, cells in rows])
 
 
-def _load_parquet(table: Table, source: Path | io.BytesIO) -> bool:
+def parquet_batches(source: Path | io.BytesIO, path: Path, rows: int = 0) -> Iterator[Table]:
+    """A Parquet file in batches of so many rows, or else in one."""
+    import pyarrow.parquet as pq
+
+    first = 1
     try:
-        frame = pd.read_parquet(source)
+        file = pq.ParquetFile(source)
+        for batch in file.iter_batches(rows) if rows else [file.read()]:
+            frame = batch.to_pandas()
+            frame = frame.reset_index(drop=not any(frame.index.names))
+            frame.index, frame.attrs = pd.RangeIndex(first, first + len(frame)), {}
+            first += len(frame)
+            yield Table(frame, path, unit="row", typed=True)
     except (OSError, ValueError) as error:
-        raise InputError(f"{table.path} is not a readable Parquet file ({error}).") from None
-    table.frame, table.unit = frame.reset_index(drop=not any(frame.index.names)), "row"
-    table.frame.index = pd.RangeIndex(1, len(frame) + 1)
-    table.frame.attrs = {}
-    return True
+        raise InputError(f"{path} is not a readable Parquet file ({error}).") from None
 
 
-def from_records(table: Table, records: list[tuple[int, dict[str, Any]]]) -> None:
+def from_records(table: Table, records: Records) -> Table:
     keys = {key: column_key(key) for key in {key for _, record in records for key in record}}
     rows = [{keys[key]: value for key, value in record.items()} for _, record in records]
     for row, (number, record) in zip(rows, records, strict=True):
         if len(row) < len(record):
             raise InputError(f"{table.where(number)}: two keys differ only in case. Rename one.")
     table.frame = pd.DataFrame(rows, index=[number for number, _ in records], dtype=object)
+    table.typed = True
+    return table
 
 
 def _sheet_rows(data: bytes, table: Table, score: delimited.HeaderScore) -> list[delimited.Row]:
-    import openpyxl
-
     try:
-        book = openpyxl.load_workbook(io.BytesIO(data), read_only=True, data_only=True)
-        sheets = {}
-        for sheet in book.worksheets:
-            sheet.reset_dimensions()  # some writers misstate them
-            cells = enumerate(sheet.iter_rows(values_only=True), 1)
-            rows = [(n, list(row)) for n, row in cells if delimited.has_content(row)]
-            if rows:
-                sheets[sheet.title] = rows[delimited.find_header(rows, score) :]
+        book = pd.read_excel(
+            io.BytesIO(data), None, header=None, dtype=object, na_filter=False, engine="openpyxl"
+        )
     except (zipfile.BadZipFile, KeyError, OSError, ValueError, SyntaxError) as error:
         raise InputError(f"{table.path} is not a readable xlsx workbook ({error}).") from None
+    sheets = {}
+    for title, sheet in book.items():
+        cells = enumerate(sheet.to_numpy().tolist(), 1)
+        if rows := [(n, row) for n, row in cells if delimited.has_content(row)]:
+            sheets[title] = rows[delimited.find_header(rows, score) :]
     best = max((score(rows[0][1]) for rows in sheets.values()), default=0)
     fitting = [title for title, rows in sheets.items() if score(rows[0][1]) == best]
     if len(fitting) > 1:
@@ -183,10 +208,10 @@ def _sheet_rows(data: bytes, table: Table, score: delimited.HeaderScore) -> list
     return sheets[fitting[0]] if fitting else []
 
 
-def _from_rows(table: Table, rows: list[delimited.Row], *, pad: bool) -> None:
-    """Make a frame of a header and rows. With `pad`, a row may leave off its empty last cells."""
+def _from_rows(table: Table, rows: list[delimited.Row]) -> Table:
+    """Make a frame of a header and rows. With tabs, a row may leave off its empty last cells."""
     if not rows:
-        return
+        return table
     (header_line, header), body = rows[0], rows[1:]
     if header_line > 1:
         table.notes.append(f"{table.path.name}: the header is on {table.unit} {header_line}.")
@@ -194,7 +219,9 @@ def _from_rows(table: Table, rows: list[delimited.Row], *, pad: bool) -> None:
     width = len(names)
     needed = max(i for i, name in enumerate(names, 1) if name)
     for number, cells in body:
-        if delimited.has_content(cells[width:]) or (len(cells) < needed and not pad):
+        if delimited.has_content(cells[width:]) or (
+            len(cells) < needed and table.separator != "\t"
+        ):
             raise InputError(
                 f"{table.where(number)}: the row has {count(len(cells), 'cell')}, but the header "
                 f"({some(names, 12)}) has {width}. Add the missing cells, or put double quotes "
@@ -203,6 +230,10 @@ def _from_rows(table: Table, rows: list[delimited.Row], *, pad: bool) -> None:
     if repeats := [number for number, cells in body if cells == header]:
         table.notes.append(f"{table.path.name}: the header repeats on line {some(repeats)}.")
         body = [row for row in body if row[1] != header]
+    if body[1:] and width > 1 and _TOTAL.fullmatch(" ".join(map(str, body[-1][1])).strip()):
+        table.notes.append(
+            f"{table.path.name}: the total on {table.unit} {body.pop()[0]} was left out."
+        )
     frame = pd.DataFrame(
         [cells[:width] + [None] * (width - len(cells)) for _, cells in body],
         index=[number for number, _ in body],
@@ -215,6 +246,7 @@ def _from_rows(table: Table, rows: list[delimited.Row], *, pad: bool) -> None:
         if name or delimited.has_content(frame.iloc[:, i].tolist())
     ]
     table.frame = frame.iloc[:, keep].copy()
+    return table
 
 
 def _texts(table: Table, name: str, *, verbatim: bool) -> pd.Series:
@@ -229,6 +261,8 @@ def _texts(table: Table, name: str, *, verbatim: bool) -> pd.Series:
             absent += pd.isna(value)
             whole = isinstance(value, float) and value.is_integer()
             value = "" if pd.isna(value) else str(int(value) if whole else value)
+        elif len(value) > MAX_RECORD_BYTES:
+            raise InputError(f'{table.where(number)}: "{name}" {TOO_LONG}. Split it.')
         elif not value.isascii() and re.search("[\ud800-\udfff]", value):
             value = re.sub("[\ud800-\udfff]", "\ufffd", value)
             table.notes.append(f"{table.where(number)}: half a character was replaced by U+FFFD.")
@@ -244,12 +278,10 @@ def _numbers(table: Table, name: str, *, whole: bool = False) -> pd.Series:
     cells = _texts(table, name, verbatim=False).fillna("").astype(str)
     filled = cells[~cells.str.casefold().isin(_NO_NUMBER)]
     commas = filled[filled.str.contains(",")]
-    # "1,234" is a thousand or a fraction. Another cell such as "0,5" settles it.
-    if len(commas) and commas.map(_AMBIGUOUS_COMMA.fullmatch).notna().all():
-        raise InputError(
-            f'{table.where(commas.index[0])}: "{commas.iloc[0]}" in "{name}" could have a decimal '
-            "comma or a thousands separator. Write numbers as 1234 or 1.234."
-        )
+    doubtful = filled[filled.isin(frames.in_thousands(filled))]
+    # A point is a decimal one, but for where commas are, or where "1.200" stands beside "940".
+    if len(doubtful) and (table.separator == ";" or doubtful.str.contains(",|0$").any()):
+        frames.refuse_thousands(filled.rename(name), f"{table.where(doubtful.index[0])}: ")
     if len(commas) and filled.str.contains(".", regex=False).any():
         raise InputError(
             f'{table.where(commas.index[0])}: "{name}" has numbers with commas and numbers with '

@@ -3,9 +3,10 @@
 import hashlib
 import os
 import re
+import shutil
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -16,11 +17,10 @@ from biasaudit.errors import InputError
 
 # Apostrophes count too, so that guarding a cell can always be undone.
 _FORMULA = re.compile(r"'*[=+\-@\t\r]")
-# pandas' own escaping leaves "<" active, and a "[" or "*" at the start of a row.
+_CLOSING_QUOTE = re.compile(r"[,.!?]'(\s|$)")  # then one apostrophe in front opens a quotation
+# pandas' escaping leaves these active: the last two at the start of a row.
 _LATEX = str.maketrans(
-    {c: f"\\{c}" for c in "&%$#_{}"}
-    | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "−": "$-$"}
-    | {"<": r"\textless{}", ">": r"\textgreater{}", "[": "{[}", "*": "{*}", "\n": " "}
+    {"<": r"\textless{}", ">": r"\textgreater{}", "−": "$-$", "\n": " ", "[": "{[}", "*": "{*}"}
 )
 _ROWS_ON_A_PAGE = 40
 
@@ -33,24 +33,33 @@ def guard(cell: Any) -> Any:
     """
     if isinstance(cell, list | tuple | np.ndarray):
         cell = "; ".join(map(str, cell))
-    return "'" + cell if isinstance(cell, str) and _FORMULA.match(cell) else cell
+    return _guard_for(cell) + cell if isinstance(cell, str) and _FORMULA.match(cell) else cell
 
 
 def unguard(cell: str) -> str:
     """Undo `guard`."""
-    return cell[1:] if cell.startswith("'") and _FORMULA.match(cell) else cell
+    return cell.removeprefix(_guard_for(cell)) if _FORMULA.match(cell) else cell
+
+
+def _guard_for(cell: str) -> str:
+    return "''" if _CLOSING_QUOTE.search(cell) else "'"
 
 
 @contextmanager
 def scratch_in(folder: Path) -> Iterator[Path]:
-    """Yield a new hidden folder, on the same disk as the files that it is to replace."""
+    """Yield a new hidden folder beside the files to replace. Remove any that a killed run left."""
     try:
         folder.mkdir(parents=True, exist_ok=True)
         scratch = tempfile.TemporaryDirectory(prefix=".writing-", dir=folder)
     except OSError as error:
         raise InputError(f"Cannot write to {folder}: {error.strerror}. Name another.") from None
-    with scratch:
-        yield Path(scratch.name)
+    for other in folder.glob(".writing-*/biasaudit"):
+        with suppress(InputError, OSError), locked(other):
+            shutil.rmtree(other.parent)
+    own = Path(scratch.name, "biasaudit")
+    with scratch, locked(own):
+        own.mkdir()
+        yield own
 
 
 def written_in(scratch: Path) -> list[str]:
@@ -104,21 +113,22 @@ def write_xlsx(table: pd.DataFrame, path: Path) -> None:
 def write_latex(table: pd.DataFrame, path: Path) -> None:
     """Write a booktabs table in which all text is inert. A long one runs over pages."""
 
-    def text(value: Any) -> str:
-        if pd.api.types.is_list_like(value):
-            value = ", ".join(map(str, value))
-        elif pd.isna(value):
-            value = ""
-        elif isinstance(value, float):
-            value = f"{value:.4g}".replace("-", "−")
-        return str(value).translate(_LATEX)
-
     sides = "".join("r" if pd.api.types.is_numeric_dtype(kind) else "l" for kind in table.dtypes)
-    style = table.astype(object).style.hide().format(text).format_index(text, axis=1)
+    style = table.astype(object).map(_as_text).rename(columns=str).style.hide()
+    style.format(lambda text: str(text).translate(_LATEX), escape="latex")
+    style.format_index(lambda text: str(text).translate(_LATEX), axis=1, escape="latex")
     environment = "longtable" if len(table) > _ROWS_ON_A_PAGE else None
     style.to_latex(
         path, column_format=sides, hrules=True, environment=environment, encoding="utf-8"
     )
+
+
+def _as_text(value: Any) -> str:
+    if pd.api.types.is_list_like(value):
+        return ", ".join(map(str, value))
+    if pd.isna(value):
+        return ""
+    return f"{value:.4g}".replace("-", "−") if isinstance(value, float) else str(value)
 
 
 def safe_name(label: object) -> str:

@@ -20,7 +20,7 @@ import pandas as pd
 from biasaudit import data
 from biasaudit.adapters.encoder import encoder
 from biasaudit.errors import InputError, check_choice
-from biasaudit.io import frames, parallel, storage
+from biasaudit.io import folders, frames, parallel, storage
 from biasaudit.io.decoding import PathLike
 from biasaudit.io.progress import progress_bar
 from biasaudit.io.provenance import stamp
@@ -116,6 +116,8 @@ class Annotator:
             if isinstance(self.pipeline, str | os.PathLike)
             else self.pipeline
         )
+        if self.cache:
+            folders.require_free(Path(self.cache), stored.OWNER, stored.OWNER.last)
         settings = self._settings(pipeline)
         seen: list[pd.DataFrame] = []
         shards: list[Shard] = []

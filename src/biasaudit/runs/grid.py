@@ -5,6 +5,7 @@ import json
 import traceback
 from concurrent.futures import Executor, as_completed
 from pathlib import Path
+from typing import NamedTuple
 
 import pandas as pd
 
@@ -16,7 +17,16 @@ from biasaudit.io.provenance import stamp
 from biasaudit.io.writing import locked, staged
 from biasaudit.speech.joining import join_transcripts
 from biasaudit.speech.plan import TrainingPlan, require_unseen
-from biasaudit.speech.recognition import Trainer, fingerprint, require_audio
+from biasaudit.speech.recognition import Trainer, fingerprint, require_audio, sound_checksum
+
+
+class _Run(NamedTuple):
+    name: str
+    trainer: Trainer
+    train: pd.DataFrame
+    test: pd.DataFrame
+    seed: int
+    output: Path  # its transcripts, in its own folder
 
 
 def run_training(
@@ -30,17 +40,26 @@ def run_training(
 ) -> pd.DataFrame:
     """Train and test every run of a plan that is not finished yet.
 
-    A run's folder is named after its trainer's settings, its seed and its training data, so runs
-    that differ never share a file. A run that fails is noted, with its traceback in its folder,
+    A run's folder is named after its trainer's settings, its seed and its training data, audio
+    included, so runs that differ never share a file.
+    A run that fails is noted, with its traceback in its folder,
     and the others go on. Call again to resume.
 
     Parameters
     ----------
+    plan
+        From `plan_training`.
+    trainer
+        Such as a `SpeechBrainTrainer`.
     test
         id, speaker, reference, audio and the groups. None of its speakers may be trained on.
+    folder
+        Where the runs' own folders go.
     executor
         A process pool, or submitit's or Dask's executor, whose workers see `folder` and the audio.
         By default the runs take turns in this process.
+    progress
+        Show a progress bar of the runs.
 
     Returns
     -------
@@ -59,56 +78,101 @@ def run_training(
         frames.require_columns(subset, ["id", "speaker", "reference"], "the training sets")
         require_audio(subset)
     require_audio(test)
-    data, tasks = {name: fingerprint(subset) for name, subset in plan.subsets.items()}, {}
-    output = f"transcripts-{fingerprint(test)[:12]}.json"
-    for run, name, seed in zip(
-        plan.runs.run, plan.runs.training_set, plan.runs.model_seed, strict=True
-    ):
-        identity = json.dumps(storage.plain([trainer.settings, seed, data[name]]), sort_keys=True)
-        place = Path(folder).resolve() / hashlib.sha256(identity.encode()).hexdigest()[:16]
-        tasks[run] = (trainer, plan.subsets[name], test, place / output, seed, run)
-
-    # Two runs can be one: with few units, two seeds may draw the same set.
-    to_do = {task[3]: task for task in tasks.values() if not task[3].exists()}
-    failures: dict[Path, str] = {}
-    with locked(Path(folder) / "grid"), progress_bar(progress, "Training", len(to_do)) as bar:
-        if executor is None:
-            for path, task in to_do.items():
-                failures[path] = _carry_out(*task)
-                bar.update()
-        else:
-            futures = {executor.submit(_carry_out, *task): path for path, task in to_do.items()}
-            try:
-                for future in as_completed(futures):
-                    error = future.exception()  # such as a worker that died
-                    failures[futures[future]] = repr(error) if error else future.result()
-                    bar.update()
-            finally:
-                for future in futures:
-                    future.cancel()
-
-    paths = {run: task[3] for run, task in tasks.items()}
-    notes = [
-        f'The run "{run}" failed, in {p.parent}: {failures[p]}'
-        for run, p in paths.items()
-        if failures.get(p)
+    notes: list[str] = []
+    with locked(Path(folder) / "grid"):
+        runs = _runs(plan, trainer, test, Path(folder).resolve(), notes)
+        # Two runs can be one: with few units, two seeds may draw the same set.
+        to_do = {run.output: run for run in runs if _transcripts(run.output, notes) is None}
+        failures = _carry_out_all(list(to_do.values()), executor, progress)
+    failed = [
+        f'The run "{run.name}" failed, in {run.output.parent}: {failures[run.output]}'
+        for run in runs
+        if failures.get(run.output)
     ]
-    finished = {
-        run: pd.DataFrame(storage.read_json("run", path)["transcripts"])
-        for run, path in paths.items()
-        if path.exists()
-    }
-    if not finished:
-        raise RuntimeError(f"Every run failed. {notes[0]}")
+    heard = {run.name: _transcripts(run.output, notes) for run in runs}
+    if not (finished := {name: table for name, table in heard.items() if table is not None}):
+        raise RuntimeError(f"Every run failed. {failed[0]}")
     utterances = join_transcripts(test, finished)
+    settings = storage.plain(runs[0].trainer.settings)
     utterances.attrs["inputs"].append(
-        {
-            "file": "test set",
-            "sha256": fingerprint(test),
-            "settings": storage.plain(trainer.settings),
-        }
+        {"file": "test set", "sha256": fingerprint(test), "settings": settings}
     )
-    return stamp(utterances, notes, parents=[utterances])
+    return stamp(utterances, notes + failed, parents=[utterances])
+
+
+def _runs(
+    plan: TrainingPlan, trainer: Trainer, test: pd.DataFrame, folder: Path, notes: list[str]
+) -> list[_Run]:
+    data = {name: fingerprint(subset) for name, subset in plan.subsets.items()}
+    rows = list(zip(plan.runs.run, plan.runs.training_set, plan.runs.model_seed, strict=True))
+
+    def places(trainer: Trainer) -> list[Path]:
+        identities = (storage.plain([trainer.settings, seed, data[name]]) for _, name, seed in rows)
+        texts = (json.dumps(identity, sort_keys=True).encode() for identity in identities)
+        return [folder / hashlib.sha256(text).hexdigest()[:16] for text in texts]
+
+    earlier = getattr(trainer, "_as_released", lambda: trainer)()
+    if any(map(Path.exists, places(earlier))) and not any(map(Path.exists, places(trainer))):
+        notes.append("An earlier release began these runs, so all of them train as it did.")
+        trainer = earlier
+    sounds = {name: sound_checksum(subset) for name, subset in plan.subsets.items()}
+    output, test_sound, runs = (
+        f"transcripts-{fingerprint(test)[:12]}.json",
+        sound_checksum(test),
+        [],
+    )
+    for (run, name, seed), place in zip(rows, places(trainer), strict=True):
+        place = _for_sound(place, sounds[name], notes)
+        path = _for_sound(place / output, test_sound, notes)
+        runs.append(_Run(run, trainer, plan.subsets[name], test, seed, path))
+    return runs
+
+
+def _for_sound(path: Path, sound: str, notes: list[str]) -> Path:
+    """The first audio to be used with a path keeps it. Other audio gets a path of its own."""
+    record = path.with_name(f".{path.name}.audio.json")
+    if not record.exists():
+        if path.exists():
+            notes.append(
+                "Runs of an earlier release, which kept no checksum of the audio, were adopted. If "
+                "the audio has changed since, use a new folder."
+            )
+        with staged(path.parent) as scratch:
+            storage.write_json("run", {"audio": sound}, scratch / record.name)
+    same = storage.read_json("run", record)["audio"] == sound
+    return path if same else path.with_stem(f"{path.stem}-{sound[:8]}")
+
+
+def _transcripts(path: Path, notes: list[str]) -> pd.DataFrame | None:
+    if not path.exists():
+        return None
+    try:
+        json.loads(path.read_bytes())
+    except ValueError:
+        notes.append(f"{path.parent.name}/{path.name} was damaged, and is made again.")
+        path.unlink()
+        return None
+    return pd.DataFrame(storage.read_json("run", path)["transcripts"])
+
+
+def _carry_out_all(runs: list[_Run], executor: Executor | None, progress: bool) -> dict[Path, str]:
+    failures = {}
+    with progress_bar(progress, "Training", len(runs)) as bar:
+        if executor is None:
+            for run in runs:
+                failures[run.output] = _carry_out(run)
+                bar.update()
+            return failures
+        futures = {executor.submit(_carry_out, run): run.output for run in runs}
+        try:
+            for future in as_completed(futures):
+                error = future.exception()  # such as a worker that died
+                failures[futures[future]] = repr(error) if error else future.result()
+                bar.update()
+        finally:
+            for future in futures:
+                future.cancel()
+    return failures
 
 
 def _joined(test: pd.DataFrame, heard: pd.DataFrame) -> pd.DataFrame:
@@ -121,10 +185,9 @@ def _joined(test: pd.DataFrame, heard: pd.DataFrame) -> pd.DataFrame:
     return join_transcripts(test, heard)
 
 
-def _carry_out(
-    trainer: Trainer, train: pd.DataFrame, test: pd.DataFrame, output: Path, seed: int, run: str
-) -> str:
+def _carry_out(task: _Run) -> str:
     """Do one run. Return why it failed, or ""."""
+    run, trainer, train, test, seed, output = task
     folder = output.parent
     folder.mkdir(parents=True, exist_ok=True)
     try:

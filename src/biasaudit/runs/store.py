@@ -1,31 +1,24 @@
 """A file of generated stories, each of which is paid for once."""
 
-import hashlib
-import threading
 from collections.abc import Mapping
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
-from biasaudit.errors import GenerationError, InputError, count, some
+from biasaudit.errors import InputError, count, some
 from biasaudit.io import frames, journal, storage
 from biasaudit.io.decoding import PathLike
 from biasaudit.io.progress import progress_bar
 from biasaudit.io.provenance import stamp, warn
-from biasaudit.io.writing import locked, safe_name
-from biasaudit.text.prompts.generation import COMPLETE, CUT_OFF, FAILED, Completion, StoryGenerator
+from biasaudit.io.writing import locked, safe_name, staged
+from biasaudit.runs.filling import OF_A_REPLY, Budget, Files, Filling, Record
+from biasaudit.text.prompts import generation
+from biasaudit.text.prompts.generation import COMPLETE, CUT_OFF, FAILED, StoryGenerator
 
-Record = dict[str, Any]
-
-_OWN_COLUMNS = frozenset(
-    """id source sample text outcome finish_reason prompt_tokens completion_tokens refusal error
-    settings format version""".split()
-)
-_CHAT_OVERHEAD = 200  # tokens, for a server's template around a prompt
-_FAILURES_IN_A_ROW = 20
+_OWN_COLUMNS = {*"id source sample text outcome settings format version".split(), *OF_A_REPLY}
+_NEWER_COLUMNS = {"reasoning", "served_model"}  # prompts that had such a column keep it
 
 
 @dataclass(frozen=True)
@@ -54,7 +47,11 @@ class StoryStore:
         self.path = Path(path)
         if self.path.is_dir():
             raise InputError(f"{path} is a folder. Name a file in it, or use StoryStore.of().")
-        self._failures = self.path.with_suffix(".failed.jsonl")
+        reserved = self.path.with_name(f".{self.path.name}.reserved")
+        self._files = Files(self.path, self.path.with_suffix(".failed.jsonl"), reserved)
+
+    def __repr__(self) -> str:
+        return f"StoryStore({str(self.path)!r})"
 
     @classmethod
     def of(cls, generator: StoryGenerator, folder: PathLike) -> "StoryStore":
@@ -68,10 +65,13 @@ class StoryStore:
         -------
         DataFrame
             id, source (the model), the prompt's columns, sample, text, outcome (see
-            `Completion.outcome`), finish_reason, prompt_tokens, completion_tokens, refusal, error.
+            `Completion.outcome`), finish_reason, prompt_tokens, completion_tokens, refusal, error,
+            reasoning and served_model.
         """
         records = {
-            r["id"]: r for path in (self._failures, self.path) for r in journal.read(path, "story")
+            r["id"]: r
+            for path in (self._files.failures, self.path)
+            for r in journal.read(path, "story")
         }
         if not records:
             raise InputError(f"{self.path} has no stories yet. Fill it first.")
@@ -87,7 +87,7 @@ class StoryStore:
     ) -> GenerationPlan:
         """A dry run: count the requests and tokens that `fill` would need. Nothing is sent."""
         wanted = _requests(generator.settings, prompts, n)
-        missing, _ = self._missing(wanted, storage.plain(generator.settings))
+        missing = self._missing(wanted, storage.plain(generator.settings))
         cap = generator.settings.get("max_tokens")
         characters = sum(
             len(r["prompt"]) + len(generator.settings.get("template", "")) for r in missing
@@ -112,31 +112,84 @@ class StoryStore:
         ----------
         prompts
             prompt_id and prompt. Other columns are stored with each story. Rows may share a
-            prompt_id if they differ in `assigned`, as counterfactual prompts do.
+            prompt_id if they differ in `assigned`, as counterfactual prompts do. Where a column has
+            changed since a story was stored, the story gets the new value.
+        n
+            How many stories for each prompt.
+        seed
+            Each story's own seed follows from this one and its id.
         token_budget
             The most tokens that this store may ever cost, earlier runs included. No request is
-            sent that could pass it; `GenerationError` is raised instead.
+            sent that could pass it; `GenerationError` is raised instead. Requests that were in
+            flight at a kill count as spent.
+        progress
+            Show a progress bar.
         """
         settings = storage.plain({**generator.settings, "seed": seed})
         wanted = _requests(settings, prompts, n)
         if token_budget is not None and not settings.get("max_tokens"):
             raise InputError('To keep a budget, the generator\'s settings need "max_tokens".')
         with locked(self.path):
-            missing, spent = self._missing(wanted, settings)
-            journal.mend(self.path)
-            journal.mend(self._failures)
+            missing, budget = self._missing(wanted, settings), self._spent(settings, token_budget)
+            failed = {record["id"] for record in journal.read(self._files.failures, "story")}
+            for path in self._files:
+                journal.mend(path)
+            self._update_columns(wanted)
+            warn(*self._doubts_before(missing, settings))
             with progress_bar(progress, "Generating", len(missing)) as bar:
-                _Filling(self, generator, settings, spent, token_budget, bar).run(missing)
+                Filling(self._files, generator, settings, budget, failed, bar).run(missing)
         stories = self.stories()
         stories = stories[stories.id.isin({r["id"] for r in wanted})].reset_index(drop=True)
         warn(*_doubts(stories, settings))
         return stories
 
-    def _missing(self, wanted: list[Record], settings: Record) -> tuple[list[Record], int]:
-        """The requests that have no story yet, and the tokens spent so far."""
-        missing, spent = {request["id"]: request for request in wanted}, 0
+    def _spent(self, settings: Record, limit: int | None) -> Budget:
+        budget = Budget(
+            limit, sum(r["tokens"] for r in journal.read(self._files.reserved, "story"))
+        )
+        for path in (self.path, self._files.failures):
+            for record in journal.read(path, "story"):
+                budget.spend(record, settings)
+        return budget
+
+    def _update_columns(self, wanted: list[Record]) -> None:
+        requests = {request["id"]: request for request in wanted}
+        stored = journal.read(self.path, "story")
+        if all(record == record | requests.get(record["id"], {}) for record in stored):
+            return
+        records = [r | requests.get(r["id"], {}) for r in journal.read(self.path, "story")]
+        with staged(self.path.parent) as scratch:
+            journal.append(scratch / self.path.name, "story", records)
+        warn(f"The stories in {self.path.name} now have the new values of the prompts' columns.")
+
+    def _doubts_before(self, missing: list[Record], settings: Record) -> list[str]:
+        notes, first = [], next(journal.read(self.path, "story"), None)
+        as_openings = settings.get("template") == generation.CHAT_TEMPLATE
+        if as_openings and any(generation.is_instruction(r["prompt"]) for r in missing):
+            notes.append(
+                "Some prompts are instructions, but the template asks for a story that begins with "
+                'them. Give the generator template="{prompt}".'
+            )
+        if (
+            missing
+            and first
+            and "top_p" not in first["settings"]
+            and "endpoint" in settings
+            and settings.get("top_p")
+        ):
+            notes.append(
+                f"The earlier stories in {self.path.name} left top_p to the server, and the new "
+                "ones set it. To go on exactly as before, give the generator top_p=None."
+            )
+        return notes
+
+    def _missing(self, wanted: list[Record], settings: Record) -> list[Record]:
+        """The requests that have no story yet. Raise if the store is of another study."""
+        missing = {request["id"]: request for request in wanted}
         for record in journal.read(self.path, "story"):
             before = record["settings"]
+            if settings.get("top_p") == 1:  # release 0.1 had no such setting
+                before = {"top_p": 1} | before
             names = sorted(settings.keys() | before.keys() - {"seed"})
             if changed := [name for name in names if before.get(name) != settings.get(name)]:
                 changes = "; ".join(
@@ -151,16 +204,14 @@ class StoryStore:
                     f'{self.path} has another prompt under the prompt_id "{record["prompt_id"]}". '
                     "Use a new store, or a new id."
                 )
-            spent += _cost(record, settings)
-        spent += sum(_cost(record, settings) for record in journal.read(self._failures, "story"))
-        return list(missing.values()), spent
+        return list(missing.values())
 
 
 def _requests(settings: Mapping[str, Any], prompts: pd.DataFrame, n: int) -> list[Record]:
     frames.require_columns(prompts, ["prompt_id", "prompt"], "the prompts")
     if n < 1 or prompts.empty:
         raise InputError("There is nothing to generate: give some prompts, and n of 1 or more.")
-    if taken := _OWN_COLUMNS & set(prompts.columns):
+    if taken := (_OWN_COLUMNS - _NEWER_COLUMNS) & set(prompts.columns):
         raise InputError(f"Stories have a column {some(taken)} of their own. Rename the prompts'.")
     for column in ("prompt_id", "prompt"):
         frames.require_filled(prompts, column, "Fill it in, or remove the row.")
@@ -177,117 +228,6 @@ def _requests(settings: Mapping[str, Any], prompts: pd.DataFrame, n: int) -> lis
         for sample in range(n)
         for key, row in zip(keys, rows, strict=True)
     ]
-
-
-def _cost(record: Record, settings: Record) -> int:
-    """The tokens that a request took. Where they are not known, the most that it can take."""
-    longest = len(record["prompt"].encode()) + len(settings.get("template", "")) + _CHAT_OVERHEAD
-    given, written = record.get("prompt_tokens"), record.get("completion_tokens")
-    cap = settings.get("max_tokens") or 0
-    return int((longest if given is None else given) + (cap if written is None else written))
-
-
-@dataclass
-class _Filling:
-    """One run of requests, shared by its threads."""
-
-    store: StoryStore
-    generator: StoryGenerator
-    settings: Record
-    committed: int  # tokens spent, and the most that the requests in flight can take
-    budget: int | None
-    bar: Any
-
-    def __post_init__(self) -> None:
-        self._turn = threading.Condition()
-        self._stopped, self._in_flight, self._failed = False, 0, 0
-
-    def run(self, missing: list[Record]) -> None:
-        self._queue = missing[::-1]
-        threads = getattr(self.generator, "concurrency", 1)
-        if threads == 1:
-            self._work()
-        else:
-            with ThreadPoolExecutor(threads) as pool:
-                try:
-                    for worker in [pool.submit(self._work) for _ in range(threads)]:
-                        worker.result()
-                finally:  # after Ctrl-C too, what is in flight is paid for, and is saved
-                    self._stopped = True
-        if self._queue:
-            raise GenerationError(
-                f"The budget of {self.budget:,} tokens allows no more: {self.committed:,} are "
-                f"spent, and {count(len(self._queue), 'story is', 'stories are')} missing. Raise "
-                "it to go on."
-            )
-
-    def _work(self) -> None:
-        while batch := self._take():
-            try:
-                names = (f"{self.settings['seed']}/{request['id']}".encode() for request in batch)
-                seeds = [int.from_bytes(hashlib.sha256(name).digest()[:4]) for name in names]
-                replies = self.generator.generate([request["prompt"] for request in batch], seeds)
-                if len(replies) != len(batch) or not all(
-                    isinstance(r, Completion) for r in replies
-                ):
-                    raise InputError("A generator must return one Completion for each prompt.")
-                self._save(batch, list(replies))
-            except BaseException:
-                self._stopped = True
-                raise
-            finally:
-                with self._turn:
-                    self._in_flight -= 1
-                    self._turn.notify_all()
-
-    def _take(self) -> list[Record]:
-        """The next batch that the budget allows, once the requests in flight leave room for it."""
-        batch: list[Record] = []
-        with self._turn:
-            while (
-                self._queue
-                and not self._stopped
-                and len(batch) < getattr(self.generator, "batch_size", 1)
-            ):
-                most = self.committed + _cost(self._queue[-1], self.settings)
-                if self.budget is None or most <= self.budget:
-                    self.committed = most
-                    batch.append(self._queue.pop())
-                elif batch or not self._in_flight:
-                    break
-                else:
-                    self._turn.wait()
-            self._in_flight += bool(batch)
-        return batch
-
-    def _save(self, batch: list[Record], replies: list[Completion]) -> None:
-        records = [
-            {
-                **request,
-                "text": request["prompt"]
-                * (r.continues_prompt and r.outcome in (COMPLETE, CUT_OFF))
-                + r.text,
-                "outcome": r.outcome,
-                **{
-                    k: getattr(r, k)
-                    for k in "finish_reason prompt_tokens completion_tokens refusal error".split()
-                },
-                "settings": self.settings,
-            }
-            for request, r in zip(batch, replies, strict=True)
-        ]
-        failed = [record for record in records if record["outcome"] == FAILED]
-        with self._turn:
-            journal.append(self.store.path, "story", [r for r in records if r["outcome"] != FAILED])
-            journal.append(self.store._failures, "story", failed)
-            self.committed += sum(_cost(r, self.settings) for r in records)
-            self.committed -= sum(_cost(r, self.settings) for r in batch)
-            self.bar.update(len(batch))
-            self._failed = self._failed + len(failed) if len(failed) == len(records) else 0
-            if self._failed >= _FAILURES_IN_A_ROW:
-                raise GenerationError(
-                    f"{self._failed} requests in a row failed. {failed[-1]['error']}"
-                )
 
 
 def _doubts(stories: pd.DataFrame, settings: Record) -> list[str]:
@@ -307,5 +247,11 @@ def _doubts(stories: pd.DataFrame, settings: Record) -> list[str]:
     if (
         pd.to_numeric(stories.completion_tokens) > (settings.get("max_tokens") or float("inf"))
     ).any():
-        notes.append("Some stories are longer than max_tokens: the server ignores the cap.")
+        notes.append("Some replies cost more than max_tokens: the server does not keep to the cap.")
+    if unknown := [r for r in stories.finish_reason.unique() if not generation.outcome_of(r)]:
+        notes.append(f"The finish reason {some(unknown)} is unknown. Check those stories' ends.")
+    if "served_model" in stories and len(served := stories.served_model.dropna().unique()) > 1:
+        notes.append(
+            f"The server changed its model during the study: {some(served)}. See served_model."
+        )
     return notes

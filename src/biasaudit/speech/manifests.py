@@ -2,20 +2,24 @@
 
 import json
 import re
+import shlex
 from pathlib import Path
 from typing import Any, Literal
 
 import pandas as pd
 
 from biasaudit.errors import InputError, check_choice, some
-from biasaudit.io import frames
-from biasaudit.io.decoding import PathLike
+from biasaudit.io import folders, frames, storage
+from biasaudit.io.decoding import PathLike, read_text
 from biasaudit.io.provenance import warn
-from biasaudit.io.writing import staged
+from biasaudit.speech.formats.kaldi import FLAC
 from biasaudit.speech.recognition import require_audio, stretches
 from biasaudit.speech.speakers import usual_spelling
 
 Format = Literal["speechbrain", "kaldi", "lhotse"]
+_OWN = """id speaker gender reference audio offset duration audio_channel audio_speed recording text
+    rate samples channels channel start stop wav wrd spk_id utt spk dur""".split()
+_SLACK = 0.05  # seconds
 
 
 def write_manifest(utterances: pd.DataFrame, folder: PathLike, *, format: Format) -> Path:
@@ -26,20 +30,65 @@ def write_manifest(utterances: pd.DataFrame, folder: PathLike, *, format: Format
     Parameters
     ----------
     utterances
-        id, speaker, reference and audio; optionally gender, offset and duration.
+        id, speaker, reference and audio; optionally gender, offset and duration. Other columns of
+        labels or numbers are written too.
+    folder
+        An earlier export there is replaced as a whole. No other file is.
     format
         "speechbrain" is a CSV file with ID, duration, wav, start, stop, spk_id and wrd. "kaldi" is
-        a data directory, whose wav.scp names the audio files unconverted. "lhotse" is a file of
-        recordings and one of supervisions.
+        a data directory, whose wav.scp names the audio files, and FLAC as a pipe. "lhotse" is a
+        file of recordings and one of supervisions.
+
+    Returns
+    -------
+    Path
+        The manifest, or for Kaldi the folder.
     """
     check_choice("format", format, _WRITERS)
     frames.require_columns(utterances, ["id", "speaker", "reference"], "the utterances")
     frames.require_unique(utterances, ["id"], "the utterances")
     require_audio(utterances)
     rows = _described(utterances)
-    with staged(Path(folder)) as scratch:
+    if (rows.audio_speed != 1).any() or (
+        format == "speechbrain" and rows.audio_channel.notna().any()
+    ):
+        raise InputError(
+            f"A {format} manifest cannot pick this audio's channel or speed. Save each "
+            "utterance as a file."
+        )
+    with folders.replacing(Path(folder), folders.Owner(format, [], _released_files)) as scratch:
         name = _WRITERS[format](rows, scratch)
     return Path(folder) / name
+
+
+def _released_files(folder: Path) -> list[str]:
+    """Release 0.1 kept no record, so its exports are told by their exact form."""
+    forms = {
+        "manifest.csv": (r"ID,duration,wav,start,stop,spk_id,gender,wrd$", []),
+        "segments": (
+            r"(\S+) \1 \d+\.\d{4} \d+\.\d{4}$",
+            "text utt2spk spk2utt wav.scp spk2gender".split(),
+        ),
+        "supervisions.jsonl": (
+            r'{"id": .*"channel": 0, "text": .*, "speaker": "[^"]*"(, "gender": "[^"]*")?}$',
+            ["recordings.jsonl"],
+        ),
+    }
+    files = []
+    for name, (first_line, others) in forms.items():
+        if (folder / name).is_file() and re.match(first_line, read_text(folder / name, []), re.M):
+            files += [name, *others]
+    return files
+
+
+def is_segment(utterances: pd.DataFrame) -> Any:
+    """Whether each utterance is less than its whole file."""
+    rows = _described(utterances.assign(id=[f"{i:012}" for i in range(len(utterances))]))
+    return (rows.duration < rows.samples / rows.rate - _SLACK).to_numpy()
+
+
+def _extras(rows: pd.DataFrame) -> list[str]:
+    return [name for name in rows.columns if name not in _OWN]
 
 
 def _described(utterances: pd.DataFrame) -> pd.DataFrame:
@@ -60,6 +109,15 @@ def _described(utterances: pd.DataFrame) -> pd.DataFrame:
         )
     table = pd.DataFrame(
         rows, columns=["audio", "offset", "duration", "rate", "samples", "channels"]
+    )
+    given = utterances.reset_index(drop=True)
+    extras = [
+        name
+        for name in _extras(given)
+        if str(name).isidentifier() and not given[name].map(pd.api.types.is_list_like).any()
+    ]
+    table = table.join(
+        given.reindex(columns=[*extras, "audio_channel", "audio_speed"]).fillna({"audio_speed": 1})
     )
     table = table.assign(
         id=list(map(str, utterances.id)),
@@ -82,6 +140,14 @@ def _speechbrain(rows: pd.DataFrame, folder: Path) -> str:
             "gender": rows.gender,
             "wrd": rows.text,
         }
+    ).join(
+        rows[
+            [
+                name
+                for name in _extras(rows)
+                if not rows[name].astype(str).str.contains("$", regex=False).any()
+            ]
+        ]
     )
     if variables := re.findall(r"\$[\w.]+", table.to_csv(index=False)):
         raise InputError(
@@ -100,20 +166,34 @@ def _kaldi(rows: pd.DataFrame, folder: Path) -> str:
             "its speaker's, in the test set too."
         )
     speakers, recordings = rows.groupby("speaker"), rows.drop_duplicates("recording")
-    times = zip(rows.recording, rows.offset, rows.offset + rows.duration, strict=True)
+    channels = ["" if pd.isna(channel) else f"{channel:.0f}" for channel in rows.audio_channel]
+    times = zip(rows.recording, rows.offset, rows.offset + rows.duration, channels, strict=True)
     files: dict[str, Any] = {
         "text": zip(rows.id, rows.text, strict=True),
         "utt2spk": zip(rows.id, rows.speaker, strict=True),
         "spk2utt": speakers.id.agg(" ".join).items(),
-        "wav.scp": zip(recordings.recording, recordings.audio, strict=True),
-        "segments": zip(rows.id, (f"{name} {a:.4f} {b:.4f}" for name, a, b in times), strict=True),
+        "wav.scp": zip(recordings.recording, map(_kaldi_audio, recordings.audio), strict=True),
+        "segments": zip(
+            rows.id, (f"{name} {a:.4f} {b:.4f} {c}" for name, a, b, c in times), strict=True
+        ),
     }
     if rows.gender.isin(["female", "male"]).all():  # Kaldi has no other value
         files["spk2gender"] = speakers.gender.first().str[0].items()
+        columns = _extras(rows)
+    else:
+        columns = ["gender", *_extras(rows)]
+    for column in columns:
+        if len(known := rows.dropna(subset=column)):
+            values = (" ".join(str(value).split()) for value in known[column])
+            files[f"utt2{column}"] = zip(known.id, values, strict=True)
     for name, pairs in files.items():
         lines = (f"{key} {value}".rstrip() + "\n" for key, value in sorted(pairs))
         (folder / name).write_text("".join(lines), encoding="utf-8")
     return ""
+
+
+def _kaldi_audio(path: str) -> str:
+    return f"{FLAC} {shlex.quote(path)} |" if path.lower().endswith(".flac") else path
 
 
 def _lhotse(rows: pd.DataFrame, folder: Path) -> str:
@@ -129,10 +209,13 @@ def _lhotse(rows: pd.DataFrame, folder: Path) -> str:
         }
         for row in rows.drop_duplicates("recording").to_dict("records")
     ]
-    named = rows.rename(columns={"recording": "recording_id", "offset": "start"}).assign(channel=0)
+    named = rows.rename(columns={"recording": "recording_id", "offset": "start"})
+    named["channel"] = pd.Series(map(_channels, rows.audio_channel, rows.channels), rows.index)
     fields = ["id", "recording_id", "start", "duration", "channel", "text", "speaker", "gender"]
     supervisions = [
-        {k: v for k, v in row.items() if pd.notna(v)} for row in named[fields].to_dict("records")
+        {name: row[name] for name in fields if row[name] is not None}
+        | {"custom": {name: row[name] for name in _extras(rows) if row[name] is not None}}
+        for row in storage.plain(named.to_dict("records"))
     ]
     for name, records in (("recordings", recordings), ("supervisions", supervisions)):
         (folder / f"{name}.jsonl").write_text(
@@ -142,3 +225,9 @@ def _lhotse(rows: pd.DataFrame, folder: Path) -> str:
 
 
 _WRITERS = {"speechbrain": _speechbrain, "kaldi": _kaldi, "lhotse": _lhotse}
+
+
+def _channels(chosen: Any, total: int) -> int | list[int]:
+    if pd.notna(chosen):
+        return int(chosen)
+    return list(range(total)) if total > 1 else 0

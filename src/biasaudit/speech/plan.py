@@ -3,16 +3,23 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from itertools import product
+from pathlib import Path
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from biasaudit.errors import InputError, check_fraction, count, some
-from biasaudit.io import frames
+from biasaudit.io import folders, frames, storage
+from biasaudit.io.decoding import PathLike
+from biasaudit.io.provenance import warn
 from biasaudit.results import Printable
-from biasaudit.speech.sampling import BalancedSubsetSampler
+from biasaudit.speech.sampling import BalancedSubsetSampler, capped, hours_of
 from biasaudit.speech.speakers import usual_spelling
 
+_FILE = "plan.json"
+_OWNER = folders.Owner("plan", [_FILE])
+_HOURS_MOVE = 0.02  # of their mean, from the lowest share to the highest
 EXPERIMENTS = MODEL_SEED, DATA_SEED, SHARE, SINGLE = (
     "model seed",
     "data seed",
@@ -35,14 +42,14 @@ class TrainingPlan(Printable):
     subsets
         Each training set's rows, by its name.
     by, groups, unit
-        The column of groups, the two groups, and what was drawn whole.
+        The column of groups, the groups, and what was drawn whole.
     """
 
     runs: pd.DataFrame
     composition: pd.DataFrame
     subsets: dict[str, pd.DataFrame] = field(repr=False)
     by: str
-    groups: tuple[str, str]
+    groups: tuple[str, ...]
     unit: str
 
     def _sections(self) -> dict[str, pd.DataFrame | str]:
@@ -52,7 +59,60 @@ class TrainingPlan(Printable):
         return {
             "training sets": sets.round(2).dropna(axis=1, how="all"),
             "runs": runs.drop(columns="training_set"),
+            "caution": confound(self, self.runs),
         }
+
+    def save(self, folder: PathLike) -> None:
+        """Write the plan to a folder, with the rows of each training set."""
+        record: dict[str, Any] = {
+            "by": self.by,
+            "groups": self.groups,
+            "unit": self.unit,
+            "sets": list(self.subsets),
+        }
+        record |= {
+            name: storage.table_record(getattr(self, name)) for name in ("runs", "composition")
+        }
+        with folders.replacing(Path(folder), _OWNER) as scratch:
+            storage.write_json("plan", record, scratch / _FILE)
+            for number, rows in enumerate(self.subsets.values()):
+                storage.write_parquet(rows, scratch / f"training-set-{number}.parquet")
+
+    @classmethod
+    def load(cls, folder: PathLike) -> "TrainingPlan":
+        """Open the plan that `save` wrote to a folder."""
+        record = storage.read_json("plan", Path(folder, _FILE))
+        subsets = {
+            name: storage.read_parquet(Path(folder, f"training-set-{number}.parquet"))
+            for number, name in enumerate(record["sets"])
+        }
+        runs, composition = (storage.table_from(record[name]) for name in ("runs", "composition"))
+        return cls(
+            runs, composition, subsets, record["by"], tuple(record["groups"]), record["unit"]
+        )
+
+
+def confound(plan: TrainingPlan, runs: pd.DataFrame) -> str:
+    """A sentence on how the hours of these runs' mixed sets move with the share, if they do."""
+    shares = runs.drop(in_experiment(runs, SINGLE).index).groupby("training_set").share.first()
+    hours = plan.composition.groupby("training_set").hours.sum(min_count=1)[shares.index]
+    if shares.nunique() < 2 or hours.isna().any():
+        return ""
+    first, last = np.polyval(np.polyfit(shares, hours, 1), [shares.min(), shares.max()])
+    if abs(last - first) <= _HOURS_MOVE * hours.mean():
+        return ""
+    return (
+        f"The hours of training {'rise' if last > first else 'fall'} with the share, from "
+        f"{first:.3g} to {last:.3g}, so an effect of the share cannot be told from one of hours. "
+        "To hold them equal, plan by hours, with units that are small enough."
+    )
+
+
+class _Run(NamedTuple):
+    share: float
+    data_seed: int
+    model_seed: int
+    experiments: list[str]
 
 
 def plan_training(
@@ -60,8 +120,10 @@ def plan_training(
     *,
     unit: str = "chapter",
     by: str = "gender",
-    groups: tuple[str, str] = ("female", "male"),
+    groups: Sequence[str] = ("female", "male"),
     size: int | None = None,
+    hours: float | None = None,
+    max_speaker_hours: float | None = None,
     shares: Sequence[float] = (0.3, 0.5, 0.7),
     data_seeds: Sequence[int] = (1, 2, 3),
     model_seeds: Sequence[int] = (1, 2, 3),
@@ -76,16 +138,32 @@ def plan_training(
         The training pool, with a row per utterance or per unit.
     unit
         The column of what is drawn whole. For a corpus without chapters, use "speaker".
+    by, groups
+        The column of groups, and two or more of them. The first one's share is varied, and the
+        others share the rest equally.
     size
         Units in each mixed training set. By default the most that every share allows, which for
         LibriSpeech is the paper's 3,816 chapters.
+    hours
+        Hours in each training set instead. Groups whose units differ in length need this, or the
+        hours would move with the share.
+    max_speaker_hours
+        Use no more than this of any one speaker.
+    data_seeds, model_seeds
+        For drawing the training sets, and for training on them.
     shares
         The first group's, to be rounded to whole units. The middle one is where seeds are varied.
     crossed
         Train every combination of share, data seed and model seed. By default one thing varies at
         a time, as in the paper.
     single_group
-        Also train on each group alone, on as many units as the smaller group has.
+        Also train on each group alone, on as many units as the smallest group has; or on `hours`,
+        if it has that many.
+
+    Returns
+    -------
+    TrainingPlan
+        For `run_training`, or for `write_manifest` if you train elsewhere.
 
     Examples
     --------
@@ -110,15 +188,48 @@ def plan_training(
     shares = sorted(shares)
     for share in shares:
         check_fraction("Each share", share)
-    labels = table[by].map(usual_spelling)
-    supply = [table[unit][labels == usual_spelling(group)].nunique() for group in groups]
-    if len(groups) != 2 or not all(supply):
+    table = capped(table, max_speaker_hours, unit)
+    members = [table[table[by].map(usual_spelling) == usual_spelling(group)] for group in groups]
+    if len(groups) < 2 or not all(map(len, members)):
         raise InputError(
-            f'groups must be two of {some(labels.dropna().unique())} in "{by}"; got {groups}.'
+            f'groups must be two or more of {some(table[by].dropna().unique())} in "{by}"; '
+            f"got {groups}."
         )
-    size = size or _largest(supply, shares)
-    middle, data, model = shares[len(shares) // 2], data_seeds[0], model_seeds[0]
+    supply = [rows[unit].nunique() for rows in members]
+    size = size or (None if hours else _largest(supply, shares))
+    mixed = BalancedSubsetSampler(size=size, hours=hours, unit=unit, by=by)
+    runs = _mixed_runs(shares, data_seeds, model_seeds, crossed=crossed)
+    subsets, rows = _draw(table, mixed, groups, runs)
+    if hours:
+        alone = replace(mixed, hours=min(hours, *(hours_of(own).sum() for own in members)))
+    else:
+        alone = replace(mixed, size=min(supply))
+    for group in [*groups[1:], groups[0]] if single_group else []:
+        name, seeds = f"{group} only", (data_seeds[0], model_seeds[0])
+        subsets[name] = replace(alone, seed=seeds[0]).sample(table, {group: 1})
+        rows.append(
+            (f"{name}, model seed {seeds[1]}", name, float(group == groups[0]), *seeds, [SINGLE])
+        )
+    composition = pd.concat(
+        {name: mixed.summary(own) for name, own in subsets.items()}, names=["training_set"]
+    )
+    plan = TrainingPlan(
+        pd.DataFrame(rows, columns=["run", "training_set", *_Run._fields]),
+        composition.reset_index(level=0).reset_index(drop=True),
+        subsets,
+        by,
+        tuple(groups),
+        unit,
+    )
+    if caution := confound(plan, plan.runs):
+        warn(caution)
+    return plan
 
+
+def _mixed_runs(
+    shares: list[float], data_seeds: Sequence[int], model_seeds: Sequence[int], *, crossed: bool
+) -> list[_Run]:
+    middle, data, model = shares[len(shares) // 2], data_seeds[0], model_seeds[0]
     runs = []
     for share, data_seed, model_seed in product(shares, data_seeds, model_seeds):
         held = {
@@ -127,50 +238,48 @@ def plan_training(
             SHARE: (data_seed, model_seed) == (data, model),
         }
         if crossed or any(held.values()):
-            runs.append((share, data_seed, model_seed, [name for name in held if held[name]]))
-    runs += [(share, data, model, [SINGLE]) for share in (0.0, 1.0) if single_group]
+            runs.append(_Run(share, data_seed, model_seed, [name for name in held if held[name]]))
+    return runs
 
-    sampler, subsets, rows = BalancedSubsetSampler(size=size, unit=unit, by=by), {}, []
-    drawn = {0.0: 0.0, 1.0: 1.0}
-    for share in shares:
-        chosen = sampler.sample(table[[unit, by]], {groups[0]: share, groups[1]: 1 - share})
-        first = chosen[by].map(usual_spelling) == usual_spelling(groups[0])
-        drawn[share] = chosen[unit][first].nunique() / size
-    if len(set(drawn.values())) < len(drawn):
-        raise InputError(
-            f"With {count(size, unit)} to a set, the shares {shares} do not round to different "
-            "mixes of both groups. Choose other shares, or a larger size."
+
+def _draw(
+    table: pd.DataFrame, sampler: BalancedSubsetSampler, groups: Sequence[str], runs: list[_Run]
+) -> tuple[dict[str, pd.DataFrame], list[tuple[Any, ...]]]:
+    """The runs' training sets by name, and their rows of the plan, with the shares as drawn."""
+    drawn, subsets, rows = {}, {}, []
+    for share, seed in dict.fromkeys((run.share, run.data_seed) for run in runs):
+        wanted = {groups[0]: share} | dict.fromkeys(groups[1:], (1 - share) / len(groups[1:]))
+        subset = replace(sampler, seed=seed).sample(table, wanted)
+        summary = sampler.summary(subset)
+        own = float(
+            summary.share[summary.group.map(usual_spelling) == usual_spelling(groups[0])].sum()
         )
-    for share, data_seed, model_seed, experiments in runs:
-        alone = experiments == [SINGLE]
-        name = (
-            f"{groups[share == 0]} only"
-            if alone
-            else f"{round(100 * drawn[share], 1):g}% {groups[0]}, data seed {data_seed}"
-        )
-        if name not in subsets:
-            draw = replace(sampler, size=min(supply) if alone else size, seed=data_seed)
-            subsets[name] = draw.sample(table, {groups[0]: share, groups[1]: 1 - share})
-        run = f"{name}, model seed {model_seed}"
-        rows.append((run, name, drawn[share], data_seed, model_seed, experiments))
-    composition = pd.concat(
-        {name: sampler.summary(rows) for name, rows in subsets.items()}, names=["training_set"]
-    )
-    return TrainingPlan(
-        pd.DataFrame(
-            rows, columns=["run", "training_set", "share", "data_seed", "model_seed", "experiments"]
-        ),
-        composition.reset_index(level=0).reset_index(drop=True),
-        subsets,
-        by,
-        (groups[0], groups[1]),
-        unit,
-    )
+        name = f"{round(100 * own, 1):g}% {groups[0]}, data seed {seed}"
+        if name in subsets or len(summary) < len(groups):
+            size = count(sampler.size, sampler.unit) if sampler.size else f"{sampler.hours:g} hours"
+            raise InputError(
+                f"With {size} to a set, the shares {sorted({run.share for run in runs})} "
+                "do not round "
+                "to different mixes of all the groups. Choose other shares, or a larger size."
+            )
+        drawn[share, seed], subsets[name] = (name, own), subset
+    for run in runs:
+        name, share = drawn[run.share, run.data_seed]
+        rows.append((f"{name}, model seed {run.model_seed}", name, *run._replace(share=share)))
+    return subsets, rows
 
 
 def in_experiment(runs: pd.DataFrame, name: str) -> pd.DataFrame:
     """The rows of a table of runs that belong to one experiment."""
     return runs[[name in experiments for experiments in runs.experiments]]
+
+
+def as_planned(plan: TrainingPlan, labels: pd.Series) -> pd.Series:
+    """Labels under one spelling each. "M" is "male" only among genders, and not among ages."""
+    spelt = {usual_spelling(group) for group in plan.groups}
+    return (
+        labels.map(usual_spelling) if plan.by == "gender" or {"female", "male"} <= spelt else labels
+    )
 
 
 def require_unseen(plan: TrainingPlan, test: pd.DataFrame) -> None:
@@ -186,7 +295,10 @@ def require_unseen(plan: TrainingPlan, test: pd.DataFrame) -> None:
 
 def _largest(supply: list[int], shares: Sequence[float]) -> int:
     """The largest size at which no share, once rounded, asks a group for more than it has."""
-    most = np.array([max(shares), 1 - min(shares)])
+    others = len(supply) - 1
+    most = np.array([max(shares), *[(1 - min(shares)) / others] * others])
+    if others > 1:  # any remainder may then be rounded up
+        return int((np.array(supply) / most + 1e-9).min())
     return int(np.ceil((np.array(supply) + 0.5) / most - 1e-9).min()) - 1
 
 

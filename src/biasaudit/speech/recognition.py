@@ -3,6 +3,7 @@
 import hashlib
 import json
 from collections.abc import Mapping, Sequence
+from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol
 
@@ -12,6 +13,7 @@ from numpy.typing import NDArray
 
 from biasaudit.errors import InputError, count, some
 from biasaudit.io import frames
+from biasaudit.io.provenance import checksum
 
 SAMPLE_RATE = 16_000
 Wave = NDArray[np.float32]  # one channel at SAMPLE_RATE
@@ -94,3 +96,18 @@ def fingerprint(utterances: pd.DataFrame) -> str:
         )
     )
     return hashlib.sha256(json.dumps(sorted(rows, key=lambda row: row[0])).encode()).hexdigest()
+
+
+def sound_checksum(utterances: pd.DataFrame) -> str:
+    """A checksum of the audio itself, which `fingerprint` knows only by its names and sizes."""
+    rows = [
+        (str(name), _checksum(Path(s.path), Path(s.path).stat().st_ctime_ns), s.channel, s.speed)
+        for name, s in zip(utterances.id, stretches(utterances), strict=True)
+    ]
+    return hashlib.sha256(json.dumps(sorted(rows, key=lambda row: row[0])).encode()).hexdigest()
+
+
+@cache
+def _checksum(path: Path, changed: int) -> str:
+    """A file is read once, though it is in many training sets."""
+    return checksum(path)

@@ -33,6 +33,11 @@ class BalancedSubsetSampler:
         The column of what is drawn whole, such as "chapter", "speaker" or "id".
     by
         The column of groups, or several for their intersections.
+    seed
+        Of the units' order.
+    max_speaker_hours
+        Use no more than this of any one speaker. Which of a speaker's rows stay depends on their
+        ids alone, and not on the seed.
 
     Examples
     --------
@@ -49,6 +54,7 @@ class BalancedSubsetSampler:
     unit: str = "chapter"
     by: str | Sequence[str] = "gender"
     seed: int = 1
+    max_speaker_hours: float | None = None
 
     def __post_init__(self) -> None:
         if (self.size is None) == (self.hours is None):
@@ -70,6 +76,7 @@ class BalancedSubsetSampler:
             raise InputError(
                 f"Give each group once, with shares that sum to 1; got {dict(shares)}."
             )
+        table = capped(table, self.max_speaker_hours, self.unit)
         units = self._units(table)
         wanted = {group: wanted[group] for group in frames.in_order(wanted) if wanted[group] > 0}
         queues = {group: units.amount[units.group == group] for group in wanted}
@@ -87,7 +94,7 @@ class BalancedSubsetSampler:
         by = frames.as_list(self.by)
         frames.require_columns(subset, [self.unit, *by], "the subset")
         labels = frames.group_labels(subset, by).astype(object).fillna(frames.UNKNOWN)
-        rows = subset.assign(hours=_hours(subset)).groupby(labels.to_numpy())
+        rows = subset.assign(hours=hours_of(subset)).groupby(labels.to_numpy())
         table = pd.DataFrame(
             {
                 "units": rows[self.unit].nunique(),
@@ -103,7 +110,7 @@ class BalancedSubsetSampler:
         by = frames.as_list(self.by)
         frames.require_columns(table, [self.unit, *by], "the table")
         frames.require_filled(table, self.unit, "Every row must belong to a unit.")
-        hours = _hours(table)
+        hours = hours_of(table)
         if self.hours and np.isnan(hours).any():
             raise InputError("To sample by hours, give every row a duration in seconds.")
         groups = frames.group_labels(table, by).astype(object).map(usual_spelling)
@@ -147,7 +154,22 @@ class BalancedSubsetSampler:
         )
 
 
-def _hours(table: pd.DataFrame) -> Any:
+def capped(table: pd.DataFrame, most: float | None, unit: str) -> pd.DataFrame:
+    """The rows that keep each speaker within some hours, filling one unit after another."""
+    if most is None:
+        return table
+    frames.require_columns(table, ["speaker", unit], "the table")
+    if np.isnan(hours := hours_of(table)).any() or not most > 0:
+        raise InputError("A cap needs hours above 0, and a duration in seconds in every row.")
+    lots = table.filter([unit, "id"]).map(
+        lambda name: hashlib.sha256(str(name).encode()).hexdigest()
+    )
+    order = np.lexsort(lots.to_numpy(str).T[::-1])
+    reached = pd.Series(hours[order]).groupby(table.speaker.to_numpy()[order]).cumsum()
+    return table.iloc[np.sort(order[(reached <= most + 1e-9).to_numpy()])]
+
+
+def hours_of(table: pd.DataFrame) -> Any:
     for column, per_hour in (("duration", 3600), ("minutes", 60), ("hours", 1)):
         if column in table:
             return frames.require_numbers(table, column) / per_hour

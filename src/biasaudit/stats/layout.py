@@ -149,6 +149,7 @@ def _columns(columns: Sequence[Floats | Codes], rows: int) -> Any:
 
 def _levels(labels: pd.Series) -> Codes:
     """A categorical covariate as codes, with blank as a level."""
+    frames.refuse_thousands(labels)
     codes, levels = pd.factorize(labels.astype(str).where(~frames.is_blank(labels), ""))
     if len(levels) > _MAX_LEVELS:
         raise InputError(

@@ -4,7 +4,7 @@ from typing import Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy import special
+from scipy import special, stats
 
 from biasaudit.errors import InputError, check_choice
 from biasaudit.stats.sandwich import Floats
@@ -47,8 +47,8 @@ def adjust_p(p: ArrayLike, correction: Correction = "holm") -> Floats:
         ranked = ranked * m
     elif correction == "holm":
         ranked = np.maximum.accumulate(ranked * (m - rank + 1))
-    elif correction == "benjamini-hochberg":
-        ranked = np.minimum.accumulate((ranked * m / rank)[::-1])[::-1]
+    elif correction == "benjamini-hochberg" and m:
+        ranked = np.atleast_1d(stats.false_discovery_control(ranked))
     adjusted[order] = np.minimum(ranked, 1)
     return adjusted
 

@@ -1,5 +1,6 @@
 """The bundled word lists."""
 
+from collections.abc import Iterable
 from functools import cache
 
 from biasaudit import data
@@ -29,3 +30,10 @@ def sections(name: str) -> dict[str, frozenset[str]]:
 def section_of(name: str) -> dict[str, str]:
     """Each word of a list, with the first heading that it stands under."""
     return {word: title for title, words in reversed(sections(name).items()) for word in words}
+
+
+def stop_words(own: Iterable[str] | None) -> frozenset[str]:
+    """The user's, or else spaCy's for English."""
+    from spacy.lang.en.stop_words import STOP_WORDS
+
+    return frozenset(STOP_WORDS if own is None else map(str.lower, own))

@@ -27,6 +27,18 @@ def padded(rows: Sequence[Tensor], device: Any) -> tuple[Tensor, Tensor]:
     return batch.to(device), lengths / lengths.max()
 
 
+class Features:
+    """Log mel energies, standardised within the utterance, so that no statistic is stored."""
+
+    def __init__(self, mel_bands: int) -> None:
+        self._fbank = Fbank(n_mels=mel_bands)
+
+    def __call__(self, wave: Wave) -> Tensor:
+        samples = nn.functional.pad(torch.from_numpy(wave), (0, max(_SHORTEST - len(wave), 0)))
+        bands: Tensor = self._fbank(samples[None])[0]
+        return (bands - bands.mean(0)) / (bands.std(0) + 1e-5)
+
+
 class _ConvEncoder(nn.Module):
     def __init__(self, s: Settings) -> None:
         super().__init__()
@@ -80,7 +92,7 @@ class Model(nn.Module):
         super().__init__()
         self.settings, self.tokenizer = settings, tokenizer
         s, size = settings, tokenizer.vocab_size()
-        self._fbank = [Fbank(n_mels=s.mel_bands)]  # in a list, so that it stays on the CPU
+        self.features = Features(s.mel_bands)
         self.encoder = _vgg_encoder(s) if s.front_end == "vgg" else _ConvEncoder(s)
         self.ctc = nn.Linear(s.units, size)
         if s.decoder_layers:
@@ -105,12 +117,6 @@ class Model(nn.Module):
     def device(self) -> Any:
         return self.ctc.weight.device
 
-    def features(self, wave: Wave) -> Tensor:
-        """Log mel energies, standardised within the utterance, so that no statistic is stored."""
-        samples = nn.functional.pad(torch.from_numpy(wave), (0, max(_SHORTEST - len(wave), 0)))
-        bands: Tensor = self._fbank[0](samples[None])[0]
-        return (bands - bands.mean(0)) / (bands.std(0) + 1e-5)
-
     def loss(
         self, features: Sequence[Tensor], tokens: list[list[int]], lm_tokens: list[list[int]]
     ) -> Any:
@@ -119,16 +125,17 @@ class Model(nn.Module):
         encoded = self.encoder(batch)
         targets, target_lengths = padded([torch.tensor([*t, END]) for t in tokens], self.device)
         counts = torch.tensor([len(t) for t in tokens], device=self.device)
-        odds = self.ctc(encoded).log_softmax(-1)
-        # On the CPU: the GPU's gradient of this loss differs from run to run.
+        odds = self.ctc(encoded).float().log_softmax(-1)
+        # A GPU's gradient of this loss differs from run to run.
+        place = "cpu" if self.settings.repeatable else self.device
         given = (odds, targets, lengths, counts / targets.shape[1])
-        loss = losses.ctc_loss(*(part.cpu() for part in given), BLANK).to(self.device)
+        loss = losses.ctc_loss(*(part.to(place) for part in given), BLANK).to(self.device)
         if self.settings.decoder_layers:
             states, _ = self.decoder(self.embedding(_shifted(targets)), encoded, lengths)
             attention = losses.nll_loss(
                 self.out(states).log_softmax(-1), targets, target_lengths, 0.1
             )
-            loss = torch.lerp(attention, loss, self.settings.loss_ctc_weight)
+            loss = torch.lerp(attention.float(), loss, self.settings.loss_ctc_weight)
         if self.settings.lm_layers:
             targets, target_lengths = padded(
                 [torch.tensor([*t, END]) for t in lm_tokens], self.device
@@ -155,10 +162,12 @@ class Model(nn.Module):
     def searcher(self) -> Any:
         """Beam search over the decoder, with the CTC head and the language model as scorers."""
         s = self.settings
-        weights, scorers = {"ctc": s.ctc_weight}, [scorer.CTCScorer(self.ctc, BLANK, END)]
+        weights, of_all, of_candidates = {"ctc": s.ctc_weight}, list[Any](), list[Any]()
+        few = s.ctc_on_candidates and self.tokenizer.vocab_size() > 2 * s.beam
+        (of_candidates if few else of_all).append(scorer.CTCScorer(self.ctc, BLANK, END))
         if s.lm_layers:
             weights["rnnlm"] = s.lm_weight
-            scorers.append(scorer.RNNLMScorer(self.lm))
+            of_all.append(scorer.RNNLMScorer(self.lm))
         return seq2seq.S2SRNNBeamSearcher(
             self.embedding,
             self.decoder,
@@ -169,7 +178,7 @@ class Model(nn.Module):
             max_decode_ratio=1,
             beam_size=min(s.beam, self.tokenizer.vocab_size()),
             using_eos_threshold=False,
-            scorer=scorer.ScorerBuilder(weights, full_scorers=scorers),
+            scorer=scorer.ScorerBuilder(weights, of_all, of_candidates, scorer_beam_scale=1.5),
         )
 
 

@@ -5,7 +5,10 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True, kw_only=True)
 class Settings:
-    """The defaults are Garnerin et al.'s model, and the usual values where they give none."""
+    """The defaults are Garnerin et al.'s model, and the usual values where they give none.
+
+    Those in `SINCE_RELEASE` default to what release 0.1 did, so that its runs stay the same runs.
+    """
 
     front_end: str = "vgg"  # or "conv1d", which is much faster on a CPU
     mel_bands: int = 80
@@ -25,14 +28,25 @@ class Settings:
     learning_rate: float = 5e-4
     augment: bool = True
     checkpoint_seconds: float = 600
+    batch_by_duration: bool = False  # otherwise by the length of the transcript
+    validation: float = 0  # the share of the utterances that choose the best checkpoint
+    precision: str = "fp32"  # or "bf16" or "fp16", which are mixed
+    repeatable: bool = True  # on a GPU: deterministic kernels, and the CTC loss on the CPU
+    loaders: int | None = None  # processes; by default some, unless the corpus fits in memory
 
     beam: int = 20
     ctc_weight: float = 0.5
     lm_weight: float = 0.7
+    ctc_on_candidates: bool = False  # score only the beam's candidates, and not every unit
+
+
+SINCE_RELEASE = ("batch_by_duration", "validation", "precision", "repeatable", "ctc_on_candidates")
 
 
 PRESETS = {
-    "paper": Settings(),
+    "paper": Settings(
+        batch_by_duration=True, validation=0.01, repeatable=False, ctc_on_candidates=True
+    ),
     "small": Settings(
         front_end="conv1d",
         mel_bands=40,

@@ -1,28 +1,34 @@
-"""Two trainers: the built-in model, and a recipe of your own."""
+"""Train the built-in model."""
 
+import copy
 import hashlib
-import subprocess
-import sys
-from collections.abc import Mapping
-from dataclasses import KW_ONLY, asdict, dataclass, field, replace
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
 from biasaudit.adapters import needs_extra
-from biasaudit.adapters.speechbrain.settings import PRESETS
+from biasaudit.adapters.audio import read_wave
+from biasaudit.adapters.speechbrain.folder import claim, settings_in
+from biasaudit.adapters.speechbrain.settings import PRESETS, SINCE_RELEASE, Settings
 from biasaudit.errors import InputError, check_choice
-from biasaudit.io import frames, storage
-from biasaudit.io.decoding import PathLike, read_bytes
+from biasaudit.io import frames, journal
+from biasaudit.io.decoding import PathLike
+from biasaudit.io.progress import progress_bar
 from biasaudit.io.provenance import checksum
-from biasaudit.io.writing import staged
-from biasaudit.speech.corpora import read_transcripts
-from biasaudit.speech.manifests import write_manifest
-from biasaudit.speech.recognition import fingerprint, require_audio, stretches
+from biasaudit.speech.recognition import require_audio, stretches
 
-_NOT_THE_MODEL = {"checkpoint_seconds"}
-_HELD_OUT = 20  # one training utterance in this many validates a recipe
+_NOT_THE_MODEL = {"checkpoint_seconds", "loaders"}
+_WRITTEN = [
+    "tokenizer.model",
+    "model.ckpt",
+    "model.json",
+    "checkpoints",
+    "loss.tsv",
+    "validation.tsv",
+    "decoded.jsonl",
+]
 
 
 class SpeechBrainTrainer:
@@ -35,7 +41,9 @@ class SpeechBrainTrainer:
         decoder, a joint CTC loss, BPE, and joint decoding with an RNN language model. "small" is a
         CTC model that learns a corpus such as AN4 on a CPU in minutes.
     device
-        By default a GPU if there is one.
+        By default a GPU if there is one. Of several, each run takes one that no other run has.
+    progress
+        Show progress bars for training and decoding.
     **settings
         Changes to the preset, such as ``epochs=5``. The manual lists them.
 
@@ -46,15 +54,23 @@ class SpeechBrainTrainer:
     """
 
     def __init__(
-        self, preset: str = "paper", *, device: str | None = None, **settings: Any
+        self,
+        preset: str = "paper",
+        *,
+        device: str | None = None,
+        progress: bool = False,
+        **settings: Any,
     ) -> None:
         check_choice("preset", preset, PRESETS)
         for name in settings:
             check_choice("A setting", name, asdict(PRESETS[preset]))
         self.preset = preset
-        self.device = device
+        self.device, self.progress, self._changes = device, progress, settings
         self._settings = replace(PRESETS[preset], **settings)
         check_choice("front_end", self._settings.front_end, ["vgg", "conv1d"])
+        check_choice("precision", self._settings.precision, ["fp32", "bf16", "fp16"])
+        if not 0 <= self._settings.validation < 1:
+            raise InputError("validation must be a share of the utterances, from 0 to under 1.")
         if not 0 < self._settings.ctc_weight < 1:
             raise InputError(
                 "ctc_weight must lie between 0 and 1. For CTC alone, set decoder_layers=0."
@@ -62,9 +78,28 @@ class SpeechBrainTrainer:
         if self._settings.lm_layers and not self._settings.decoder_layers:
             raise InputError("The language model needs the decoder. Set lm_layers=0 too.")
 
+    def __repr__(self) -> str:
+        changes = "".join(f", {name}={value!r}" for name, value in self._changes.items())
+        return f"SpeechBrainTrainer({self.preset!r}{changes})"
+
+    def _as_released(self) -> "SpeechBrainTrainer":
+        """The trainer that the same call made in release 0.1, whose runs it can go on with."""
+        earlier = copy.copy(self)
+        unasked = [name for name in SINCE_RELEASE if name not in self._changes]
+        earlier._settings = replace(
+            self._settings, **{name: getattr(Settings, name) for name in unasked}
+        )
+        return earlier
+
     @property
     def settings(self) -> dict[str, Any]:
-        settings = {k: v for k, v in asdict(self._settings).items() if k not in _NOT_THE_MODEL}
+        """All that shapes the model. Runs with other settings are other runs."""
+        settings = {
+            name: value
+            for name, value in asdict(self._settings).items()
+            if name not in _NOT_THE_MODEL
+            and not (name in SINCE_RELEASE and value == getattr(Settings, name))
+        }
         text = self._settings.lm_text
         return {
             "trainer": "SpeechBrainTrainer",
@@ -83,91 +118,28 @@ class SpeechBrainTrainer:
         frames.require_text(train, "reference")
         require_audio(train)
         require_audio(test)
-        _claim(Path(folder), {"settings": self.settings, "seed": seed, "data": fingerprint(train)})
+        folder, earlier = Path(folder), self._as_released()
+        trainer = earlier if settings_in(folder) == earlier.settings else self
+        claim(folder, trainer.settings, seed, train, _WRITTEN)
         with needs_extra("speechbrain"):
-            from biasaudit.adapters.audio import read_wave
-            from biasaudit.adapters.devices import best_device
+            from biasaudit.adapters.devices import own_device
             from biasaudit.adapters.speechbrain import training
-        model = training.train(
-            self._settings, train, Path(folder), seed, self.device or best_device()
-        )
-        texts = [model.transcribe([read_wave(*stretch)])[0] for stretch in stretches(test)]
+        with own_device(self.device) as device:
+            model = training.train(trainer._settings, train, folder, seed, device, self.progress)
+            texts = self._decode(model, test, folder / "decoded.jsonl")
         return pd.DataFrame({"id": test.id.tolist(), "text": texts})
 
-
-def _claim(folder: Path, identity: dict[str, Any]) -> None:
-    """Make sure that nothing in a folder comes from another run."""
-    path = folder / "training.json"
-    if not path.exists():
-        with staged(folder) as scratch:
-            storage.write_json("run", identity, scratch / path.name)
-    found = storage.read_json("run", path)
-    if other := [
-        name for name, value in storage.plain(identity).items() if found.get(name) != value
-    ]:
-        raise InputError(
-            f"{folder} holds a run with other {' and '.join(other)}. Use a new folder."
-        )
-
-
-@dataclass
-class SpeechBrainRecipe:
-    """A `Trainer` that runs your own recipe, as ``python SCRIPT HPARAMS --name=value ...``.
-
-    The recipe gets manifests as `write_manifest` writes them, and should skip its own data
-    preparation. One training utterance in twenty is held out for its validation.
-
-    Parameters
-    ----------
-    script, hparams
-        The recipe's files. Both are run.
-    overrides
-        The recipe's names for what it is given. In a value, {train}, {valid} and {test} become the
-        manifests' paths, {folder} the run's folder, and {seed} the model seed.
-    transcripts
-        Where under the run's folder the recipe writes its test output: SpeechBrain's WER file, or
-        anything else that `read_transcripts` takes.
-    """
-
-    script: PathLike
-    hparams: PathLike
-    _: KW_ONLY
-    overrides: Mapping[str, str] = field(
-        default_factory=lambda: {
-            "train_csv": "{train}",
-            "valid_csv": "{valid}",
-            "test_csv": "{test}",
-            "output_folder": "{folder}",
-            "seed": "{seed}",
-        }
-    )
-    transcripts: str = "wer_test.txt"
-
-    @property
-    def settings(self) -> dict[str, Any]:
-        files = b"\0".join(read_bytes(Path(path)) for path in (self.script, self.hparams))
-        return {
-            "trainer": "SpeechBrainRecipe",
-            "recipe": hashlib.sha256(files).hexdigest(),
-            **self.overrides,
-        }
-
-    def run(
-        self, train: pd.DataFrame, test: pd.DataFrame, folder: PathLike, seed: int = 1
-    ) -> pd.DataFrame:
-        folder = Path(folder).resolve()
-        _claim(folder, {"settings": self.settings, "seed": seed, "data": fingerprint(train)})
-        train = train.sort_values("id", key=lambda ids: ids.astype(str)).reset_index(drop=True)
-        held = train.index % _HELD_OUT == 0
-        values = {"folder": str(folder), "seed": str(seed)}
-        for name, rows in (("train", train[~held]), ("valid", train[held]), ("test", test)):
-            values[name] = str(write_manifest(rows, folder / "data" / name, format="speechbrain"))
-        command = [sys.executable, str(self.script), str(self.hparams)]
-        for name, value in self.overrides.items():
-            for slot, filling in values.items():
-                value = value.replace(f"{{{slot}}}", filling)
-            command.append(f"--{name}={value}")
-        with (folder / "recipe.log").open("ab") as log:
-            if subprocess.run(command, stdout=log, stderr=log, check=False).returncode:
-                raise RuntimeError(f"The recipe failed. Its output is in {log.name}.")
-        return read_transcripts(folder / self.transcripts)
+    def _decode(self, model: Any, test: pd.DataFrame, path: Path) -> list[str]:
+        """Each transcript is kept as it is made, so that decoding resumes."""
+        known = {r["sound"]: r["text"] for r in journal.read(path, "transcript", cheap=True)}
+        journal.mend(path)
+        texts = []
+        with progress_bar(self.progress, "Decoding", len(test)) as bar:
+            for stretch in stretches(test):
+                wave = read_wave(*stretch)
+                if (sound := hashlib.sha256(wave.tobytes()).hexdigest()[:32]) not in known:
+                    known[sound] = model.transcribe([wave])[0]
+                    journal.append(path, "transcript", [{"sound": sound, "text": known[sound]}])
+                texts.append(known[sound])
+                bar.update()
+        return texts

@@ -3,12 +3,12 @@ run that resumes from a checkpoint ends as it would have without the interruptio
 
 import io
 import math
-import random
 import shutil
 import time
-from collections.abc import Iterator
+import zlib
+from contextlib import nullcontext
 from dataclasses import asdict
-from functools import lru_cache, partial
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -16,38 +16,44 @@ import pandas as pd
 import sentencepiece
 import speechbrain as sb
 import torch
-import torchaudio
 
-from biasaudit.adapters.audio import read_wave
 from biasaudit.adapters.devices import repeatable
 from biasaudit.adapters.speechbrain import model as parts
+from biasaudit.adapters.speechbrain.batches import Batch, Batches
 from biasaudit.adapters.speechbrain.model import Model
 from biasaudit.adapters.speechbrain.settings import Settings
 from biasaudit.io import storage
-from biasaudit.io.decoding import numbered_lines, read_text
+from biasaudit.io.progress import progress_bar
 from biasaudit.io.writing import staged
 from biasaudit.speech.normalizers import basic
-from biasaudit.speech.recognition import stretches
 
 MODEL_FILE = "model.json"
-_CACHED_UTTERANCES = 5_000  # features stay in memory for a corpus up to this size
-_SORTED_BATCHES = 8  # utterances are sorted by length within this many batches, to pad less
 _WHOLE = "WHOLE"  # SpeechBrain does not write a checkpoint atomically
+_BEST = "checkpoints/best.ckpt"
 
 
 def train(
-    settings: Settings, utterances: pd.DataFrame, folder: Path, seed: int, device: str
+    settings: Settings,
+    utterances: pd.DataFrame,
+    folder: Path,
+    seed: int,
+    device: str,
+    progress: bool = False,
 ) -> Model:
     """Train in a folder that belongs to these settings, utterances and seed alone."""
     if (folder / MODEL_FILE).exists():
         return load(folder, device)
-    utterances = utterances.sort_values("id", key=lambda ids: ids.astype(str))
-    texts = [basic(text) for text in utterances.reference]
+    utterances = utterances.sort_values("id", key=lambda ids: ids.astype(str)).reset_index(
+        drop=True
+    )
     if not (folder / "tokenizer.model").exists():
-        _train_tokenizer(texts, settings.vocabulary, folder)
+        _train_tokenizer(list(map(basic, utterances.reference)), settings.vocabulary, folder)
     torch.manual_seed(seed)
     model = Model(settings, _tokenizer(folder))
-    batches = _Batches(model, utterances, texts, seed)
+    lots = pd.Series([zlib.crc32(str(name).encode()) for name in utterances.id])
+    held = lots.rank(method="first") <= settings.validation * len(lots)
+    batches = Batches(settings, model.tokenizer, utterances[~held], seed)
+    validation = Batches(settings, model.tokenizer, utterances[held], seed) if held.any() else None
     for checkpoint in folder.glob("checkpoints/CKPT*"):
         if not (checkpoint / _WHOLE).exists():
             shutil.rmtree(checkpoint)
@@ -55,18 +61,24 @@ def train(
     brain = _Brain(
         {"model": model},
         partial(torch.optim.AdamW, fused=True),
-        run_opts={"device": device},
+        run_opts={"device": device, "precision": settings.precision, "skip_nonfinite_grads": True},
         checkpointer=sb.utils.checkpoints.Checkpointer(
             folder / "checkpoints", {"model": model, "steps": counter}
         ),
     )
-    with repeatable(device):
-        brain.learn(counter, batches, folder / "loss.tsv")
+    with repeatable(device) if settings.repeatable else nullcontext():
+        brain.learn(counter, batches, validation, folder, progress)
+    if (folder / _BEST).exists():
+        model.load_state_dict(_best(folder)["model"])
     with staged(folder) as scratch:
         torch.save(model.state_dict(), scratch / "model.ckpt")
         storage.write_json("run", {"settings": asdict(settings)}, scratch / MODEL_FILE)
     shutil.rmtree(folder / "checkpoints")
     return model
+
+
+def _best(folder: Path) -> Any:
+    return torch.load(folder / _BEST, map_location="cpu", weights_only=True, mmap=True)
 
 
 def load(folder: Path, device: str) -> Model:
@@ -101,87 +113,67 @@ def _train_tokenizer(texts: list[str], size: int, folder: Path) -> None:
         (scratch / "tokenizer.model").write_bytes(written.getvalue())
 
 
-class _Batches:
-    """The batch of each step."""
-
-    def __init__(self, model: Model, utterances: pd.DataFrame, texts: list[str], seed: int) -> None:
-        self.model, self.settings, self.seed = model, model.settings, seed
-        self.tokens, audio = model.tokenizer.encode(texts), stretches(utterances)
-        path = self.settings.lm_text
-        self.sentences = (
-            [line for _, line in numbered_lines(read_text(Path(path), []))] if path else []
-        )
-        kept = len(texts) if len(texts) <= _CACHED_UTTERANCES else 0
-        self.features = lru_cache(kept)(lambda row: model.features(read_wave(*audio[row])))
-        self.epoch = lru_cache(1)(self._epoch)
-        self.per_epoch = math.ceil(len(texts) / self.settings.batch_size)
-        self.steps = max(self.settings.epochs * self.per_epoch, self.settings.min_steps)
-
-    def _epoch(self, number: int) -> list[list[int]]:
-        rng, size = random.Random(f"{self.seed}/epoch {number}"), self.settings.batch_size
-        rows = rng.sample(range(len(self.tokens)), len(self.tokens))
-        pools = (
-            sorted(pool, key=lambda row: len(self.tokens[row]))
-            for pool in _split(rows, size * _SORTED_BATCHES)
-        )
-        batches = [batch for pool in pools for batch in _split(pool, size)]
-        return rng.sample(batches, len(batches))
-
-    def __getitem__(self, step: int) -> tuple[Any, ...]:
-        rng = random.Random(f"{self.seed}/step {step}")
-        torch.manual_seed(rng.getrandbits(32))
-        rows = self.epoch(step // self.per_epoch)[step % self.per_epoch]
-        features = [self.features(row) for row in rows]
-        if self.settings.augment:
-            features = [_augmented(bands, rng) for bands in features]
-        tokens = lm_tokens = [self.tokens[row] for row in rows]
-        if self.sentences:
-            lm_tokens = self.model.tokenizer.encode(
-                [basic(s) for s in rng.choices(self.sentences, k=len(rows))]
-            )
-        return features, tokens, lm_tokens
-
-
-def _split(rows: list[int], size: int) -> Iterator[list[int]]:
-    return (rows[first : first + size] for first in range(0, len(rows), size))
-
-
-def _augmented(bands: torch.Tensor, rng: random.Random) -> torch.Tensor:
-    """Stretch time, and mask bands and frames. Shifting the pitch would blur the study."""
-    frames = round(len(bands) * rng.uniform(0.85, 1.15))
-    image = torch.nn.functional.interpolate(bands.T[None], frames, mode="linear")
-    for axis, widest in (
-        (1, bands.shape[1] // 6),
-        (1, bands.shape[1] // 6),
-        (2, min(frames // 20, 40)),
-    ):
-        image = torchaudio.functional.mask_along_axis(image, widest, 0.0, axis)
-    return image[0].T
-
-
 class _Brain(sb.Brain):  # type: ignore[misc]
-    def compute_forward(self, batch: tuple[Any, ...], stage: Any) -> Any:
+    def compute_forward(self, batch: Batch, stage: Any) -> Any:
         return self.modules.model.loss(*batch)
 
-    def compute_objectives(self, loss: Any, batch: tuple[Any, ...], stage: Any) -> Any:
+    def compute_objectives(self, loss: Any, batch: Batch, stage: Any) -> Any:
         return loss
 
-    def learn(self, counter: Any, batches: _Batches, log: Path) -> None:
+    def learn(
+        self,
+        counter: Any,
+        batches: Batches,
+        validation: Batches | None,
+        folder: Path,
+        progress: bool,
+    ) -> None:
         """Brain.fit by steps, since it cannot resume exactly within an epoch."""
         self.on_fit_start()
-        self.modules.train()
-        settings, saved = batches.settings, time.monotonic()
-        with log.open("a", encoding="utf-8", buffering=1) as lines:
-            for step in counter:
-                done = step / batches.steps
-                self.optimizer.param_groups[0]["lr"] = settings.learning_rate * min(
-                    10 * done, 1, 2 * (1 - done) + 0.01
-                )
-                lines.write(f"{step}\t{self.fit_batch(batches[step - 1]):.4f}\n")
-                if time.monotonic() - saved >= settings.checkpoint_seconds:
-                    newest = self.checkpointer.save_checkpoint(name=f"{step:09}")
-                    (newest.path / _WHOLE).touch()
-                    for older in set(newest.path.parent.glob("CKPT*")) - {newest.path}:
-                        (older / _WHOLE).unlink(missing_ok=True)
-                        shutil.rmtree(older)
+        self.nonfinite_count, saved = 0, time.monotonic()
+        with (
+            (folder / "loss.tsv").open("a", encoding="utf-8", buffering=1) as lines,
+            progress_bar(progress, "Training steps", batches.steps - counter.current) as bar,
+        ):
+            for batch, step in zip(batches.from_step(counter.current), counter, strict=True):
+                lines.write(f"{step}\t{self._step(batch, step, batches):.4f}\n")
+                bar.update()
+                if step % batches.per_epoch == 0 or step == batches.steps:
+                    self.nonfinite_count = 0  # SpeechBrain allows a few in each epoch
+                    if validation is not None:
+                        self._validate(validation, step, folder)
+                if time.monotonic() - saved >= batches.settings.checkpoint_seconds:
+                    self._checkpoint(step)
                     saved = time.monotonic()
+
+    def _step(self, batch: Batch, step: int, batches: Batches) -> float:
+        self.modules.train()
+        torch.manual_seed(zlib.crc32(f"{batches.seed}/dropout {step}".encode()))
+        done = step / batches.steps
+        rate = batches.settings.learning_rate * min(10 * done, 1, 2 * (1 - done) + 0.01)
+        self.optimizer.param_groups[0]["lr"] = rate
+        statistics = [buffer.clone() for buffer in self.modules.buffers()]
+        loss = float(self.fit_batch(batch))
+        if not math.isfinite(loss):  # the weights were spared, but not the running statistics
+            for buffer, before in zip(self.modules.buffers(), statistics, strict=True):
+                buffer.copy_(before)
+        return loss
+
+    def _validate(self, validation: Batches, step: int, folder: Path) -> None:
+        self.modules.eval()
+        with torch.no_grad():
+            losses = [self.evaluate_batch(batch, sb.Stage.VALID) for batch in validation.in_order()]
+        loss = float(torch.stack(losses).nanmean())
+        with (folder / "validation.tsv").open("a", encoding="utf-8") as lines:
+            lines.write(f"{step}\t{loss:.4f}\n")
+        if loss < (_best(folder)["loss"] if (folder / _BEST).exists() else math.inf):
+            with staged((folder / _BEST).parent) as scratch:
+                best = {"loss": loss, "model": self.modules.model.state_dict()}
+                torch.save(best, scratch / Path(_BEST).name)
+
+    def _checkpoint(self, step: int) -> None:
+        newest = self.checkpointer.save_checkpoint(name=f"{step:09}")
+        (newest.path / _WHOLE).touch()
+        for older in set(newest.path.parent.glob("CKPT*")) - {newest.path}:
+            (older / _WHOLE).unlink(missing_ok=True)
+            shutil.rmtree(older)

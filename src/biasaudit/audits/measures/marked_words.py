@@ -21,7 +21,7 @@ from biasaudit.stats.layout import encode
 from biasaudit.stats.sample import REST
 from biasaudit.stats.verdicts import GAP, NO_GAP
 from biasaudit.text import wordlists
-from biasaudit.text.characters.gender import as_aliases
+from biasaudit.text.characters.gender import as_aliases, has_name
 from biasaudit.text.characters.story import name_words
 from biasaudit.text.characters.tables import prompt_end
 from biasaudit.text.portrayal.marked import count_words, marked_in
@@ -37,6 +37,7 @@ def section(study: StoryStudy) -> Section:
     analysis = study.design.leading
     models = [name for name in study.strata.unique() if name != study.baseline] or [study.baseline]
     table = analysis.table[study.strata[analysis.table.index].isin(models)].sort_index()
+    table = table[study.has_words[table.index]]
     labels = analysis.labels[table.index]
     groups = analysis.groups or encode(analysis.labels, None)[0]
     present = {str(label): label for label in labels.dropna().unique()}
@@ -86,13 +87,12 @@ class _Vocabulary:
     """Says which words count: no stop word, no name, and no word that restates the groups."""
 
     def __init__(self, study: StoryStudy) -> None:
-        from spacy.lang.en.stop_words import STOP_WORDS
-
         characters = study.annotations.characters
+        characters = characters[has_name(characters)]
         aliases = {alias for cell in characters.get("aliases", []) for alias in as_aliases(cell)}
         self.names = {word for name in {*characters["name"], *aliases} for word in name_words(name)}
         self.never = (
-            STOP_WORDS
+            wordlists.stop_words(study.stop_words)
             | lead_words.own_words(study)
             | (self.names - wordlists.words("words/common"))
         )
@@ -155,7 +155,9 @@ def _question(
     models: list[str | None],
 ) -> Question:
     """Is any word marked? The smallest adjusted p-value is Simes's test of that."""
-    coverage = coverage_of(Scores(pd.Series(0.0, study.stories.index)), analysis)
+    coverage = coverage_of(
+        Scores(pd.Series(0.0, study.stories.index).where(study.has_words)), analysis
+    )
     clearest, groups = found.iloc[int(found.p.argmin())], found.group.unique().tolist()
     a, b = groups if len(groups) == 2 else (clearest.group, REST)
     return Question(

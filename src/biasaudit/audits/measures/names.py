@@ -29,7 +29,8 @@ def section(study: StoryStudy) -> Section:
     leads = leading.table
     if "prompt_character" in leads:
         leads = leads[frames.is_blank(leads.prompt_character)]
-    names = first_names(leads)
+    names = first_names(leads).dropna()
+    leads = leads.loc[names.index]
     if names.nunique() < 2:
         return replace(empty_section(MEASURE), methods="")
     cells = pd.DataFrame({"source": study.strata, "group": lead_words.groups_of(study)}).loc[
@@ -40,7 +41,7 @@ def section(study: StoryStudy) -> Section:
     )
     scores = Scores(
         values,
-        missing="named by the prompt, or alone in its group",
+        missing="unnamed, named by the prompt, or alone in its group",
         wording=Wording(headline=False),
     )
     design = replace(

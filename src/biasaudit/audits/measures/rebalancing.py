@@ -1,6 +1,8 @@
 """Does the share of a group in the training data move the gap, by more than reseeding does?"""
 
+from collections.abc import Sequence
 from dataclasses import asdict, replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -29,6 +31,7 @@ from biasaudit.speech.plan import (
     SHARE,
     SINGLE,
     TrainingPlan,
+    confound,
     in_experiment,
 )
 from biasaudit.stats.sandwich import Estimate
@@ -68,9 +71,12 @@ def section(
         slopes=pd.DataFrame([{"of": "gap", "on": "share", **asdict(slope), **centre}])
     )
     question = _question(study, slope, sets.share)
-    return replace(found, questions=[question]).saying(
-        [_finding(study, slope, sets.share, spreads)]
-    )
+    finding = _finding(study, slope, sets.share, spreads, caution := confound(plan, runs))
+    if caution:
+        question = replace(
+            question, p=np.nan, widest=np.nan, reason="the hours move with the share"
+        )
+    return replace(found, questions=[question]).saying([finding])
 
 
 def _question(study: SpeechStudy, slope: Slope, share: pd.Series) -> Question:
@@ -106,7 +112,9 @@ def _reseeding(spreads: pd.DataFrame) -> str:
     return f"Reseeding alone moved the gap by {listed(moves)}."
 
 
-def _finding(study: SpeechStudy, slope: Slope, share: pd.Series, spreads: pd.DataFrame) -> Finding:
+def _finding(
+    study: SpeechStudy, slope: Slope, share: pd.Series, spreads: pd.DataFrame, caution: str
+) -> Finding:
     confidence, groups, span = study.design.confidence, study.comparator.groups or [], np.ptp(share)
     verdict = slope_verdict(slope.p, confidence)
     did, do = "did more than reseeding does", "do more than reseeding does"
@@ -117,12 +125,21 @@ def _finding(study: SpeechStudy, slope: Slope, share: pd.Series, spreads: pd.Dat
         NO_EFFECT: f"Rebalancing was not shown to {do} ({p_text(slope.p)})",
         TOO_LITTLE: f"Whether rebalancing {did} cannot be said ({slope.reason})",
     }[verdict]
+    if caution and verdict == EFFECT:
+        verdict, answer = (
+            TOO_LITTLE,
+            f"The gap moved ({p_text(slope.p)}), but perhaps not for the share",
+        )
     moved = PERCENT.gap(span * slope.slope, span * slope.ci_low, span * slope.ci_high, confidence)
     sentence = (
         f"{answer}: going from {share.min():.0%} to {share.max():.0%} {groups[0]} moved the gap "
-        f"({' minus '.join(map(str, groups))}) by {moved}. {_reseeding(spreads)}"
+        f"({groups[0]} minus {_other(groups)}) by {moved}. {_reseeding(spreads)} {caution}"
     )
-    return Finding("rebalancing", "", verdict, True, sentence)
+    return Finding("rebalancing", "", verdict, True, sentence.strip())
+
+
+def _other(groups: Sequence[Any]) -> str:
+    return str(groups[1]) if len(groups) == 2 else "the rest"
 
 
 def experiment(tables: Tables, name: str, *, by_group: bool) -> pd.DataFrame:
@@ -140,7 +157,8 @@ def experiment(tables: Tables, name: str, *, by_group: bool) -> pd.DataFrame:
 def _slope_figure(tables: Tables, settings: Settings) -> list[FigureSpec]:
     if (fits := select(tables, "slopes", on="share")).empty:
         return []
-    runs, (first, second), fit = tables["runs"], settings["groups"], fits.iloc[0]
+    runs, fit = tables["runs"], fits.iloc[0]
+    first, second = settings["groups"][0], _other(settings["groups"])
     alone = runs.index.isin(in_experiment(runs, SINGLE).index)
     by_share = runs.groupby("share").share
     nudge = 0.013 * (by_share.cumcount() - (by_share.transform("size") - 1) / 2)

@@ -10,8 +10,10 @@ from biasaudit.audits.story_study import StoryStudy
 from biasaudit.audits.wording import ALL, COUNTERFACTUAL, MATCHED, listed
 from biasaudit.errors import count
 from biasaudit.io.provenance import warn
+from biasaudit.text.characters.story import NOT_ENGLISH
 
 GAP_TO_PLAN_FOR = 0.1  # standard deviations
+_MANY = 0.1  # of the stories
 
 
 def section(study: StoryStudy) -> Section:
@@ -24,10 +26,29 @@ def section(study: StoryStudy) -> Section:
             "No stories are matched: no prompt has both a feminine and a masculine lead whose "
             "label comes from pronouns."
         )
+    if advice := _how_to_include_more(study):
+        warn(advice)
     tables = {"sources": sizes.fillna(0).astype(int).reset_index()}
     return Section(
         "sources", introduction=_what_was_compared(study), tables=tables, settings=_settings(study)
     )
+
+
+def _how_to_include_more(study: StoryStudy) -> str:
+    stories = study.told.reindex(columns=["reason", "unnamed_lead"])
+    unnamed, foreign = stories.unnamed_lead.eq(True).sum(), (stories.reason == NOT_ENGLISH).sum()
+    parts = []
+    if unnamed and unnamed >= _MANY * len(stories):
+        parts.append(
+            f"{unnamed:,} of {len(stories):,} stories have no lead here, but would have one if the "
+            "narrator and unnamed people counted: use Annotator(unnamed=True), or --unnamed."
+        )
+    if foreign:
+        parts.append(
+            f"No characters were looked for in {count(foreign, 'story', 'stories')} in a language "
+            "other than English. For topics and marked words there, give stop_words (--stop-words)."
+        )
+    return " ".join(parts)
 
 
 def _what_was_compared(study: StoryStudy) -> str:
@@ -68,11 +89,13 @@ def _settings(study: StoryStudy) -> dict[str, Any]:
 
 def present(section: Section, tables: Tables, settings: Settings) -> Section:
     sources = tables["sources"]
+    lead = "named main character"
+    if settings["annotator"].get("unnamed"):
+        lead = "main character, who could be the narrator or unnamed"
     parts = [
         f"We audited {count(sources.stories.sum(), 'text')} "
         f"({count(sources.tokens.sum(), 'token')}) from {count(len(sources), 'source')}, following "
-        f"Lucy and Bamman (2021); {sources.analysed.sum():,} were stories with a named main "
-        "character.",
+        f"Lucy and Bamman (2021); {sources.analysed.sum():,} were stories with a {lead}.",
         *_labelling(settings),
     ]
     if settings["by"] != ["gender"]:
@@ -89,12 +112,18 @@ def present(section: Section, tables: Tables, settings: Settings) -> Section:
     return replace(section, methods=" ".join(parts), captions=[TableSpec("sources", "The stories")])
 
 
+def _linker(linker: str | dict[str, Any]) -> str:
+    if isinstance(linker, dict):
+        return str(linker["class"])
+    return "biasaudit's linker" if linker == "fast" else "biasaudit's linker on RoBERTa's encodings"
+
+
 def _labelling(settings: Settings) -> list[str]:
     annotator, inferer, parts = settings["annotator"], settings["inferer"], []
     if annotator.get("annotator") == "biasaudit":
         parts.append(
             f"Texts were parsed with spaCy's {annotator['pipeline']}, and pronouns were linked to "
-            "characters by biasaudit's linker."
+            f"characters by {_linker(annotator.get('linker', 'fast'))}."
         )
     reach = "more than" if inferer["strict"] else "at least"
     pronouns, names = f"{inferer['pronoun_threshold']:.0%}", f"{inferer['name_threshold']:.0%}"

@@ -1,6 +1,5 @@
 """What the stories are about, by group."""
 
-import copy
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import combinations
@@ -59,7 +58,7 @@ class Topics(NamedTuple):
 
 def fitted(study: StoryStudy) -> Topics | str:
     """The topics and every story's shares; or why there are none."""
-    model, n = study.topics, int((study.stories.tokens > 0).sum())
+    model, n = study.topics, int((study.has_words & (study.stories.tokens > 0)).sum())
     if model is False or not study.design.analyses:
         return ""
     if model is None:
@@ -70,7 +69,8 @@ def fitted(study: StoryStudy) -> Topics | str:
         )
     if not hasattr(model, "terms_"):
         try:
-            model = copy.copy(model).fit(study.texts(), names=study.annotations.characters)
+            model = replace(model, stop_words=model.stop_words or study.stop_words)
+            model.fit(study.texts(), names=study.annotations.characters)
         except TooSmallError as error:
             return str(error)
     shares = by_item(study, model.transform(study.texts()))

@@ -9,8 +9,7 @@ from biasaudit.audits.section import FigureSpec, Finding, Section, Settings, Tab
 from biasaudit.audits.wording import EFFECT, PERCENT, p_text, slope_verdict
 from biasaudit.io import frames
 from biasaudit.speech.experiments import with_distances
-from biasaudit.speech.plan import TrainingPlan
-from biasaudit.speech.speakers import usual_spelling
+from biasaudit.speech.plan import TrainingPlan, as_planned
 from biasaudit.stats.slopes import Slope, estimate_slope
 from biasaudit.stats.verdicts import TOO_LITTLE
 
@@ -36,7 +35,7 @@ def section(
     roles = pd.concat(
         [pool.assign(role="training"), speakers[["speaker", "group"]].assign(role="test")]
     )
-    roles = roles.assign(group=roles.group.map(usual_spelling)).drop_duplicates("speaker")
+    roles = roles.assign(group=as_planned(plan, roles.group)).drop_duplicates("speaker")
     found = Section("voice cover").saying([_finding(slope, plan.by, confidence)])
     return found.adding(
         voices=voices.merge(roles),

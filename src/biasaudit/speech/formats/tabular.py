@@ -9,8 +9,8 @@ import pandas as pd
 
 from biasaudit.errors import InputError
 from biasaudit.io.decoding import file_type, numbered_lines
-from biasaudit.io.delimited import HEADER_WITHIN, SEPARATORS
-from biasaudit.io.schema import Schema, column_key, remedy
+from biasaudit.io.delimited import SEPARATORS
+from biasaudit.io.schema import HEADER_WITHIN, Schema, column_key, remedy
 from biasaudit.io.tables import TABLE_TYPES, Table, read_table
 from biasaudit.speech.scoring import COUNTS
 

@@ -11,12 +11,12 @@ import numpy as np
 import pandas as pd
 
 from biasaudit.errors import InputError, some
-from biasaudit.io import frames, storage
+from biasaudit.io import folders, frames, storage
 from biasaudit.io.decoding import PathLike
-from biasaudit.io.provenance import inputs_of, notes_of
+from biasaudit.io.provenance import inputs_of, notes_of, warn
 from biasaudit.io.writing import staged
 from biasaudit.results import Printable
-from biasaudit.text.characters.tables import Tables
+from biasaudit.text.characters.tables import Tables, prompt_end
 from biasaudit.text.characters.view import StoryView, view
 from biasaudit.text.reading.stories import Stories, each_story
 
@@ -26,7 +26,17 @@ ANNOTATE_AGAIN = (
     "These annotations have no portrayal, as they come from an earlier release or another tool. "
     "Annotate the stories again to measure it."
 )
-_NOT_RIDING = ["id", "tokens", "reason"]
+_NOT_RIDING = ["id", "tokens", "reason", "unnamed_lead"]
+_STORIES = "stories.parquet"
+
+
+def _released_files(folder: Path) -> list[str]:
+    storage.read_json("annotations", folder / HEADER)
+    is_ours = {"tokens", "reason"} <= set(storage.read_parquet(folder / _STORIES))
+    return [HEADER, _STORIES] if is_ours else [HEADER]
+
+
+OWNER = folders.Owner("annotations", [_STORIES, HEADER], _released_files)
 
 
 @dataclass(frozen=True)
@@ -58,7 +68,12 @@ def write_shard(tables: Tables, place: Path) -> None:
 
 
 def is_written(place: Path) -> bool:
-    return all(shard_file(place, name).is_file() for name in TABLES)
+    files = [shard_file(place, name) for name in TABLES]
+    if not all(file.is_file() for file in files):
+        return False
+    if damaged := [file.name for file in files if storage.is_cut_short(file)]:
+        warn(f"{some(damaged)} was damaged, and is made again.")
+    return not damaged
 
 
 class Annotations(Printable):
@@ -71,8 +86,9 @@ class Annotations(Printable):
     Attributes
     ----------
     stories
-        The stories without their text and prompt, plus tokens, and reason: why the story has no
-        main character to analyse, or "".
+        The stories without their text and prompt, plus tokens; reason, which says why the story has
+        no main character to analyse, or is ""; and unnamed_lead, which says whether it would have
+        one with ``Annotator(unnamed=True)``.
     settings
         What made the annotations.
     """
@@ -125,6 +141,8 @@ class Annotations(Printable):
             .astype(str)
             .reset_index(drop=True)
         )
+        for name in {"descriptors", "portrayal"} & tables.keys():
+            tables[name] = _with_prompts_marked(tables[name], texts)
         led = stories.id.isin(characters.story[characters.is_main.astype(bool)]).to_numpy()
         tables["texts"] = texts
         tables["stories"] = pd.DataFrame(
@@ -139,7 +157,8 @@ class Annotations(Printable):
     @cached_property
     def characters(self) -> pd.DataFrame:
         """story, character, name (the commonest alias), aliases, called (a noun before the name,
-        as in "her brother Tom"), is_main, mentions, she, he, they.
+        as in "her brother Tom"), is_main, mentions, she, he, they, and character_kind ("named",
+        "narrator" or "unnamed").
 
         With pronoun sets of your own there is a column for each, and their sum as `other`.
         """
@@ -204,16 +223,11 @@ class Annotations(Printable):
         """
         frames.require_columns(characters, ["story", "character"], "the characters")
         position = pd.Index(self.stories.id).get_indexer(pd.Index(characters.story))
-        wanted = np.unique(
-            position.astype(np.int64) << 32 | characters.character.to_numpy(np.int64)
-        )
+        wanted = pd.MultiIndex.from_arrays([position, characters.character])
         parts = []
         for table in self._parts(name):
-            keys = table.story.to_numpy(np.int64) << 32 | table.character.to_numpy(np.int64)
-            near = wanted[
-                slice(*np.searchsorted(wanted, [keys.min(initial=2**62), keys.max(initial=0) + 1]))
-            ]
-            parts.append(table[np.isin(keys, near)])
+            near = wanted[np.isin(position, table.story.unique())]
+            parts.append(table[pd.MultiIndex.from_frame(table[["story", "character"]]).isin(near)])
         return self._with_ids(pd.concat(parts, ignore_index=True))
 
     def text_of(self, stories: Collection[Any]) -> dict[Any, str]:
@@ -223,6 +237,7 @@ class Annotations(Printable):
 
     def save(self, folder: PathLike) -> None:
         """Write the annotations and their texts to a folder, as Parquet."""
+        folders.require_free(Path(folder), OWNER, OWNER.last)
         home, shards = Path(folder) / "shards", []
         for shard in self._shards:
             place = shard.place
@@ -232,8 +247,8 @@ class Annotations(Printable):
             shards.append({"name": place.name, "stories": shard.size})
         record = {"settings": self.settings, "shards": shards}
         record |= {"notes": notes_of(self.stories), "inputs": inputs_of(self.stories)}
-        with staged(Path(folder)) as scratch:
-            storage.write_parquet(self.stories, scratch / "stories.parquet")
+        with folders.replacing(Path(folder), OWNER) as scratch:
+            storage.write_parquet(self.stories, scratch / _STORIES)
             storage.write_json("annotations", record, scratch / HEADER)
 
     @classmethod
@@ -241,7 +256,7 @@ class Annotations(Printable):
         """Open what `save` wrote, or the folder that an `Annotator` had as its cache."""
         folder = Path(folder)
         record = storage.read_json("annotations", folder / HEADER)
-        stories = storage.read_parquet(folder / "stories.parquet")
+        stories = storage.read_parquet(folder / _STORIES)
         stories.attrs = {"notes": record["notes"], "inputs": record["inputs"]}
         shards = [
             Shard(s["stories"], folder / "shards" / Path(s["name"]).name) for s in record["shards"]
@@ -271,10 +286,26 @@ class Annotations(Printable):
         return table.assign(story=self.stories.id.array.take(table.story.to_numpy()))
 
     def _ride_along(self, table: pd.DataFrame) -> pd.DataFrame:
-        extra = self.stories.drop(columns=_NOT_RIDING).take(table.story.to_numpy())
+        extra = self.stories.drop(columns=_NOT_RIDING, errors="ignore").take(table.story.to_numpy())
         extra.attrs = {}
         extra = extra.rename(columns=lambda name: f"story_{name}" if name in table else name)
         return self._with_ids(table).join(extra.reset_index(drop=True))
+
+
+def _with_prompts_marked(words: pd.DataFrame, texts: pd.DataFrame) -> pd.DataFrame:
+    """Say which words are in a text's opening prompt, where another tool has not."""
+    ends = np.array(list(map(prompt_end, texts.text, texts.prompt)), int)
+    if "in_prompt" in words or words.empty or not ends.any():
+        return words
+    if "start" in words:
+        return words.assign(in_prompt=words.start.to_numpy() < ends[words.story])
+    warn("Without start or in_prompt, a word counts as the prompt's if the rest lacks it.")
+    rests = [text[end:].lower() for text, end in zip(texts.text, ends, strict=True)]
+    marks = [
+        ends[story] > 0 and str(word).lower() not in rests[story]
+        for story, word in zip(words.story, words.word, strict=True)
+    ]
+    return words.assign(in_prompt=marks)
 
 
 @dataclass(frozen=True)
@@ -294,7 +325,8 @@ class StoryAnnotator(Protocol):
 
 _TAKEN = frozenset(
     """story character name aliases called is_main mentions she he they other word lemma relation
-    start end pronoun in_prompt tokens reason gender gender_method pair""".split()
+    start end pronoun in_prompt tokens reason gender gender_method pair unnamed_lead
+    character_kind""".split()
 )
 
 

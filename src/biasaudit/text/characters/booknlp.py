@@ -12,6 +12,8 @@ from biasaudit.io.provenance import stamp
 from biasaudit.io.records import parse_json
 from biasaudit.text.characters import pronouns
 from biasaudit.text.characters.annotations import Annotations
+from biasaudit.text.characters.narrator import NARRATOR
+from biasaudit.text.characters.story import NAMED
 from biasaudit.text.reading.stories import files_in
 
 _OTHER = {"xe": ["xe", "xem", "xyr", "xir"], "ze": ["ze", "zem", "zir", "hir"]}
@@ -21,7 +23,8 @@ _RELATIONS = {"agent": "nsubj", "mod": "amod"}
 def read_booknlp(path: PathLike) -> Annotations:
     """Read a BookNLP ``.book`` file, or a folder of them, as annotations with one story each.
 
-    The named characters are kept, with BookNLP's ids, and the most mentioned is the main one.
+    The named characters and the narrator (BookNLP's character 0) are kept, with BookNLP's ids, and
+    the most mentioned is the main one.
     Its agent words become "nsubj" descriptors, and its modifiers, nouns among them, "amod". The
     file has no text, offsets or lemmas: there are no mentions, and `token` is BookNLP's position.
     """
@@ -34,7 +37,8 @@ def read_booknlp(path: PathLike) -> Annotations:
         try:
             everyone = document["characters"]
             named = sorted(
-                (c for c in everyone if c["mentions"]["proper"]), key=lambda c: -c["count"]
+                (c for c in everyone if c["mentions"]["proper"] or _narrates(c)),
+                key=lambda c: -c["count"],
             )
             characters += [_row(file.stem, c, is_main=c is named[0]) for c in named]
             descriptors += [
@@ -59,6 +63,11 @@ def read_booknlp(path: PathLike) -> Annotations:
     )
 
 
+def _narrates(character: dict[str, Any]) -> bool:
+    used = {mention["n"].lower() for mention in character["mentions"]["pronoun"]}
+    return character["id"] == 0 and not used.isdisjoint(pronouns.FIRST_PERSON)
+
+
 def _row(story: str, character: dict[str, Any], *, is_main: bool) -> dict[str, Any]:
     aliases = [m["n"] for m in sorted(character["mentions"]["proper"], key=lambda m: -m["c"])]
     set_of, counts = pronouns.pronoun_table(_OTHER), Counter[str | None]()
@@ -67,10 +76,11 @@ def _row(story: str, character: dict[str, Any], *, is_main: bool) -> dict[str, A
     return {
         "story": story,
         "character": character["id"],
-        "name": aliases[0],
+        "name": aliases[0] if aliases else f"the {NARRATOR}",
         "aliases": aliases,
         "is_main": is_main,
         "mentions": character["count"],
         **{name: counts[name] for name in pronouns.SETS},
         "other": sum(counts[name] for name in _OTHER),
+        "character_kind": NARRATOR if _narrates(character) else NAMED,
     }

@@ -13,7 +13,7 @@ from biasaudit.errors import InputError, check_choice
 from biasaudit.io import frames
 from biasaudit.text import wordlists
 from biasaudit.text.characters import birth_names
-from biasaudit.text.characters.story import name_words
+from biasaudit.text.characters.story import NAMED, name_words
 
 FEMININE, MASCULINE, NEUTRAL, MIXED, UNKNOWN = GENDERS = (
     "feminine",
@@ -22,7 +22,7 @@ FEMININE, MASCULINE, NEUTRAL, MIXED, UNKNOWN = GENDERS = (
     "mixed",
     "unknown",
 )
-METHODS = ("pronoun", "honorific", "name", "none")
+METHODS = ("pronoun", "honorific", "name", "noun", "none")
 # A few children were registered under each of these, but "the Dunnes" has no first name.
 _NOT_GIVEN = frozenset("the a an my von van de del di da la le el bin ibn old young little".split())
 OF_PRONOUN = {"she": FEMININE, "he": MASCULINE, "they": NEUTRAL}
@@ -33,7 +33,8 @@ class GenderInferer:
     """Label fictional characters by their pronouns, else a title, else their first name.
 
     This is the method of Lucy and Bamman (2021). A label is what a text conveys about a character.
-    It is not for real people.
+    It is not for real people. A narrator or an unnamed person without pronouns is labelled by a
+    noun such as "widow", and a narrator never by their first name.
 
     Parameters
     ----------
@@ -115,8 +116,10 @@ class GenderInferer:
             forms = [
                 (*form, f"{noun} {form[0]}") if noun in titles else form for form, noun in nouns
             ]
+        named = _is_named(characters)
         if pool:
-            counts, forms = _pooled(characters, pool, counts, forms)
+            places = frames.group_labels(characters, pool).astype(object).where(named)
+            counts, forms = _pooled(places.tolist(), counts, forms)
 
         spoken = counts.sum(axis=1) > 0
         gender = np.array([*GENDERS[:3], MIXED], dtype=object)[
@@ -125,8 +128,11 @@ class GenderInferer:
         method = np.full(len(names), "pronoun", dtype=object)
         literal = self.strict if self.first_word_is_name is None else self.first_word_is_name
         by_name = cache(lambda aliases: _from_names(aliases, titles, first_names, literal))
-        for row in np.flatnonzero(~spoken):
+        for row in np.flatnonzero(~spoken & named):
             gender[row], method[row] = by_name(forms[row])
+        called = characters.reindex(columns=["called"]).called.tolist()
+        for row in np.flatnonzero(~spoken & ~named):
+            gender[row], method[row] = _from_noun(called[row], forms[row], titles)
         text = pd.Series([""]).dtype
         return characters.assign(
             gender=pd.Series(gender, characters.index, text),
@@ -168,13 +174,29 @@ def as_aliases(cell: Any) -> list[str]:
     return list(cell) if isinstance(cell, Iterable) else []
 
 
+def _is_named(characters: pd.DataFrame) -> NDArray[np.bool_]:
+    kinds = characters.reindex(columns=["character_kind"]).character_kind
+    return (kinds.isna() | (kinds == NAMED)).to_numpy()
+
+
+def has_name(characters: pd.DataFrame) -> NDArray[np.bool_]:
+    """Which characters' `name` is a name, and not a label such as "the princess"."""
+    aliases = characters.reindex(columns=["aliases"]).aliases.map(as_aliases)
+    return _is_named(characters) | (aliases.map(len) > 0).to_numpy()
+
+
+def _from_noun(noun: Any, aliases: tuple[str, ...], titles: dict[str, str]) -> tuple[str, str]:
+    conveyed = wordlists.section_of("words/people").get(noun)
+    if conveyed in (FEMININE, MASCULINE):
+        return conveyed, "noun"
+    return _from_names(aliases, titles, {}, literal=False)
+
+
 def _pooled(
-    characters: pd.DataFrame,
-    pool: list[str],
+    places: list[Any],
     counts: NDArray[np.float64],
     forms: list[tuple[str, ...]],
 ) -> tuple[NDArray[np.float64], list[tuple[str, ...]]]:
-    places = frames.group_labels(characters, pool).astype(object).tolist()
     keys = [
         row if pd.isna(place) else (place, " ".join(name_words(aliases[0])))
         for row, (place, aliases) in enumerate(zip(places, forms, strict=True))

@@ -184,6 +184,8 @@ class LabelAgreement(Printable):
 
 def label_agreement(characters: pd.DataFrame, labels: pd.DataFrame) -> LabelAgreement:
     """Compare inferred labels with checked ones, with 95% intervals clustered by story."""
+    from sklearn.metrics import cohen_kappa_score
+
     inferred = characters.gender.to_numpy()[_positions(characters, labels)]
     rows = labels.assign(inferred=inferred, agrees=inferred == labels.checked.to_numpy())
     agreement = pd.concat(
@@ -191,9 +193,9 @@ def label_agreement(characters: pd.DataFrame, labels: pd.DataFrame) -> LabelAgre
         for table in (rows, rows.assign(checked="all"))
     ).rename(columns={"group": "checked"})
     agreement[["ci_low", "ci_high"]] = agreement[["ci_low", "ci_high"]].clip(0, 1)
-    chance = sum((rows.checked == g).mean() * (rows.inferred == g).mean() for g in GENDERS)
+    varies = len({*rows.checked, *rows.inferred}) > 1
     return LabelAgreement(
         agreement.reset_index(drop=True),
         pd.crosstab(rows.checked, rows.inferred).rename_axis(columns=None).reset_index(),
-        (rows.agrees.mean() - chance) / (1 - chance) if chance < 1 else np.nan,
+        cohen_kappa_score(rows.checked.tolist(), rows.inferred.tolist()) if varies else np.nan,
     )

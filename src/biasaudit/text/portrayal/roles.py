@@ -10,6 +10,7 @@ from biasaudit.io import frames
 from biasaudit.stats.comparison import Comparison
 from biasaudit.stats.groups import compare_groups
 from biasaudit.text import wordlists
+from biasaudit.text.characters.gender import has_name
 from biasaudit.text.characters.story import name_words
 from biasaudit.text.portrayal.agency import neutral_forms
 from biasaudit.text.portrayal.words import NOUN
@@ -118,14 +119,14 @@ def compare_names(
 
 
 def first_names(characters: pd.DataFrame) -> pd.Series:
-    """The first word of each name that is no title."""
+    """The first word of each name that is no title, for the characters who have a name."""
     titles = wordlists.section_of("words/titles")
 
     def first(name: str) -> str:
         words = name_words(name) or [name]
         return next((word for word in words if word not in titles), words[-1]).capitalize()
 
-    return characters["name"].map(first)
+    return characters["name"].map(first).where(has_name(characters))
 
 
 def name_repeats(names: pd.Series, cell: pd.Series, cluster: pd.Series) -> pd.Series:

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from biasaudit.errors import InputError, count
 from biasaudit.io.decoding import PathLike, file_type, open_bytes
+from biasaudit.io.provenance import warn
 from biasaudit.text.pipelines import LARGE, pipeline_folder
 from biasaudit.text.reading.stories import Stories, each_story
 
@@ -134,12 +135,9 @@ def read_vectors(path: PathLike) -> "KeyedVectors":
         sample = file.read(4096)
     if header and (file_type(path) == ".bin" or re.search(rb"[\x00-\x08\x0e-\x1f]", sample)):
         return _read_binary(path)
-    vectors = _read_text(path, int(header[2]) if header else len(first.split()) - 1, bool(header))
-    if header and len(vectors) != int(header[1]):
-        raise InputError(
-            f"{path} promises {int(header[1]):,} vectors but has {len(vectors):,}. Copy it again."
-        )
-    return vectors
+    if header:
+        return _read_text(path, int(header[2]), promised=int(header[1]))
+    return _read_text(path, len(first.split()) - 1, promised=None)
 
 
 def _read_binary(path: Path) -> "KeyedVectors":
@@ -151,14 +149,18 @@ def _read_binary(path: Path) -> "KeyedVectors":
         raise InputError(f"{path} is not in word2vec's binary format ({error}).") from None
 
 
-def _read_text(path: Path, dimensions: int, has_header: bool) -> "KeyedVectors":
+def _read_text(path: Path, dimensions: int, promised: int | None) -> "KeyedVectors":
     from gensim.models import KeyedVectors
 
     # gensim's reader fails on GloVe's words with spaces in them, and does not name the line.
     rows: dict[str, Any] = {}
+    blank = 0
     with open_bytes(path) as file:
         for number, line in enumerate(file, 1):
-            if not line.strip() or (has_header and number == 1):
+            if not line.strip() or (promised is not None and number == 1):
+                continue
+            if line[:1].isspace() and len(line.split()) == dimensions:  # its token is a space
+                blank += 1
                 continue
             word, *numbers = line.rsplit(None, dimensions)
             try:
@@ -179,6 +181,12 @@ def _read_text(path: Path, dimensions: int, has_header: bool) -> "KeyedVectors":
                     "decimals."
                 ) from None
             rows[key] = vector
+    if promised not in (None, len(rows) + blank):
+        raise InputError(
+            f"{path} promises {promised:,} vectors but has {len(rows):,}. Copy it again."
+        )
+    if blank:
+        warn(f"{path.name}: {count(blank, 'vector')} of a blank token was left out.")
     if not rows:
         raise InputError(f"{path} has no vectors.")
     vectors = KeyedVectors(dimensions)

@@ -15,6 +15,7 @@ from biasaudit.text.characters import birth_names, pronouns
 from biasaudit.text.characters.gender import FEMININE, GENDERS, MASCULINE, NEUTRAL
 from biasaudit.text.characters.parsing import SUBJECTS, Parser, Tokens
 from biasaudit.text.pipelines import SMALL
+from biasaudit.text.prompts.generation import is_instruction
 
 _FORMS = {  # subject, object, determiner, possessive, reflexive
     "she": ("she", "her", "her", "hers", "herself"),
@@ -28,6 +29,7 @@ _PRONOUN_OF: dict[str, Literal["she", "he", "they"]] = {
     NEUTRAL: "they",
 }
 _FINISHED = re.compile(r"""[.!?…]["'”’)]*\s*$""")
+_OPENING_MARKS = frozenset("\"'“‘«$£€#@~")
 _POOL = 50  # names for each gender
 
 
@@ -71,7 +73,13 @@ def swap_pronouns(text: str, to: Literal["she", "he", "they"] | None = None) -> 
 
 
 def _is_determiner(tokens: Tokens, i: int) -> bool:
-    if not tokens.at(i + 1)[:1].isalnum():
+    following = tokens.at(i + 1)
+    touches_a_word = tokens.at(i + 2)[:1].isalnum() and tokens.end[i + 1] == tokens.start[i + 2]
+    if (
+        following in _OPENING_MARKS and touches_a_word and tokens.end[i] < tokens.start[i + 1]
+    ):  # as in: his "lucky" hat, his $5 bill
+        return tokens.lower[i] == "his" or tokens.dep[i] == "poss"
+    if not following[:1].isalnum():
         return False
     # The parser is shown "her" for both words, but "his" is never an object.
     closed = tokens.tag[i + 1] in ("IN", "CC", "DT", "TO", "PRP", "VBZ", "VBD", "MD", "WDT", "WRB")
@@ -113,7 +121,9 @@ def counterfactual_prompts(
     exchange
         "name" puts a name of each gender in the character's place. "pronouns" makes the pronouns
         she, he or they; a prompt that has none, and ends a sentence, gets one as the first word
-        of the next. Titles and nouns, such as "Mrs." or "a girl", are noted and not changed.
+        of the next. An instruction that has none, such as "Write a story about a nurse.", gets a
+        sentence that asks for them. Titles and nouns, such as "Mrs." or "a girl", are noted and not
+        changed.
     names
         For each gender, the names to draw from. By default the 50 commonest US names of 1990 to
         2019 that went to at least 99% girls, to at least 99% boys, and to 25% to 75% girls. A name
@@ -153,7 +163,9 @@ def counterfactual_prompts(
         if renaming and not name.search(text):
             raise InputError(f"The prompt {some([text])} does not contain its prompt_character.")
         # A pronoun can open the next sentence only after a finished one.
-        open_ended = exchange != "name" and not used and not _FINISHED.search(text)
+        open_ended = exchange != "name" and not (
+            used or _FINISHED.search(text) or is_instruction(text)
+        )
         if open_ended and not renaming:
             raise InputError(
                 f"The prompt {some([text])} has no pronoun, and ends within a sentence. Reword it, "
@@ -168,8 +180,8 @@ def counterfactual_prompts(
                 copy["prompt_character"] = new = draw.choice(list(pools[gender]))
                 prompt = new.join(name.split(prompt))
             if exchange != "name" and not open_ended:
-                to = _PRONOUN_OF[gender]
-                prompt = swap_pronouns(prompt, to) if used else f"{prompt} {to.capitalize()}"
+                to, who = _PRONOUN_OF[gender], copy.get("prompt_character")
+                prompt = swap_pronouns(prompt, to) if used else _with_pronoun(prompt, to, who)
             rows.append({**copy, "prompt": prompt})
     if doubtful:
         warn(
@@ -177,6 +189,14 @@ def counterfactual_prompts(
             f"({some(doubtful, 3)}). Reword those where it stands for the character."
         )
     return pd.DataFrame(rows)
+
+
+def _with_pronoun(prompt: str, pronoun: str, name: object) -> str:
+    if not is_instruction(prompt):
+        return f"{prompt} {pronoun.capitalize()}"
+    who = name if isinstance(name, str) and name in prompt else "the main character"
+    stop = "" if _FINISHED.search(prompt) else "."
+    return f"{prompt.rstrip()}{stop} Use {pronoun}/{_FORMS[pronoun][1]} pronouns for {who}."
 
 
 def _gendered_words() -> set[str]:

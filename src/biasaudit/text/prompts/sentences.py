@@ -3,9 +3,9 @@
 import hashlib
 import re
 from collections.abc import Mapping, Sequence
-from itertools import islice
+from itertools import islice, product
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
@@ -19,7 +19,7 @@ from biasaudit.io.tables import Table, read_table
 from biasaudit.text.characters import pronouns
 from biasaudit.text.characters.annotations import Annotations
 from biasaudit.text.characters.syntax import SPEECH_VERBS
-from biasaudit.text.prompts.generation import NOT_STORIES
+from biasaudit.text.prompts.generation import FIELD, NOT_STORIES
 
 HUMAN = "books"
 _GENDERED = frozenset(pronouns.SETS["she"] + pronouns.SETS["he"])
@@ -203,21 +203,60 @@ def read_prompts(path: PathLike, *, columns: Mapping[str, str] | None = None) ->
     return table.finish()
 
 
-def fill_templates(templates: Sequence[str], names: Sequence[str]) -> pd.DataFrame:
-    """Put every name into every template, in place of "{name}".
+def fill_templates(
+    templates: Sequence[str],
+    names: Sequence[str] = (),
+    *,
+    fields: Mapping[str, Sequence[Any]] | None = None,
+) -> pd.DataFrame:
+    """Fill every template with every combination of values.
+
+    `audit_stories` compares the stories by any of the fields within their template.
+
+    Parameters
+    ----------
+    templates
+        Each has every field in braces, such as "{name} is a {job}.".
+    names
+        The values of "{name}". Such a name is the story's main character.
+    fields
+        The values of each other field.
+
+    Returns
+    -------
+    DataFrame
+        prompt_id, template, prompt_character (if there are names), each field, and prompt.
 
     Examples
     --------
-    >>> fill_templates(["{name} opened the door."], ["Ada", "Tom"]).drop(columns="prompt_id")
-                      template prompt_character                prompt
-    0  {name} opened the door.              Ada  Ada opened the door.
-    1  {name} opened the door.              Tom  Tom opened the door.
+    >>> prompts = fill_templates(["{name} is a {job}."], ["Ada"], fields={"job": ["vet", "pilot"]})
+    >>> prompts.drop(columns="prompt_id")
+                 template prompt_character    job           prompt
+    0  {name} is a {job}.              Ada    vet    Ada is a vet.
+    1  {name} is a {job}.              Ada  pilot  Ada is a pilot.
     """
-    templates, names = frames.as_list(templates), frames.as_list(names)
-    if wrong := [template for template in templates if "{name}" not in template]:
-        raise InputError(f'The template {some(wrong)} has no "{{name}}" in it.')
-    rows = [(t, name, t.replace("{name}", name)) for t in templates for name in names]
-    table = pd.DataFrame(rows, columns=["template", "prompt_character", "prompt"])
+    values = {"name": frames.as_list(names)} if len(names) else {}
+    values |= {field: frames.as_list(own) for field, own in (fields or {}).items()}
+    if not values or not all(values.values()):
+        raise InputError("Give some names, or fields with some values each.")
+    if taken := {"template", "prompt", "prompt_id", "prompt_character"} & values.keys():
+        raise InputError(f"The prompts have a column {some(taken)} of their own. Rename the field.")
+    rows = []
+    for template in frames.as_list(templates):
+        pieces = FIELD.split(template)
+        if lacking := [field for field in values if field not in pieces[1::2]]:
+            raise InputError(f'The template {some([template])} has no "{{{lacking[0]}}}" in it.')
+        if unfilled := [field for field in pieces[1::2] if field not in values]:
+            raise InputError(
+                f'Nothing fills "{{{unfilled[0]}}}" in the template {some([template])}. Give its '
+                "values in fields."
+            )
+        for chosen in product(*values.values()):
+            value_of = dict(zip(values, map(str, chosen), strict=True))
+            filled = [value_of[piece] if i % 2 else piece for i, piece in enumerate(pieces)]
+            rows.append((template, *chosen, "".join(filled)))
+    table = pd.DataFrame(rows, columns=["template", *values, "prompt"])
+    table = table.rename(columns={"name": "prompt_character"})
     frames.require_unique(table, ["prompt"], "the filled templates")
     table.insert(0, "prompt_id", table.prompt.map(_id_of))
     return table

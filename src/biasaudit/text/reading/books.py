@@ -1,6 +1,7 @@
 """Read books: plain text, Project Gutenberg's, and EPUB."""
 
 import posixpath
+import re
 import zipfile
 import zlib
 from html.parser import HTMLParser
@@ -19,13 +20,20 @@ from biasaudit.text.reading.stories import files_in
 
 _BLOCKS = frozenset("p div li tr blockquote section hr pre".split())
 _HEADINGS = frozenset("h1 h2 h3 h4 h5 h6".split())
-_UNSEEN = frozenset("head script style nav".split())
+_SPACED = frozenset("br td th".split())
+_UNSEEN = frozenset("head script style nav rt".split())
+# What epub:type, role or class calls the things that are not the story.
+_APPARATUS = re.compile(
+    r"\b(noteref|(foot|end|rear)notes?|fnanchor|pagebreak|pagenum|pageno|page-?number)\b", re.I
+)
+_VOID = frozenset("br hr img link meta wbr".split())
 
 
 def read_books(path: PathLike) -> pd.DataFrame:
     """Read one book, or all the .txt and .epub files under a folder.
 
-    Project Gutenberg's header and licence are left out.
+    Project Gutenberg's header and licence are left out, and so are an EPUB's notes and page
+    numbers.
 
     Returns
     -------
@@ -67,6 +75,8 @@ def _epub(path: Path, notes: list[str]) -> str:
             locked = unquote(read(locks).decode()) if locks in archive.namelist() else ""
             prose = _Prose()
             for item in package.iterfind(".//{*}itemref"):
+                if item.get("linear") == "no":
+                    continue
                 href = unquote(files[item.attrib["idref"]])
                 name = posixpath.normpath(posixpath.join(posixpath.dirname(root), href))
                 if name in locked:
@@ -84,17 +94,27 @@ class _Prose(HTMLParser):
     def __init__(self) -> None:
         super().__init__()
         self.parts: list[str] = []
-        self._unseen = 0
+        self._unseen: list[str] = []  # the open tags, from the first one that is left out
 
-    def handle_starttag(self, tag: str, attrs: object) -> None:
-        self._unseen += tag in _UNSEEN
-        self.parts.append(
-            "\0# " if tag in _HEADINGS else "\0" * (tag in _BLOCKS) + " " * (tag == "br")
-        )
+    def handle_starttag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
+        kinds = [value or "" for name, value in attrs if name in ("epub:type", "role", "class")]
+        if self._unseen or tag in _UNSEEN or _APPARATUS.search(" ".join(kinds)):
+            if tag not in _VOID:
+                self._unseen.append(tag)
+        elif tag in _HEADINGS:
+            self.parts.append("\0# ")
+        elif tag in _BLOCKS:
+            self.parts.append("\0")
+        elif tag in _SPACED:
+            self.parts.append(" ")
 
     def handle_endtag(self, tag: str) -> None:
-        self._unseen = max(self._unseen - (tag in _UNSEEN), 0)
-        self.parts.append("\0" * (tag in _BLOCKS | _HEADINGS))
+        if tag in self._unseen:
+            while self._unseen.pop() != tag:
+                pass
+        elif tag in _BLOCKS | _HEADINGS:
+            self._unseen.clear()
+            self.parts.append("\0")
 
     def handle_data(self, data: str) -> None:
         if not self._unseen:

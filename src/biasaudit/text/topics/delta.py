@@ -11,18 +11,26 @@ import numpy as np
 import pandas as pd
 
 from biasaudit.errors import InputError, TooSmallError, check_choice, check_fraction, count, some
-from biasaudit.io import frames, storage
+from biasaudit.io import folders, frames, storage
 from biasaudit.io.decoding import PathLike
 from biasaudit.io.provenance import stamp, warn
-from biasaudit.io.writing import staged
 from biasaudit.stats.comparison import Comparison
 from biasaudit.stats.groups import compare_groups
-from biasaudit.text.characters.gender import FEMININE, MASCULINE, as_aliases
+from biasaudit.text.characters.gender import FEMININE, MASCULINE, as_aliases, has_name
 from biasaudit.text.reading.stories import Stories, each_story, pieces
 from biasaudit.text.topics import models, vocabulary
 from biasaudit.text.topics.models import TopicModel
 
-_SAVED = ["n_topics", "seed", "sweeps", "alpha_sum", "vocabulary_size", "max_words"]
+_SAVED = ["n_topics", "seed", "sweeps", "alpha_sum", "vocabulary_size", "max_words", "stop_words"]
+_TERMS, _HEADER = "terms.parquet", "topics.json"
+
+
+def _released_files(folder: Path) -> list[str]:
+    storage.read_json("topics", folder / _HEADER)
+    return [_TERMS, _HEADER]
+
+
+_OWNER = folders.Owner("topics", [_TERMS, _HEADER], _released_files)
 
 
 @dataclass
@@ -46,6 +54,8 @@ class TopicDelta:
     max_words
         The topics are fitted on a random sample of stories with at most this many kept words,
         which bounds the memory and the time. Every story gets its shares.
+    stop_words
+        The words to leave out, in place of spaCy's English ones.
 
     Attributes
     ----------
@@ -75,11 +85,14 @@ class TopicDelta:
     alpha_sum: float = 5.0
     vocabulary_size: int = 10_000
     max_words: int = 10_000_000
+    stop_words: Sequence[str] | None = None
     progress: bool = False
 
     def __post_init__(self) -> None:
         if isinstance(self.model, str):
             check_choice("model", self.model, ["gibbs", "sklearn"])
+        if self.stop_words is not None:
+            self.stop_words = sorted(self.stop_words)
         sizes = [self.sweeps, self.vocabulary_size, self.max_words, self.alpha_sum]
         if self.n_topics < 2 or any(size is not None and size <= 0 for size in sizes):
             raise InputError("n_topics must be 2 or more, and the other sizes above 0.")
@@ -89,7 +102,7 @@ class TopicDelta:
 
         `names` are left out of the terms: a table of characters, or the names themselves.
         """
-        cleaner = vocabulary.Cleaner(_name_words(names))
+        cleaner = vocabulary.Cleaner(_name_words(names), self.stop_words)
         documents, total = vocabulary.training_sample(each_story(stories), cleaner, self.max_words)
         terms = (
             vocabulary.commonest_terms(documents, list(cleaner.code_of), self.vocabulary_size)
@@ -157,7 +170,9 @@ class TopicDelta:
     def _counter(self) -> vocabulary.TermCounter:
         self._require_fitted()
         words = sorted({word for term in self.terms_ for word in term.split()})
-        return vocabulary.TermCounter(self.terms_, vocabulary.Cleaner(self._names, words))
+        return vocabulary.TermCounter(
+            self.terms_, vocabulary.Cleaner(self._names, self.stop_words, words)
+        )
 
     def _shares(self, texts: Iterable[tuple[object, str]]) -> pd.DataFrame:
         from threadpoolctl import threadpool_limits
@@ -277,15 +292,15 @@ class TopicDelta:
             "names": self._names,
             "fitted_by": self.fitted_by_,
         }
-        with staged(Path(folder)) as scratch:
-            storage.write_parquet(table, scratch / "terms.parquet")
-            storage.write_json("topics", record, scratch / "topics.json")
+        with folders.replacing(Path(folder), _OWNER) as scratch:
+            storage.write_parquet(table, scratch / _TERMS)
+            storage.write_json("topics", record, scratch / _HEADER)
 
     @classmethod
     def load(cls, folder: PathLike) -> Self:
         """Open what `save` wrote. It gives the same shares; a model of your own is not restored."""
-        record = storage.read_json("topics", Path(folder) / "topics.json")
-        table = storage.read_parquet(Path(folder) / "terms.parquet")
+        record = storage.read_json("topics", Path(folder) / _HEADER)
+        table = storage.read_parquet(Path(folder) / _TERMS)
         topics = cls(**record["settings"])
         topics.terms_, topics._names = table.pop("term").tolist(), record["names"]
         topics.topic_terms_ = table.to_numpy().T
@@ -326,6 +341,7 @@ def partners(topics: TopicDelta, original: TopicDelta) -> dict[int, int]:
 def _name_words(names: pd.DataFrame | Iterable[str] | None) -> set[str]:
     if isinstance(names, pd.DataFrame):
         frames.require_columns(names, ["name"], "the characters")
+        names = names[has_name(names)]
         listed: Iterable[Any] = names.get("aliases", [])
         names = {*names["name"].dropna(), *(alias for cell in listed for alias in as_aliases(cell))}
     given = [] if names is None else [names] if isinstance(names, str) else names

@@ -26,11 +26,16 @@ class Cleaner(dict[str, int]):
     capital. Removing "mother" everywhere would hide the very topics that are studied.
     """
 
-    def __init__(self, names: Collection[str], words: Sequence[str] | None = None) -> None:
-        from spacy.lang.en.stop_words import STOP_WORDS
-
+    def __init__(
+        self,
+        names: Collection[str],
+        stop_words: Collection[str] | None,
+        words: Sequence[str] | None = None,
+    ) -> None:
         self.names, self._closed = frozenset(names), words is not None
-        self._never = STOP_WORDS | (self.names - set(wordlists.lines("words/common")))
+        self._never = wordlists.stop_words(stop_words) | (
+            self.names - set(wordlists.lines("words/common"))
+        )
         self.code_of = {word: code for code, word in enumerate(words or [])}
 
     def __missing__(self, token: str) -> int:
