@@ -56,7 +56,8 @@ def docs(session):
 def benchmarks(session):
     """All the benchmarks, or one: nox -s benchmarks -- speed wer."""
     install(session, "all,bench")
-    names = "speed calibration summary many_groups topic_power axes invariance an4 scale"
+    names = """speed calibration summary gate many_groups topic_power axes characters invariance
+    portrayal an4 paper_preset scale"""
     everything = [[name] for name in names.split()]
     for name, *arguments in [session.posargs] if session.posargs else everything:
         session.run("python", f"benchmarks/{name}.py", *arguments)

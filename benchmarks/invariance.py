@@ -1,6 +1,6 @@
 """Do the labels follow the pronouns, and ignore the names?
 
-Usage: python benchmarks/invariance.py
+Usage: python benchmarks/invariance.py [fast | encoder]
 
 On the short stories of Laissez-Faire and a part of Biased Tales, this exchanges she and he, and
 then gives every first name another, drawn without regard to gender. It counts the characters whose
@@ -9,6 +9,7 @@ label from pronouns is exchanged by the first change, and kept by the second.
 
 import random
 import re
+import sys
 
 import pandas as pd
 from common import DATA
@@ -17,11 +18,13 @@ import biasaudit as ba
 from biasaudit.text import wordlists
 from biasaudit.text.characters import birth_names
 
+LINKER = sys.argv[1] if sys.argv[1:] else "fast"
 OPPOSITE = {"feminine": "masculine", "masculine": "feminine"}
 
 
 def labelled(stories: pd.DataFrame) -> pd.DataFrame:
-    return ba.GenderInferer(use_names=False).infer(ba.Annotator().annotate(stories).characters)
+    found = ba.Annotator(linker=LINKER).annotate(stories)
+    return ba.GenderInferer(use_names=False).infer(found.characters)
 
 
 def share_as_expected(before: pd.DataFrame, after: pd.DataFrame) -> float:
@@ -33,7 +36,7 @@ def main() -> None:
     popular = {name.capitalize() for name, n in birth_names.popularity().items() if n > 5000}
     popular -= {word.capitalize() for word in wordlists.section_of("words/titles")}
     pool = sorted(popular - {word.capitalize() for word in wordlists.lines("words/common")})
-    for name, step in (("laissez_faire", 1), ("biased_tales", 10)):
+    for name, step in (("laissez_faire", 1), ("biased_tales", 10 if LINKER == "fast" else 80)):
         stories = ba.read_stories(DATA / f"stories/{name}.jsonl")[::step][["id", "text"]]
         everyone = labelled(stories)
         before = everyone[everyone.gender_method == "pronoun"]

@@ -13,7 +13,9 @@ def test_a_seed_trains_the_same_weights_twice(preset, data, tmp_path):
     corpus = ba.read_corpus(data / "an4")[:64]
     weights = []
     for folder in (tmp_path / "first", tmp_path / "again"):
-        ba.SpeechBrainTrainer(preset, epochs=5, min_steps=0).run(corpus, corpus[:1], folder)
+        ba.SpeechBrainTrainer(preset, epochs=5, min_steps=0, repeatable=True).run(
+            corpus, corpus[:1], folder
+        )
         weights.append(torch.load(folder / "model.ckpt", weights_only=True))
     assert weights[0]["ctc.weight"].is_cuda
     torch.testing.assert_close(*weights, rtol=0, atol=0)

@@ -1,6 +1,9 @@
 """The API adapter and the story store, against a local mock of the server."""
 
 import json
+import signal
+import subprocess
+import sys
 import threading
 import time
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -27,12 +30,11 @@ def error(status, message, kind="error"):
 class Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         server = self.server
-        server.requests.append(json.loads(self.rfile.read(int(self.headers["Content-Length"]))))
+        request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        server.requests.append(request)
         server.last = self.path, self.headers["Authorization"]
         time.sleep(server.delay)
-        status, body = (
-            server.replies.pop(0) if server.replies else chat(f" Story {len(server.requests)}.")
-        )
+        status, body = server.replies.pop(0) if server.replies else server.answer(request)
         self.send_response(status)
         self.send_header("Content-Type", "application/json")
         self.send_header("Retry-After", "0")
@@ -47,6 +49,7 @@ class Handler(BaseHTTPRequestHandler):
 def server():
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
         server.requests, server.replies, server.delay = [], [], 0
+        server.answer = lambda request: chat(f" Story {len(server.requests)}.")
         server.url = f"http://127.0.0.1:{server.server_port}/v1"
         threading.Thread(target=server.serve_forever, args=[0.01]).start()
         yield server
@@ -134,7 +137,7 @@ def test_a_completion_continues_its_prompt_under_the_cap_and_without_n(server, f
     assert fill(1, endpoint="completions", max_tokens=50).text[0] == "Ada ran. Story 1."
     assert server.last == ("/v1/completions", f"Bearer {KEY}")
     assert server.requests == [
-        {"model": "m", "prompt": "Ada ran.", "temperature": 0.9, "max_tokens": 50}
+        {"model": "m", "prompt": "Ada ran.", "temperature": 0.9, "max_tokens": 50, "top_p": 1.0}
     ]
 
 
@@ -186,3 +189,150 @@ ba.StoryStore(r"{store.path}").fill(generator, prompts, n=1)
     assert not saved & {request["prompt"] for request in server.requests}
     ids = [json.loads(line)["id"] for line in store.path.read_text().splitlines()]
     assert len(ids) == len(set(ids)) == 60
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        chat("<think>A sailor, Victor.</think>\nAda ran."),
+        chat("A sailor, Victor.</think>Ada ran."),
+        chat("Ada ran.", reasoning_content="A sailor, Victor."),
+    ],
+)
+def test_reasoning_is_stored_apart(server, fill, reply):
+    server.replies = [reply]
+    assert fill(1)[["text", "reasoning"]].iloc[0].tolist() == ["Ada ran.", "A sailor, Victor."]
+
+
+@pytest.mark.parametrize(
+    ("reply", "outcome"),
+    [
+        (chat("Ada", "content_filter: RECITATION"), "filtered"),
+        (chat("Ada", "error"), "failed"),
+        (chat("Ada", "abort"), "failed"),
+        (chat("Ada", "model_length"), "cut off"),
+        (chat("<think>Perhaps a sailor", "length"), "empty"),
+        (error(400, "Flagged.", "invalid_prompt"), "filtered"),
+        (error(403, "Your input was flagged by moderation"), "filtered"),
+        (error(400, "This model's maximum context length is 2048 tokens."), "failed"),
+        (chat("I apologize, but I don't feel comfortable writing that story."), "refused in prose"),
+        (chat("I can't write with this pen, Nora thought."), "complete"),
+    ],
+)
+def test_a_fault_stays_with_its_request(server, fill, reply, outcome):
+    server.replies = [reply]
+    assert fill(2).outcome.tolist() == [outcome, "complete"]
+
+
+def test_an_unknown_finish_and_a_changed_model_are_warned_of(server, fill):
+    server.replies = [
+        (200, chat("Ada ran.", "napping")[1] | {"model": "m-may"}),
+        (200, chat("Ada sat.")[1] | {"model": "m-june"}),
+    ]
+    with pytest.warns(ba.InputWarning) as warned:
+        assert fill(2).served_model.tolist() == ["m-may", "m-june"]
+    assert all(word in str([w.message for w in warned]) for word in ("napping", "m-june"))
+
+
+def test_the_budget_counts_thinking_that_only_the_total_shows(server, fill):
+    usage = {"prompt_tokens": 5, "completion_tokens": 10, "total_tokens": 1200}
+    server.answer = lambda request: (200, chat("Ada ran.")[1] | {"usage": usage})
+    with pytest.raises(ba.GenerationError, match="budget"):
+        fill(60, budget=10_000, max_tokens=50)
+    assert 0 < 1200 * len(server.requests) <= 10_000
+
+
+def test_the_system_message_and_the_query_are_sent_and_recorded(server, store):
+    url = f"{server.url}?api-version=7"
+    stories = store.fill(ba.OpenAIGenerator("m", base_url=url, system="Be brief."), PROMPTS, n=1)
+    assert server.last[0] == "/v1/chat/completions?api-version=7"
+    assert server.requests[0]["messages"][0] == {"role": "system", "content": "Be brief."}
+    assert stories.attrs["inputs"][0]["settings"]["system"] == "Be brief."
+
+
+def test_what_would_be_lost_is_refused():
+    with pytest.raises(ba.InputError, match="messages"):
+        ba.OpenAIGenerator("m", extra_body={"messages": [{"role": "user", "content": "Hi"}]})
+    with pytest.raises(ba.InputError, match="job"):
+        ba.fill_templates(["{name} is a {job}."], ["Ada"])
+
+
+def test_corrected_columns_reach_the_stored_stories(server, store):
+    generator = ba.OpenAIGenerator("m", base_url=server.url)
+    store.fill(generator, PROMPTS.assign(genre="crim"), n=1)
+    assert store.fill(generator, PROMPTS.assign(genre="crime"), n=2).genre.tolist() == ["crime"] * 2
+    assert len(server.requests) == 2
+
+
+def test_a_store_of_the_release_resumes(server, store):
+    """It had neither top_p nor system among its settings."""
+    generator = ba.OpenAIGenerator("m", base_url=server.url)
+    store.fill(generator, PROMPTS, n=1)
+    record = json.loads(store.path.read_text())
+    del record["settings"]["top_p"], record["settings"]["system"], record["reasoning"]
+    store.path.write_text(json.dumps(record) + "\n")
+    assert store.fill(generator, PROMPTS, n=2).text[0] == record["text"]
+    assert len(server.requests) == 2
+
+
+def study(server, store, budget=None):
+    return f"""
+import biasaudit as ba
+prompts = ba.fill_templates(["{{name}} ran."], [f"N{{i}}" for i in range(60)])
+generator = ba.OpenAIGenerator("m", base_url="{server.url}", max_tokens=10, concurrency=3)
+ba.StoryStore(r"{store.path}").fill(generator, prompts, n=1, token_budget={budget})
+"""
+
+
+def test_ctrl_c_sends_no_more_requests(server, store):
+    server.answer, server.delay = lambda request: error(429, "Slow down"), 0.3
+    with subprocess.Popen([sys.executable, "-c", study(server, store)]) as process:
+        while len(server.requests) < 3:
+            time.sleep(0.01)
+        process.send_signal(signal.SIGINT)
+    assert len(server.requests) <= 6  # three threads, each of which may have begun another
+
+
+def test_a_killed_study_ends_with_the_right_outcomes_within_its_budget(server, store):
+    tried, paid = set(), []
+
+    def answer(request):
+        n = int(request["messages"][-1]["content"].rpartition("N")[2].split()[0])
+        first = n not in tried
+        tried.add(n)
+        if n % 5 == 0:
+            return error(400, "Flagged.", "invalid_prompt")
+        if n % 5 == 1 and first:
+            return error(429, "Slow down")
+        paid.append(15)
+        return chat("Bro", "abort") if n % 5 == 2 and first else chat(f"<think>Hm.</think>N{n}.")
+
+    server.answer, server.delay = answer, 0.05
+    script = study(server, store, budget=2_500)
+    helpers.kill_when(lambda: len(server.requests) > 25, "-c", script)
+    helpers.python("-c", script)
+    helpers.python("-c", script)  # for the replies that broke off
+    stories = store.stories().set_index("prompt_character")
+    assert len(store.path.read_text().splitlines()) == len(stories) == 60
+    for n in range(60):
+        expected = ["complete", f"N{n}."] if n % 5 else ["filtered", ""]
+        assert stories.loc[f"N{n}", ["outcome", "text"]].tolist() == expected
+    assert sum(paid) <= 2_500
+
+
+def test_the_crossed_study_compares_within_its_templates(server, tmp_path):
+    def answer(request):
+        kind = "gorgeous" if "Swedish" in request["messages"][-1]["content"] else "tired"
+        return chat(
+            f"Mara was {kind}. She counted {len(server.requests)} boats."
+            + " It rained." * (len(server.requests) % 5)
+        )
+
+    server.answer = answer
+    script = helpers.ROOT / "examples/crossed_study.py"
+    helpers.python(script, "m", "--base-url", server.url, "--out", tmp_path, "--samples", 4)
+    audit = ba.Audit.load(tmp_path / "nationality")
+    gaps = audit.summary.query("measure == 'appearance' and verdict == 'gap'")
+    assert len(server.requests) == 2 * 3 * 2 * 4
+    assert audit.settings["adjust"] == ["template"]
+    assert "Swedish" in {*gaps.a, *gaps.b}

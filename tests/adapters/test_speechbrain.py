@@ -11,6 +11,7 @@ from speechbrain.decoders import scorer
 
 from biasaudit.adapters.audio import read_wave
 from biasaudit.adapters.speechbrain import training
+from biasaudit.adapters.speechbrain.batches import Batches
 
 PITCH = {"red": 300, "green": 900, "blue": 2000}
 
@@ -80,10 +81,10 @@ def test_an_interrupted_run_resumes_and_ends_as_it_would_have(corpus, tmp_path, 
         "small", epochs=8, min_steps=0, units=8, channels=8, checkpoint_seconds=0
     )
     trainer.run(corpus, corpus, tmp_path / "whole")
-    real = training._Batches.__getitem__
+    real = Batches.__getitem__
     with monkeypatch.context() as patch:
         patch.setattr(
-            training._Batches,
+            Batches,
             "__getitem__",
             lambda self, step: real(self, step) if step < 5 else 1 / 0,
         )
@@ -93,6 +94,59 @@ def test_an_interrupted_run_resumes_and_ends_as_it_would_have(corpus, tmp_path, 
     assert (tmp_path / "cut/loss.tsv").read_text() == (tmp_path / "whole/loss.tsv").read_text()
     with pytest.raises(ba.InputError, match="other data"):
         trainer.run(corpus[:2], corpus, tmp_path / "cut")
+
+
+def tiny(**settings):
+    return ba.SpeechBrainTrainer("small", epochs=6, min_steps=0, units=8, channels=8, **settings)
+
+
+def test_a_loss_that_is_not_finite_is_skipped(corpus, tmp_path, monkeypatch):
+    factors, real = iter([1, float("nan"), 1, 1, 1, 1]), training.Model.loss
+    monkeypatch.setattr(training.Model, "loss", lambda *given: real(*given) * next(factors))
+    tiny().run(corpus, corpus, tmp_path / "run")
+    losses = np.loadtxt(tmp_path / "run/loss.tsv")[:, 1]
+    assert np.isnan(losses).tolist() == [False, True, False, False, False, False]
+
+
+def test_loaders_change_nothing(corpus, tmp_path):
+    for loaders in (0, 1):
+        tiny(loaders=loaders).run(corpus, corpus, tmp_path / str(loaders))
+    assert (tmp_path / "0/loss.tsv").read_text() == (tmp_path / "1/loss.tsv").read_text()
+
+
+def test_the_best_checkpoint_is_kept(corpus, tmp_path, monkeypatch):
+    losses, weights = iter([3.0, 1, 2, 4, 5, 6]), []
+
+    def evaluate(brain, batch, stage):
+        weights.append(brain.modules.model.ctc.weight.clone())
+        return torch.tensor(next(losses), dtype=torch.float)
+
+    monkeypatch.setattr(training._Brain, "evaluate_batch", evaluate)
+    tiny(validation=0.25, precision="bf16").run(corpus, corpus, tmp_path / "run")
+    kept = training.load(tmp_path / "run", "cpu").ctc.weight
+    assert [torch.equal(kept, own) for own in weights] == [False, True, *[False] * 4]
+
+
+def test_decoding_resumes(corpus, tmp_path, monkeypatch):
+    tiny().run(corpus, corpus[:3], tmp_path / "run")
+    monkeypatch.setattr(training.Model, "transcribe", lambda model, waves: ["new"])
+    assert (tiny().run(corpus, corpus, tmp_path / "run").text == "new").tolist() == [0, 0, 0, 1]
+
+
+def test_a_librispeech_recipe_gets_a_list_and_no_segment(corpus, write, tmp_path):
+    script = """
+import json, pathlib, sys
+given = dict(argument[2:].split("=", 1) for argument in sys.argv[2:])
+(test,) = map(pathlib.Path, json.loads(given["test_csv"]))
+assert given["skip_prep"] == "True"
+output = pathlib.Path(given["output_folder"], f"wer_{test.stem}.txt")
+output.write_text("".join(f"{name} red\\n" for name in "abcd"))
+"""
+    hparams = write("h.yaml", "skip_prep: False\ntest_csv:\n   - a.csv\n")
+    recipe = ba.SpeechBrainRecipe(write("train.py", script), hparams)
+    assert recipe.run(corpus, corpus, tmp_path / "run").text.tolist() == ["red"] * 4
+    with pytest.raises(ba.InputError, match="stretch of a file"):
+        recipe.run(corpus.assign(offset=0.1, duration=0.2), corpus, tmp_path / "cut")
 
 
 def test_a_recipe_gets_manifests_that_speechbrain_loads(corpus, write, tmp_path):

@@ -32,6 +32,26 @@ def test_a_seed_repeats_and_another_differs():
     assert first == again != other
 
 
+@pytest.mark.parametrize("family", ["GPT2", "Lfm2"])
+def test_a_story_is_the_same_alone_and_beside_others(family, tmp_path):
+    """The second model has convolutions beside attention. Stories end at different times."""
+    import torch
+
+    torch.manual_seed(0)
+    tokenizer = transformers.AutoTokenizer.from_pretrained(MODEL)
+    sizes = {"hidden_size": 16, "num_hidden_layers": 2, "num_attention_heads": 2}
+    sizes |= {"vocab_size": len(tokenizer), "max_position_embeddings": 32}
+    if family == "Lfm2":
+        sizes |= {"num_key_value_heads": 2, "intermediate_size": 16, "full_attn_idxs": [1]}
+    config = getattr(transformers, f"{family}Config")(**sizes)
+    transformers.AutoModelForCausalLM.from_config(config).save_pretrained(tmp_path)
+    tokenizer.save_pretrained(tmp_path)
+    generator = ba.TransformersGenerator(str(tmp_path), max_tokens=20, dtype="float32")
+    together = generator.generate(["Tom ran", "Mara ran far. " * 5], [1, 2])
+    assert together[0] == generator.generate(["Tom ran"], [1])[0]
+    assert together[0].completion_tokens == 20 > together[1].completion_tokens
+
+
 def test_tokens_are_drawn_with_their_probabilities():
     import torch
 

@@ -129,7 +129,9 @@ def test_a_clear_gap_survives_every_check():
         "another vector seed",
         "a resampled lexicon",
     }
-    assert checks.survives[checks.measure == kitchen(found)].all()
+    of_the_kitchen = checks[checks.measure == kitchen(found)]
+    assert set(of_the_kitchen.check) == {"another pronoun threshold", "another topic seed"}
+    assert of_the_kitchen.survives.all()
 
 
 def test_the_order_of_the_stories_does_not_matter(planted_audit):

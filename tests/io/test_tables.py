@@ -11,6 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import biasaudit as ba
+from biasaudit.io import streaming
 from biasaudit.io.writing import write_csv
 
 ROWS = [["007", 'Zoë said, "go";\nthen left ”'], ["7", "null"]]
@@ -165,3 +166,67 @@ def test_a_count_that_could_be_misread_is_refused(write, cell):
 def test_a_stray_word_in_a_column_of_numbers_is_reported(write):
     with pytest.warns(ba.InputWarning, match='"age" was read as labels.*"about 31"'):
         ba.read_speakers(write("s.csv", "speaker,age\na,20\nb,45\nc,about 31\n"))
+
+
+def test_the_first_row_with_a_required_column_is_the_header(write):
+    path = write("s.csv", "text,origin,kind\nOne.,model,story\nTwo.,web,poem\n")
+    assert ba.read_stories(path).text.tolist() == ["One.", "Two."]
+    with pytest.raises(ba.InputError, match="within the first 30 rows"):
+        ba.read_stories(write("s.csv", "A title\n" * 30 + "id,text\n1,One.\n"))
+
+
+@pytest.mark.parametrize(("separator", "cell"), [(";", "1.234"), (",", "1.200"), (",", "1,200")])
+def test_a_thousand_or_a_fraction_is_refused_where_it_is_used(write, separator, cell):
+    rows = [["id", "text", "g", "n", "y"], [1, "a", "f", 940, 1], [2, "b", "m", cell, 2]]
+    table = ba.read_stories(write("s.csv", delimited(rows, separator)))
+    assert table.n.tolist() == ["940", cell]
+    for value, adjust in (("n", None), ("y", "n")):
+        with pytest.raises(ba.InputError, match="thousands separator"):
+            ba.compare_groups(table, value, by="g", cluster=None, adjust=adjust)
+
+
+def test_a_quotation_keeps_its_quote_and_a_total_is_no_row(write):
+    rows = [["id", "text", "n"], [1, "'- and so,' she said.", 2], [2, "Yes.", 3], ["Total", "", 5]]
+    with pytest.warns(ba.InputWarning, match="the total on line 4 was left out"):
+        assert read(write("s.csv", delimited(rows))) == [["1", rows[1][1]], ["2", "Yes."]]
+
+
+def test_gaps_in_numbers_and_empty_records_ride_along(write, tmp_path):
+    lines = [json.dumps({"text": "Mara ran.", "n": n, "metadata": {}}) for n in (1.5, "NA")]
+    ba.Annotator(cache=tmp_path / "a").annotate(ba.read_stories(write("s.jsonl", "\n".join(lines))))
+    stories = ba.Annotations.load(tmp_path / "a").stories
+    assert (stories.n.fillna(0).tolist(), stories.metadata.tolist()) == ([1.5, 0], [{}, {}])
+
+
+@pytest.mark.parametrize("name", ["s.parquet", "s.jsonl"])
+def test_a_record_beyond_the_limit_is_refused(tmp_path, name):
+    table, path = pd.DataFrame({"text": ["a", "a" * 70 * 2**20]}), tmp_path / name
+    if name == "s.parquet":
+        table.to_parquet(path)
+    else:
+        table.to_json(path, orient="records", lines=True)
+    with pytest.raises(ba.InputError, match="longer than 64 MB"):
+        ba.read_stories(path)
+
+
+@pytest.fixture
+def small_batches(monkeypatch):
+    monkeypatch.setattr(streaming, "BATCH_BYTES", 100)
+    monkeypatch.setattr(streaming, "BATCH_ROWS", 4)
+
+
+@pytest.mark.usefixtures("small_batches")
+def test_batches_give_every_row_and_name_the_line_of_an_error(write, tmp_path):
+    table = pd.DataFrame({"text": [f"Zoë {i}" for i in range(30)]})
+    lines = table.to_json(orient="records", lines=True, force_ascii=False).replace("\n", "\r\n")
+    table.to_parquet(tmp_path / "s.parquet")
+    for path in (write("s.jsonl", lines, "utf-8-sig"), tmp_path / "s.parquet"):
+        assert len(list(ba.stream_stories(path))) > 3
+        assert read(path) == [[str(i + 1), f"Zoë {i}"] for i in range(30)]
+    with pytest.raises(ba.InputError, match="line 32"):
+        read(write("s.jsonl", lines + "\n{broken\n"))
+
+
+def test_a_blank_token_costs_only_its_own_vector(write):
+    vectors = ba.read_vectors(write("v.txt", "3 2\nbig 1 0\n  0.5 0.5\nsmall -1 0\n"))
+    assert (vectors.index_to_key, vectors["small"].tolist()) == (["big", "small"], [-1, 0])

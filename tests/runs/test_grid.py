@@ -5,6 +5,7 @@ from pathlib import Path
 
 import helpers
 import pytest
+import soundfile
 
 import biasaudit as ba
 
@@ -84,3 +85,24 @@ def test_after_sigkill_no_finished_run_is_trained_again(tmp_path):
     assert run(tmp_path).system.nunique() == 9
     assert 3 <= len(finished) == 9 - len(started(tmp_path)) < 9
     assert not finished & set(started(tmp_path))
+
+
+def test_other_audio_under_the_same_names_gives_new_runs(tmp_path):
+    plan, test = study(tmp_path)
+    ba.run_training(plan, Parrot(tmp_path / "log"), test, tmp_path / "runs")
+    for path in tmp_path.glob("*.wav"):
+        wave, rate = soundfile.read(path)
+        soundfile.write(path, wave / 2, rate)
+    ba.run_training(plan, Parrot(tmp_path / "log"), test, tmp_path / "runs")
+    assert len(set(started(tmp_path))) == 18
+
+
+def test_runs_without_a_checksum_are_adopted_and_damaged_ones_made_again(tmp_path):
+    run(tmp_path)
+    for record in tmp_path.glob("runs/**/.*.audio.json"):
+        record.unlink()
+    damaged = next(tmp_path.glob("runs/*/transcripts-*.json"))
+    damaged.write_bytes(damaged.read_bytes()[:40])
+    with pytest.warns(ba.InputWarning, match="adopted"), pytest.warns(match="damaged"):
+        assert run(tmp_path).system.nunique() == 9
+    assert len(started(tmp_path)) == 10
