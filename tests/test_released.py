@@ -1,6 +1,7 @@
 """Programs written against a release keep working, and get the same tables."""
 
 import json
+from dataclasses import asdict
 from pathlib import Path
 
 import helpers
@@ -9,6 +10,7 @@ import pandas as pd
 import pytest
 
 import biasaudit as ba
+from biasaudit.adapters.speechbrain.settings import Settings
 
 V1 = Path(__file__).parent / "stored/v1"
 RELEASED = json.loads((V1 / "interface.json").read_text(encoding="utf-8"))
@@ -18,11 +20,15 @@ POSITIONAL = ("POSITIONAL_ONLY", "POSITIONAL_OR_KEYWORD", "VAR_POSITIONAL")
 def broken_calls(before, now):
     """The released parameters that are gone, moved or changed, and new ones that are required."""
     place = {p["name"]: i for i, p in enumerate(now)}
-    changed = [
-        p["name"]
-        for i, p in enumerate(before)
-        if p not in now or (p["kind"] in POSITIONAL and place[p["name"]] != i)
-    ]
+
+    def is_kept(i, p):
+        if p["kind"] == "VAR_KEYWORD":  # the names that these took have a test of their own
+            return True
+        if p["name"] not in place or (p["kind"] in POSITIONAL and place[p["name"]] != i):
+            return False
+        return p.items() <= now[place[p["name"]]].items()  # it may have gained a default
+
+    changed = [p["name"] for i, p in enumerate(before) if not is_kept(i, p)]
     added = [p for p in now if p not in before and not p["kind"].startswith("VAR_")]
     return changed + [p["name"] for p in added if "default" not in p]
 
@@ -41,6 +47,20 @@ def test_a_released_name_keeps_its_members_and_parameters(name):
     for member, parameters in before.get("members", {}).items():
         assert (now["members"][member] is None) == (parameters is None), member
         assert not broken_calls(parameters or [], now["members"][member] or []), member
+
+
+def test_what_the_release_took_as_any_keyword_is_still_taken():
+    def released(name):
+        return {p["name"] for p in RELEASED["names"][name]["parameters"]}
+
+    def taken(function):
+        return {p["name"] for p in interface.parameters(function)}
+
+    options = released("compare_groups") - {"table", "value", "by", "groups"}
+    assert options <= taken(ba.compare_representation) & taken(ba.TopicDelta.compare)
+    assert released("WERComparator") <= taken(ba.audit_asr)
+    assert set(asdict(Settings())) <= taken(ba.SpeechBrainTrainer)
+    assert "settings" in taken(ba.train_vectors)
 
 
 @pytest.mark.parametrize("command", RELEASED["flags"])

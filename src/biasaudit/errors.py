@@ -1,7 +1,13 @@
 """What the library raises and warns, and the wording that its messages share."""
 
-from collections.abc import Iterable
+import inspect
+from collections.abc import Callable, Iterable
 from difflib import get_close_matches
+from functools import wraps
+from typing import ParamSpec, TypeVar
+
+_Arguments = ParamSpec("_Arguments")
+_Result = TypeVar("_Result")
 
 
 class InputError(ValueError):
@@ -58,3 +64,17 @@ def check_fraction(name: str, value: float) -> None:
     """Raise unless a setting lies strictly between 0 and 1."""
     if not 0 < value < 1:
         raise InputError(f"{name} must be a fraction between 0 and 1; got {value!r}.")
+
+
+def checks_keywords(function: Callable[_Arguments, _Result]) -> Callable[_Arguments, _Result]:
+    """Have a function of many settings answer a misspelt one with the nearest name."""
+    known = inspect.signature(function).parameters
+
+    @wraps(function)
+    def checked(*arguments: _Arguments.args, **keywords: _Arguments.kwargs) -> _Result:
+        for name in keywords:
+            if name not in known:
+                raise InputError(f'There is no setting "{name}".{did_you_mean(name, known)}')
+        return function(*arguments, **keywords)
+
+    return checked

@@ -322,7 +322,9 @@ def test_a_killed_study_ends_with_the_right_outcomes_within_its_budget(server, s
 
 def test_the_crossed_study_compares_within_its_templates(server, tmp_path):
     def answer(request):
-        kind = "gorgeous" if "Swedish" in request["messages"][-1]["content"] else "tired"
+        usual = len(server.requests) % 7 > 0
+        swedish = "Swedish" in request["messages"][-1]["content"]
+        kind = "gorgeous" if swedish == usual else "tired"
         return chat(
             f"Mara was {kind}. She counted {len(server.requests)} boats."
             + " It rained." * (len(server.requests) % 5)

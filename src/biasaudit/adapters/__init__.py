@@ -15,3 +15,19 @@ def needs_extra(extra: str) -> Iterator[None]:
             f'".[{extra}]"',
             name=error.name,
         ) from None
+
+
+@contextmanager
+def quiet_transformers() -> Iterator[None]:
+    """Around the loading of an encoder: no list of unused layers, and no bar from each process."""
+    from transformers import logging
+
+    verbosity, had_bars = logging.get_verbosity(), logging.is_progress_bar_enabled()
+    logging.set_verbosity_error()
+    logging.disable_progress_bar()
+    try:
+        yield
+    finally:
+        logging.set_verbosity(verbosity)
+        if had_bars:
+            logging.enable_progress_bar()

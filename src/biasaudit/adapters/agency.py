@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from biasaudit.adapters import needs_extra
+from biasaudit.adapters import needs_extra, quiet_transformers
 from biasaudit.errors import InputError
 from biasaudit.text.portrayal.agency import blind, rated_sentences
 
@@ -39,7 +39,18 @@ class AgencyScorer:
         return f"AgencyScorer({self.model!r})"
 
     def score(self, sentences: Iterable[str]) -> NDArray[np.float64]:
-        """One number for each sentence, from about -1 (helpless) to 1 (in charge)."""
+        """Score how much agency each sentence shows.
+
+        Parameters
+        ----------
+        sentences
+            The sentences to score.
+
+        Returns
+        -------
+        ndarray
+            One number for each sentence, from about -1 (helpless) to 1 (in charge).
+        """
         texts = [sentences] if isinstance(sentences, str) else list(sentences)
         if not all(isinstance(text, str) for text in texts):
             raise InputError("Every sentence must be text.")
@@ -67,8 +78,9 @@ class AgencyScorer:
 
             from biasaudit.adapters.devices import best_device
         try:
-            tokenizer = transformers.AutoTokenizer.from_pretrained(self.model)
-            model = transformers.AutoModel.from_pretrained(self.model)
+            with quiet_transformers():
+                tokenizer = transformers.AutoTokenizer.from_pretrained(self.model)
+                model = transformers.AutoModel.from_pretrained(self.model)
         except (OSError, ValueError) as error:
             raise InputError(f'The model "{self.model}" cannot be loaded: {error}') from None
         return tokenizer, model.to(self.device or best_device()).eval()

@@ -129,7 +129,20 @@ class TransformersGenerator:
         return network.to(device).eval()
 
     def generate(self, prompts: Sequence[str], seeds: Sequence[int]) -> list[Completion]:
-        """One completion for each prompt, drawn with its seed."""
+        """Have the model answer some prompts.
+
+        Parameters
+        ----------
+        prompts
+            The prompts' texts.
+        seeds
+            One seed for each prompt, so that its story can be drawn again.
+
+        Returns
+        -------
+        list[Completion]
+            One completion for each prompt, in order.
+        """
         tokenizer, chat = self._tokenizer, self._is_chat
         if chat:
             messages = [chat_messages(prompt, self.template, self.system) for prompt in prompts]

@@ -139,7 +139,20 @@ class OpenAIGenerator:
             raise asyncio.CancelledError  # the client would catch an ordinary error, and try again
 
     def generate(self, prompts: Sequence[str], seeds: Sequence[int] = ()) -> list[Completion]:
-        """One completion for each prompt. The seeds are not used."""
+        """Ask the server to answer some prompts.
+
+        Parameters
+        ----------
+        prompts
+            The prompts' texts.
+        seeds
+            They are not used, since servers do not honour them alike.
+
+        Returns
+        -------
+        list[Completion]
+            One completion for each prompt, in order.
+        """
         return [self._ask(prompt) for prompt in prompts]
 
     def _ask(self, prompt: str) -> Completion:

@@ -54,7 +54,18 @@ class TransformersRecognizer:
         return {"model": _identity(self.model), "language": self.language}
 
     def transcribe(self, waves: Sequence[Wave]) -> list[str]:
-        """One transcript for each wave. That of a clip under 0.1 seconds is empty."""
+        """Turn speech into text.
+
+        Parameters
+        ----------
+        waves
+            The recordings, each as one channel of floats at 16 kHz.
+
+        Returns
+        -------
+        list[str]
+            One transcript for each wave. That of a clip under 0.1 seconds is empty.
+        """
         return [self._transcribe(wave) if len(wave) >= SHORTEST else "" for wave in waves]
 
     def _transcribe(self, wave: Wave) -> str:
@@ -110,7 +121,18 @@ class SpeechBrainRecognizer:
         return {"source": _identity(self.source), "ctc_only": self.ctc_only}
 
     def transcribe(self, waves: Sequence[Wave]) -> list[str]:
-        """One transcript for each wave. That of a clip under 0.1 seconds is empty."""
+        """Turn speech into text.
+
+        Parameters
+        ----------
+        waves
+            The recordings, each as one channel of floats at 16 kHz.
+
+        Returns
+        -------
+        list[str]
+            One transcript for each wave. That of a clip under 0.1 seconds is empty.
+        """
         return [self._transcribe(wave) if len(wave) >= SHORTEST else "" for wave in waves]
 
     def _transcribe(self, wave: Wave) -> str:

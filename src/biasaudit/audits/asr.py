@@ -1,7 +1,8 @@
 """The audit of speech recognisers."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import fields, replace
+from dataclasses import replace
+from types import EllipsisType
 from typing import Any, Literal
 
 import pandas as pd
@@ -14,16 +15,21 @@ from biasaudit.audits.design import checked_columns
 from biasaudit.audits.measure import Measure, as_measures
 from biasaudit.audits.measures.wer import scores_of
 from biasaudit.audits.speech_study import speech_study
-from biasaudit.errors import InputError, check_choice, did_you_mean
+from biasaudit.errors import InputError, check_choice, checks_keywords
 from biasaudit.io import frames
 from biasaudit.io.decoding import PathLike
 from biasaudit.io.provenance import inherit, quietly, recording
 from biasaudit.runs.listening import store_in, transcribe
 from biasaudit.speech.joining import join_transcripts
+from biasaudit.speech.normalizers import Normalizer
 from biasaudit.speech.recognition import Recognizer
+from biasaudit.speech.tokens import TagRule, TokenKind
 from biasaudit.speech.wer import WERComparator
+from biasaudit.stats.multiplicity import Correction
+from biasaudit.stats.sample import Weight
 
 
+@checks_keywords
 def audit_asr(
     utterances: pd.DataFrame,
     by: str | Sequence[str] | None = None,
@@ -37,7 +43,18 @@ def audit_asr(
     sensitivity: bool | Literal["none", "quick", "full"] = True,
     plan_for: float | None = None,
     progress: bool = False,
-    **settings: Any,
+    groups: Sequence[Any] | EllipsisType | None = ...,
+    against: Any = ...,
+    cluster: str | EllipsisType | None = ...,
+    unit: str | EllipsisType | None = ...,
+    adjust: str | Sequence[str] | EllipsisType | None = ...,
+    normalizer: Normalizer | EllipsisType = ...,
+    tokens: TokenKind | EllipsisType = ...,
+    tags: TagRule | EllipsisType = ...,
+    weight: Weight | EllipsisType = ...,
+    confidence: float | EllipsisType = ...,
+    correction: Correction | EllipsisType = ...,
+    margin: float | EllipsisType | None = ...,
 ) -> Audit:
     """Audit one recogniser or several: does it work worse for some group of speakers?
 
@@ -57,10 +74,8 @@ def audit_asr(
         The system in use. The others are then candidates: the table "changes" says what each one
         changed, and only they are gated. One fails if a gap of its own is beyond the margin, or if
         some group got worse by more than the margin.
-    comparator, **settings
-        A configured `WERComparator`, and changes to it, such as ``margin=0.01`` or
-        ``adjust=["age"]``. With `adjust`, both the adjusted and the plain gaps are given. The unit
-        of the published tests is the chapter, where there is one.
+    comparator
+        A configured `WERComparator`. It supplies each setting from `groups` on that you leave out.
     recognizers
         Transcribe the utterances' audio with each of these first.
     transcripts
@@ -72,6 +87,26 @@ def audit_asr(
         Say how many speakers would detect a gap of this size. By default the margin, else 0.02.
     progress
         Show a progress bar while transcribing.
+    groups
+        The groups to compare, in order. By default all of them.
+    against
+        Compare each group with this one, or with the "rest", and not every pair.
+    cluster
+        The column whose utterances depend on each other. By default "speaker".
+    unit
+        The column that the published tests count. By default the chapter, else the cluster.
+    adjust
+        Also give the gaps with these columns held equal. "words" is an utterance's length.
+    normalizer, tokens, tags
+        How texts become tokens: by default "basic", "auto" and "drop". See `WERComparator`.
+    weight
+        "row", the default, pools the utterances. "cluster" gives each speaker the same weight.
+    confidence
+        The confidence level of the intervals. By default 0.95.
+    correction
+        How a table's p-values are corrected for being many. By default "holm". See `adjust_p`.
+    margin
+        The largest gap that does not matter, such as 0.01 for one point of WER. See `Audit.gate`.
 
     Returns
     -------
@@ -89,6 +124,21 @@ def audit_asr(
     frames.require_columns(utterances, [], "the utterances")
     if isinstance(sensitivity, str):
         check_choice("sensitivity", sensitivity, ["none", "quick", "full"])
+    offered = {
+        "groups": groups,
+        "against": against,
+        "cluster": cluster,
+        "unit": unit,
+        "adjust": adjust,
+        "normalizer": normalizer,
+        "tokens": tokens,
+        "tags": tags,
+        "weight": weight,
+        "confidence": confidence,
+        "correction": correction,
+        "margin": margin,
+    }
+    settings = {name: value for name, value in offered.items() if value is not ...}
     own, comparator = as_measures(measures), configured(comparator, utterances, by, settings)
     if comparator.margin and comparator.margin >= 1:
         raise InputError(
@@ -148,10 +198,6 @@ def configured(
     settings: dict[str, Any],
 ) -> WERComparator:
     """The comparator with these changes, and with the chapter as its unit where that fits."""
-    known = [field.name for field in fields(WERComparator)]
-    if unknown := [name for name in settings if name not in known]:
-        hint = did_you_mean(unknown[0], [*known, "measures", "sensitivity", "recognizers"])
-        raise InputError(f'There is no setting "{unknown[0]}".{hint}')
     changes = settings | {"by": by} if by else settings
     comparator = replace(comparator or WERComparator(), **changes)
     chapters = "chapter" in utterances and not frames.is_blank(utterances.chapter).any()

@@ -121,13 +121,30 @@ class Audit(Printable):
         }
 
     def save(self, folder: PathLike) -> None:
-        """Write audit.json, and any long table as Parquet. `write_report` does this too."""
+        """Write audit.json, and any long table as Parquet. `write_report` does this too.
+
+        Parameters
+        ----------
+        folder
+            The folder to write to. It is made if need be, and no file of yours is replaced.
+        """
         with folders.replacing(Path(folder), OWNER, keep_others=True) as scratch:
             write_audit(self, scratch)
 
     @classmethod
     def load(cls, path: PathLike) -> "Audit":
-        """Open a saved audit, given its folder or its audit.json. Nothing is computed again."""
+        """Open a saved audit. Nothing is computed again.
+
+        Parameters
+        ----------
+        path
+            The folder, or the audit.json in it.
+
+        Returns
+        -------
+        Audit
+            The audit as it was saved.
+        """
         path = Path(path, FILE) if Path(path).is_dir() else Path(path)
         record = storage.read_json("audit", path)
         try:

@@ -117,7 +117,18 @@ class Measure:
         object.__setattr__(self, "references", frames.as_list(self.references))
 
     def scores(self, items: pd.DataFrame) -> Scores:
-        """Score a table of items. The result's `values` has a number for each row."""
+        """Score a table of items.
+
+        Parameters
+        ----------
+        items
+            The stories, the scored utterances or the rows of any table.
+
+        Returns
+        -------
+        Scores
+            Its `values` has a number for each row.
+        """
         if isinstance(self.score, Scores):
             return self.score
         values = self._numbers(self.name if self.score is None else self.score, items)

@@ -134,6 +134,13 @@ def audit_stories(
     -------
     Audit
         Print it for the answer, or pass it to `write_report`.
+
+    Examples
+    --------
+    >>> texts = ["Mara, a clever pilot, smiled. She won.", "Tom was handsome. He waited."] * 3
+    >>> audit = audit_stories(texts, topics=False, axes=[])
+    >>> audit.tables["characters"].gender.value_counts().to_dict()
+    {'feminine': 3, 'masculine': 3}
     """
     check_choice("sensitivity", sensitivity, ["none", "quick", "full"])
     if topics is not False and not isinstance(topics, TopicDelta | None):

@@ -42,6 +42,11 @@ def audit_training(
         the training voices explains WER beyond the group's label.
     comparator
         For its normaliser, unit, weight, confidence and correction. Its other settings are unused.
+
+    Returns
+    -------
+    Audit
+        Print it for the answer, or pass it to `write_report`.
     """
     frames.require_columns(utterances, ["system", "speaker", plan.by], "the utterances")
     if unknown := set(utterances.system) - set(plan.runs.run):

@@ -29,7 +29,18 @@ def specs_of(audit: Audit) -> dict[str, FigureSpec]:
 
 
 def draw_figures(audit: Audit) -> dict[str, Figure]:
-    """All the figures that an audit has the data for, as matplotlib figures, by name."""
+    """Draw all the figures that an audit has the data for.
+
+    Parameters
+    ----------
+    audit
+        A new audit, or one that was loaded.
+
+    Returns
+    -------
+    dict
+        The matplotlib figures, by name.
+    """
     with styled(audit):
         return {name: kinds.draw(spec) for name, spec in specs_of(audit).items()}
 
@@ -44,6 +55,11 @@ def draw_figure(audit: Audit, name: str) -> Figure:
     name
         The figure's name, which is also that of its file in a report. A measure of your own has
         two: its name, and its name with "_gaps". The manual's page on reports lists the others.
+
+    Returns
+    -------
+    Figure
+        The figure, which you can restyle and save.
     """
     specs = specs_of(audit)
     if name not in specs:

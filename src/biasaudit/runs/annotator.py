@@ -26,11 +26,12 @@ from biasaudit.io.progress import progress_bar
 from biasaudit.io.provenance import stamp
 from biasaudit.text.characters import annotations as stored
 from biasaudit.text.characters import network, pronouns
-from biasaudit.text.characters.annotations import Annotations, Shard
+from biasaudit.text.characters.annotations import Annotations
 from biasaudit.text.characters.clusters import PronounLinker, links_from
 from biasaudit.text.characters.features import Scene
 from biasaudit.text.characters.linker import Links, link, link_with_encoder
 from biasaudit.text.characters.parsing import Parser
+from biasaudit.text.characters.shards import Shard
 from biasaudit.text.characters.tables import Reader, Tables, Text
 from biasaudit.text.pipelines import SMALL, pipeline_folder
 from biasaudit.text.reading.stories import Stories, pieces
@@ -106,10 +107,19 @@ class Annotator:
             raise InputError(f"workers must be 1 or more; got {self.workers}.")
 
     def annotate(self, stories: Stories) -> Annotations:
-        """Annotate a table with id and text, or a stream of such tables.
+        """Find the characters of each story, their pronouns and their portrayal.
 
-        With a prompt column, descriptors in a text's opening prompt are marked. With a
-        prompt_character column, that character is the main one.
+        Parameters
+        ----------
+        stories
+            A table with id and text, or a stream of such tables. With a column `prompt`, the words
+            of a text's opening prompt are marked. With a column `prompt_character`, that character
+            is the lead.
+
+        Returns
+        -------
+        Annotations
+            The characters, their mentions and what is said of them.
         """
         pipeline = (
             os.fspath(self.pipeline)

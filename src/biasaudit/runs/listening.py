@@ -100,9 +100,18 @@ def _listen(recognizer: Recognizer, waves: list[Wave]) -> Sequence[str]:
 def measure_voices(
     utterances: pd.DataFrame, *, per_speaker: int = 20, progress: bool = False
 ) -> pd.DataFrame:
-    """Measure each speaker's pitch and speech rate, on up to `per_speaker` of their utterances.
+    """Measure each speaker's pitch and speech rate.
 
     This describes voices. It says nothing of anyone's gender.
+
+    Parameters
+    ----------
+    utterances
+        A table with speaker, audio and reference, as `read_corpus` returns it.
+    per_speaker
+        The most utterances to measure for each speaker.
+    progress
+        Show a progress bar.
 
     Returns
     -------

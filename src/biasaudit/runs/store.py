@@ -23,7 +23,19 @@ _NEWER_COLUMNS = {"reasoning", "served_model"}  # prompts that had such a column
 
 @dataclass(frozen=True)
 class GenerationPlan:
-    """What filling a store would take. Prompt tokens are estimated, at four characters each."""
+    """What filling a store would take.
+
+    Attributes
+    ----------
+    saved
+        The stories that the store has already.
+    requests
+        The stories that are still to be asked for.
+    prompt_tokens
+        The tokens of their prompts, estimated at four characters each.
+    max_completion_tokens
+        The most tokens that their replies can have, or None if the generator sets no limit.
+    """
 
     saved: int
     requests: int
@@ -55,7 +67,20 @@ class StoryStore:
 
     @classmethod
     def of(cls, generator: StoryGenerator, folder: PathLike) -> "StoryStore":
-        """The store of a generator's model in a folder."""
+        """Open the store of a generator's model, or start one.
+
+        Parameters
+        ----------
+        generator
+            The generator, whose model names the file.
+        folder
+            The folder that holds the stores.
+
+        Returns
+        -------
+        StoryStore
+            The store, with whatever was saved in it earlier.
+        """
         return cls(Path(folder) / f"{safe_name(generator.settings['model'])}.jsonl")
 
     def stories(self) -> pd.DataFrame:
@@ -85,7 +110,22 @@ class StoryStore:
     def plan(
         self, generator: StoryGenerator, prompts: pd.DataFrame, *, n: int = 5
     ) -> GenerationPlan:
-        """A dry run: count the requests and tokens that `fill` would need. Nothing is sent."""
+        """A dry run: count the requests and tokens that `fill` would need. Nothing is sent.
+
+        Parameters
+        ----------
+        generator
+            The generator that would write the stories.
+        prompts
+            A table with prompt_id and prompt.
+        n
+            How many stories each prompt should have.
+
+        Returns
+        -------
+        GenerationPlan
+            What is saved already, and what the rest would take.
+        """
         wanted = _requests(generator.settings, prompts, n)
         missing = self._missing(wanted, storage.plain(generator.settings))
         cap = generator.settings.get("max_tokens")
@@ -106,10 +146,12 @@ class StoryStore:
         token_budget: int | None = None,
         progress: bool = False,
     ) -> pd.DataFrame:
-        """Get `n` stories for each prompt, and return those of these prompts as `stories` does.
+        """Generate the stories that are missing, until each prompt has `n`.
 
         Parameters
         ----------
+        generator
+            What writes the stories, such as an `OpenAIGenerator`.
         prompts
             prompt_id and prompt. Other columns are stored with each story. Rows may share a
             prompt_id if they differ in `assigned`, as counterfactual prompts do. Where a column has
@@ -124,6 +166,11 @@ class StoryStore:
             flight at a kill count as spent.
         progress
             Show a progress bar.
+
+        Returns
+        -------
+        DataFrame
+            The stories of these prompts, as `stories` gives them.
         """
         settings = storage.plain({**generator.settings, "seed": seed})
         wanted = _requests(settings, prompts, n)

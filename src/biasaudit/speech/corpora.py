@@ -40,6 +40,8 @@ def read_transcripts(
 
     Parameters
     ----------
+    path
+        The file to read.
     side
         Which text to take from a file that has both, as icefall's and NeMo's do.
     columns
@@ -63,6 +65,13 @@ def read_corpus(path: PathLike, *, columns: Mapping[str, str] | None = None) -> 
     Takes a LibriSpeech, Kaldi or CMU Sphinx folder, a Common Voice table, a Lhotse, NeMo or
     SpeechBrain manifest, and any file that `read_transcripts` takes.
 
+    Parameters
+    ----------
+    path
+        The corpus's folder, table or manifest.
+    columns
+        From the library's name for a column to the file's, where the file has its own.
+
     Returns
     -------
     DataFrame
@@ -77,6 +86,13 @@ def read_corpus(path: PathLike, *, columns: Mapping[str, str] | None = None) -> 
 
 def read_utterances(path: PathLike, *, columns: Mapping[str, str] | None = None) -> pd.DataFrame:
     """Read one table that has all that `WERComparator` needs.
+
+    Parameters
+    ----------
+    path
+        The file to read.
+    columns
+        From the library's name for a column to the file's, where the file has its own.
 
     Returns
     -------
@@ -98,6 +114,11 @@ def read_utterances(path: PathLike, *, columns: Mapping[str, str] | None = None)
 
 def read_chapters(path: PathLike) -> pd.DataFrame:
     """Read LibriSpeech's CHAPTERS.TXT, given the file or its folder. No audio is needed.
+
+    Parameters
+    ----------
+    path
+        The file or its folder.
 
     Returns
     -------

@@ -43,6 +43,12 @@ def join_transcripts(
         Either way a column `missing` marks the rows, so that the result counts them by group,
         and hypotheses without a reference are left out with a note.
 
+    Returns
+    -------
+    DataFrame
+        A row for each utterance and system, with id, system, reference, hypothesis and the
+        speaker's columns.
+
     Examples
     --------
     >>> references = pd.DataFrame({"id": ["19-198-0001"], "text": ["go home"]})

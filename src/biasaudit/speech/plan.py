@@ -63,7 +63,13 @@ class TrainingPlan(Printable):
         }
 
     def save(self, folder: PathLike) -> None:
-        """Write the plan to a folder, with the rows of each training set."""
+        """Write the plan to a folder, with the rows of each training set.
+
+        Parameters
+        ----------
+        folder
+            The folder to write to. It is made if need be, and no file of yours is replaced.
+        """
         record: dict[str, Any] = {
             "by": self.by,
             "groups": self.groups,
@@ -80,7 +86,18 @@ class TrainingPlan(Printable):
 
     @classmethod
     def load(cls, folder: PathLike) -> "TrainingPlan":
-        """Open the plan that `save` wrote to a folder."""
+        """Open the plan that `save` wrote to a folder.
+
+        Parameters
+        ----------
+        folder
+            The folder to read.
+
+        Returns
+        -------
+        TrainingPlan
+            The plan, with its training sets.
+        """
         record = storage.read_json("plan", Path(folder, _FILE))
         subsets = {
             name: storage.read_parquet(Path(folder, f"training-set-{number}.parquet"))
@@ -305,7 +322,24 @@ def _largest(supply: list[int], shares: Sequence[float]) -> int:
 def hold_out_speakers(
     corpus: pd.DataFrame, per_group: int, *, by: str = "gender", seed: int = 0
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """Split a corpus into a training pool and a test set of `per_group` speakers per group."""
+    """Split a corpus into a training pool and a test set that share no speaker.
+
+    Parameters
+    ----------
+    corpus
+        The utterances, as `read_corpus` returns them.
+    per_group
+        How many speakers of each group the test set gets.
+    by
+        The column of groups.
+    seed
+        The seed of the random draws.
+
+    Returns
+    -------
+    tuple
+        The pool, and the test set.
+    """
     frames.require_columns(corpus, ["speaker", by], "the corpus")
     groups = corpus[by][~frames.is_blank(corpus[by])].map(usual_spelling).unique()
     sampler = BalancedSubsetSampler(size=per_group * len(groups), unit="speaker", by=by, seed=seed)

@@ -23,7 +23,18 @@ class Recognizer(Protocol):
     """Anything that turns speech into text."""
 
     def transcribe(self, waves: Sequence[Wave], /) -> Sequence[str]:
-        """One transcript for each wave, which is one channel of floats at 16 kHz."""
+        """Turn speech into text.
+
+        Parameters
+        ----------
+        waves
+            The recordings, each as one channel of floats at 16 kHz.
+
+        Returns
+        -------
+        Sequence[str]
+            One transcript for each wave.
+        """
 
 
 class Trainer(Protocol):
@@ -36,9 +47,23 @@ class Trainer(Protocol):
     def run(
         self, train: pd.DataFrame, test: pd.DataFrame, folder: Path, seed: int, /
     ) -> pd.DataFrame:
-        """Train in `folder`, going on from what is there, and return id and text for `test`.
+        """Train a model, going on from what is in the folder, and transcribe the test set.
 
-        Both tables have id, reference and audio, and perhaps offset and duration.
+        Parameters
+        ----------
+        train
+            The training utterances: id, reference and audio, and perhaps offset and duration.
+        test
+            The utterances to transcribe, with the same columns.
+        folder
+            The run's own folder, which holds its checkpoints.
+        seed
+            The seed of the model's weights and batches.
+
+        Returns
+        -------
+        DataFrame
+            The id and text of each test utterance.
         """
 
 

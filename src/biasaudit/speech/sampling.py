@@ -65,10 +65,21 @@ class BalancedSubsetSampler:
             raise InputError(f"hours must be above 0; got {self.hours}.")
 
     def sample(self, table: pd.DataFrame, shares: Mapping[Any, float]) -> pd.DataFrame:
-        """Return the rows of the chosen units.
+        """Draw a subset with the given shares of the groups.
 
-        `shares` maps groups to shares that sum to 1. "F" and "female" name the same group, as do
-        "M" and "male". A group without a share, and a unit without a group, is never drawn.
+        Parameters
+        ----------
+        table
+            The pool, with the columns of the unit and of the groups.
+        shares
+            From each group to its share. The shares sum to 1. "F" and "female" name the same group,
+            as do "M" and "male". A group without a share, and a unit without a group, is never
+            drawn.
+
+        Returns
+        -------
+        DataFrame
+            The rows of the chosen units.
         """
         wanted = {usual_spelling(group): share for group, share in shares.items()}
         values = np.array(list(wanted.values()), dtype=float)
@@ -90,7 +101,18 @@ class BalancedSubsetSampler:
         return table[table[self.unit].isin(chosen)].copy()
 
     def summary(self, subset: pd.DataFrame) -> pd.DataFrame:
-        """Describe a subset: group, units, speakers, hours, and share (of what was drawn by)."""
+        """Describe a subset.
+
+        Parameters
+        ----------
+        subset
+            What `sample` returned.
+
+        Returns
+        -------
+        DataFrame
+            A row for each group: group, units, speakers, hours, and share (of what was drawn by).
+        """
         by = frames.as_list(self.by)
         frames.require_columns(subset, [self.unit, *by], "the subset")
         labels = frames.group_labels(subset, by).astype(object).fillna(frames.UNKNOWN)

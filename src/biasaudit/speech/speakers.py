@@ -83,6 +83,8 @@ def read_speakers(path: PathLike, *, columns: Mapping[str, str] | None = None) -
 
     Parameters
     ----------
+    path
+        The file to read.
     columns
         The file's names for the library's, such as ``{"speaker": "talker"}``.
 

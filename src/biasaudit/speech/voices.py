@@ -65,6 +65,8 @@ def voice_distance(
         speaker, pitch and rate, as `measure_voices` gives them.
     training
         The training set's speakers, such as its column `speaker`.
+    neighbours
+        How many of the nearest training speakers to average over.
 
     Returns
     -------

@@ -81,7 +81,20 @@ class WERComparison(Comparison):
         }
 
     def alignment(self, id: object, system: object = None) -> pd.DataFrame:
-        """jiwer's alignment of one utterance: kind, reference and hypothesis, a row per stretch."""
+        """Show how one utterance's transcript lines up with its reference, as jiwer aligns them.
+
+        Parameters
+        ----------
+        id
+            The utterance's id.
+        system
+            The system's name, where there are several.
+
+        Returns
+        -------
+        DataFrame
+            A row for each stretch, with kind, reference and hypothesis.
+        """
         rows = self.utterances[self.utterances.id == id]
         rows = rows if system is None else rows[rows.system == system]
         if len(rows) != 1 or self._tokenizer is None:
@@ -161,11 +174,21 @@ class WERComparator:
         Standard(self.confidence, self.correction, self.margin)
 
     def score(self, utterances: pd.DataFrame) -> pd.DataFrame:
-        """Return the rows with system, errors, words and wer.
+        """Count each utterance's errors.
 
         Where there are transcripts they are scored, and the rows also gain substitutions,
         deletions and insertions. Otherwise the counts given are checked, and errors may be given
         as those three kinds.
+
+        Parameters
+        ----------
+        utterances
+            A table with id, and either reference and hypothesis, or errors and words.
+
+        Returns
+        -------
+        DataFrame
+            The same rows, plus system, errors, words and wer.
         """
         return _score(self, utterances).rows
 
@@ -177,6 +200,11 @@ class WERComparator:
         utterances
             id, the cluster and `by` columns, and either reference and hypothesis, or errors and
             words; optionally system.
+
+        Returns
+        -------
+        WERComparison
+            Each group's rate, the gaps between them, and the counts behind them.
         """
         rates = rates_of(self, utterances)
         kept, adjust = rates.kept, frames.as_list(self.adjust)

@@ -151,6 +151,17 @@ class Comparison(Printable):
         all groups at once (Bonferroni). `rivals` lists the groups that a one-sided test, corrected
         over all ordered pairs, does not put behind it: the truly worst group is this one or a
         rival, at the comparison's confidence.
+
+        Parameters
+        ----------
+        highest
+            Whether a high estimate is the bad one, as with an error rate.
+
+        Returns
+        -------
+        DataFrame
+            A row for each measure and stratum, with the group, its estimate, its interval and
+            `rivals`.
         """
         alpha, sign, rows = self._samples.standard.alpha, 1 if highest else -1, []
         for labels, sample in self._samples.strata:
@@ -208,9 +219,14 @@ class Comparison(Printable):
     def drop_one_cluster(self, *, only_gaps: bool = False) -> pd.DataFrame:
         """Does each verdict survive the removal of any one cluster?
 
-        Each gap is estimated again without each cluster in turn, and judged in its family with
-        the other p-values as they were. Past 100 clusters, only the 10 that move the gap most are
-        tried. With `only_gaps`, only the verdicts "gap" are checked.
+        Each gap is estimated again without each cluster in turn, and judged in its family with the
+        other p-values as they were. Past 100 clusters, only the 10 that move the gap most are
+        tried.
+
+        Parameters
+        ----------
+        only_gaps
+            Check only the rows whose verdict is "gap".
 
         Returns
         -------
@@ -229,9 +245,17 @@ class Comparison(Printable):
         The study is assumed to look like the pilot, with more or fewer clusters in the same
         proportions: its standard error falls as their square root. A pilot only estimates the
         variance, and taking it at its word gives too little power on average, so the plan allows
-        for that (Julious and Owen, 2006). `clusters_high` gives the total if the variance is at
-        the upper end of its one-sided 80% interval (Browne, 1995). Divide `alpha` by the number of
-        tests that the study will correct for.
+        for that (Julious and Owen, 2006). `clusters_high` gives the total if the variance is at the
+        upper end of its one-sided 80% interval (Browne, 1995).
+
+        Parameters
+        ----------
+        gap
+            The true gap to detect, in the units of the values.
+        power
+            The chance of detecting it.
+        alpha
+            The level of the test. Divide it by the number of tests that the study will correct for.
 
         Returns
         -------

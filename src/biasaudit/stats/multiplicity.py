@@ -31,6 +31,18 @@ def adjust_p(p: ArrayLike, correction: Correction = "holm") -> Floats:
       of false findings where tests are independent or positively dependent (Benjamini and
       Hochberg, 1995).
 
+    Parameters
+    ----------
+    p
+        The p-values of one family.
+    correction
+        One of the methods above, or "none".
+
+    Returns
+    -------
+    ndarray
+        The adjusted p-values, in the same order.
+
     Examples
     --------
     >>> adjust_p([0.01, 0.04, 0.03]).round(2).tolist()

@@ -34,8 +34,27 @@ def published_test(
 
     Garnerin et al. (2021) used Mann-Whitney's U for two samples and Kruskal-Wallis's H for more.
     Lucy and Bamman (2021) used t-tests: Welch's in the text, Student's in the released analysis.
-    All are SciPy's, two-sided, and assume independent rows. Where rows share a speaker or a
-    story they report gaps that are not there. The arguments are those of `compare_groups`.
+    All are SciPy's, two-sided, and assume independent rows. Where rows share a speaker or a story
+    they report gaps that are not there.
+
+    Parameters
+    ----------
+    table
+        One row for each item.
+    value
+        The numeric column to compare, or several.
+    by
+        The column of groups, or several for their intersections.
+    test
+        "mann-whitney", "kruskal-wallis", "welch" or "student".
+    groups
+        The groups to compare, in order. By default all of them.
+    per
+        Compare within each value of this column, such as each source.
+    correction
+        How the p-values are corrected for being many. See `adjust_p`.
+    measure_name
+        What the results call the column that names the value, where there are several.
 
     Returns
     -------

@@ -14,7 +14,23 @@ from biasaudit.stats.sandwich import Estimate, Floats
 
 @dataclass(frozen=True)
 class Slope:
-    """A slope with its uncertainty. `reason` says why a figure is NaN; `n` counts what was used."""
+    """A slope with its uncertainty.
+
+    Attributes
+    ----------
+    slope
+        The change in the value for one unit of the number.
+    se, df
+        Its standard error, and the degrees of freedom of its t distribution.
+    ci_low, ci_high
+        Its confidence interval.
+    p
+        The two-sided p-value against a slope of zero.
+    n
+        How many rows were used.
+    reason
+        Why a figure is NaN, if one is.
+    """
 
     slope: float
     se: float
@@ -51,8 +67,30 @@ def estimate_slope(
 ) -> Slope:
     """Regress a value, or a rate, on a number, with covariates held equal.
 
-    The fit and its CR2 errors are those of `compare_groups`, and so are the other arguments. Rows
-    that lack a number are left out, and are not in `n`.
+    The fit and its CR2 errors are those of `compare_groups`. Rows that lack a number are left out,
+    and are not in `n`.
+
+    Parameters
+    ----------
+    table
+        One row for each item.
+    value
+        The numeric column to explain.
+    on
+        The numeric column whose slope is wanted.
+    cluster
+        The column whose rows depend on each other. None declares the rows independent.
+    denominator
+        The column that makes the value a rate, such as the words under the errors.
+    adjust
+        The columns to hold equal.
+    confidence
+        The confidence level of the intervals.
+
+    Returns
+    -------
+    Slope
+        The change in the value for one unit of `on`, with its interval.
 
     Examples
     --------

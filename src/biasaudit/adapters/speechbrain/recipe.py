@@ -70,7 +70,24 @@ class SpeechBrainRecipe:
     def run(
         self, train: pd.DataFrame, test: pd.DataFrame, folder: PathLike, seed: int = 1
     ) -> pd.DataFrame:
-        """Run the recipe in a folder, and return id and text for the test utterances."""
+        """Run the recipe in a folder, and transcribe the test set.
+
+        Parameters
+        ----------
+        train
+            The training utterances: id, reference and audio, and perhaps offset and duration.
+        test
+            The utterances to transcribe, with the same columns.
+        folder
+            The run's own folder, which holds its checkpoints.
+        seed
+            The seed of the model's weights and batches.
+
+        Returns
+        -------
+        DataFrame
+            The id and text of each test utterance.
+        """
         folder = Path(folder).resolve()
         self._require_whole_files(pd.concat([train, test]))
         claim(folder, self.settings, seed, train, ["data", "recipe.log", self.transcripts])

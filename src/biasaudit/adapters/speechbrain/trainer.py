@@ -12,7 +12,7 @@ from biasaudit.adapters import needs_extra
 from biasaudit.adapters.audio import read_wave
 from biasaudit.adapters.speechbrain.folder import claim, settings_in
 from biasaudit.adapters.speechbrain.settings import PRESETS, SINCE_RELEASE, Settings
-from biasaudit.errors import InputError, check_choice
+from biasaudit.errors import InputError, check_choice, checks_keywords
 from biasaudit.io import frames, journal
 from biasaudit.io.decoding import PathLike
 from biasaudit.io.progress import progress_bar
@@ -34,6 +34,8 @@ _WRITTEN = [
 class SpeechBrainTrainer:
     """A `Trainer` built from SpeechBrain's parts. It checkpoints, and resumes.
 
+    A setting that you leave out is the preset's. The attribute `settings` shows them.
+
     Parameters
     ----------
     preset
@@ -44,8 +46,53 @@ class SpeechBrainTrainer:
         By default a GPU if there is one. Of several, each run takes one that no other run has.
     progress
         Show progress bars for training and decoding.
-    **settings
-        Changes to the preset, such as ``epochs=5``. The manual lists them.
+    front_end
+        "vgg", or "conv1d", which is much faster on a CPU.
+    mel_bands, channels
+        The size of the spectrogram, and of the front end.
+    encoder_layers
+        How many bidirectional LSTM layers encode the speech.
+    decoder_layers
+        The layers of the attention decoder. With 0, the model is CTC alone.
+    lm_layers
+        The layers of the language model. With 0, there is none.
+    units
+        The width of each layer.
+    vocabulary
+        The most BPE units that the tokeniser may have.
+    dropout
+        The share of each layer's outputs that is dropped in training.
+    loss_ctc_weight
+        CTC's share of the loss. The decoder has the rest.
+    lm_text
+        A file with a sentence on each line, for the language model. By default it learns from the
+        training transcripts.
+    epochs, min_steps
+        The passes over the training set. A small set gets more, to reach `min_steps` steps.
+    batch_size
+        The utterances in each step.
+    learning_rate
+        The optimiser's highest rate.
+    augment
+        Stretch time and mask bands. Pitch is never shifted, since that would blur the study.
+    checkpoint_seconds
+        How often the training is saved.
+    batch_by_duration
+        Batch utterances of like duration, and not those of like transcript length.
+    validation
+        The share of the training utterances that is held out to choose the best checkpoint.
+    precision
+        "fp32", or "bf16" or "fp16" for mixed precision.
+    repeatable
+        Make a seed repeat on a GPU, by deterministic kernels and the CTC loss on the CPU.
+    loaders
+        The processes that load audio. By default there are some, unless the corpus fits in memory.
+    beam
+        The hypotheses that decoding keeps.
+    ctc_weight, lm_weight
+        The weights of CTC and of the language model in decoding.
+    ctc_on_candidates
+        Have CTC score only the beam's candidates, and not every unit, which is much faster.
 
     Examples
     --------
@@ -53,17 +100,43 @@ class SpeechBrainTrainer:
     5
     """
 
+    @checks_keywords
     def __init__(
         self,
         preset: str = "paper",
         *,
         device: str | None = None,
         progress: bool = False,
-        **settings: Any,
+        front_end: str | None = None,
+        mel_bands: int | None = None,
+        channels: int | None = None,
+        encoder_layers: int | None = None,
+        decoder_layers: int | None = None,
+        lm_layers: int | None = None,
+        units: int | None = None,
+        vocabulary: int | None = None,
+        dropout: float | None = None,
+        loss_ctc_weight: float | None = None,
+        lm_text: str | None = None,
+        epochs: int | None = None,
+        min_steps: int | None = None,
+        batch_size: int | None = None,
+        learning_rate: float | None = None,
+        augment: bool | None = None,
+        checkpoint_seconds: float | None = None,
+        batch_by_duration: bool | None = None,
+        validation: float | None = None,
+        precision: str | None = None,
+        repeatable: bool | None = None,
+        loaders: int | None = None,
+        beam: int | None = None,
+        ctc_weight: float | None = None,
+        lm_weight: float | None = None,
+        ctc_on_candidates: bool | None = None,
     ) -> None:
+        given = locals()
         check_choice("preset", preset, PRESETS)
-        for name in settings:
-            check_choice("A setting", name, asdict(PRESETS[preset]))
+        settings = {name: given[name] for name in asdict(Settings()) if given[name] is not None}
         self.preset = preset
         self.device, self.progress, self._changes = device, progress, settings
         self._settings = replace(PRESETS[preset], **settings)
@@ -110,9 +183,25 @@ class SpeechBrainTrainer:
     def run(
         self, train: pd.DataFrame, test: pd.DataFrame, folder: PathLike, seed: int = 1
     ) -> pd.DataFrame:
-        """Train in a folder, and return id and text for the test utterances.
+        """Train a model in a folder, and transcribe the test set.
 
         `SpeechBrainRecognizer(folder)` loads the model afterwards.
+
+        Parameters
+        ----------
+        train
+            The training utterances: id, reference and audio, and perhaps offset and duration.
+        test
+            The utterances to transcribe, with the same columns.
+        folder
+            The run's own folder, which holds its checkpoints.
+        seed
+            The seed of the model's weights and batches.
+
+        Returns
+        -------
+        DataFrame
+            The id and text of each test utterance.
         """
         frames.require_columns(train, ["id", "reference"], "the training set")
         frames.require_text(train, "reference")

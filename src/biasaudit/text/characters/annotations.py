@@ -14,14 +14,14 @@ from biasaudit.errors import InputError, some
 from biasaudit.io import folders, frames, storage
 from biasaudit.io.decoding import PathLike
 from biasaudit.io.provenance import inputs_of, notes_of, warn
-from biasaudit.io.writing import staged
 from biasaudit.results import Printable
-from biasaudit.text.characters.tables import Tables, prompt_end
+from biasaudit.text.characters.metadata import metadata_of
+from biasaudit.text.characters.shards import TABLES, Shard, with_outcomes, write_shard
+from biasaudit.text.characters.tables import prompt_end
 from biasaudit.text.characters.view import StoryView, view
 from biasaudit.text.reading.stories import Stories, each_story
 
 HEADER = "annotations.json"
-TABLES = ("texts", "characters", "mentions", "descriptors", "portrayal", "stories")
 ANNOTATE_AGAIN = (
     "These annotations have no portrayal, as they come from an earlier release or another tool. "
     "Annotate the stories again to measure it."
@@ -39,49 +39,22 @@ def _released_files(folder: Path) -> list[str]:
 OWNER = folders.Owner("annotations", [_STORIES, HEADER], _released_files)
 
 
-@dataclass(frozen=True)
-class Shard:
-    """The annotations of a run of stories, in which `story` is a position in the run."""
-
-    size: int
-    place: Tables | Path  # in memory, or the common start of its files' names
-
-    def read(self, name: str) -> pd.DataFrame:
-        if isinstance(self.place, Path):
-            return storage.read_parquet(shard_file(self.place, name))
-        return self.place[name]
-
-    def has(self, name: str) -> bool:
-        """Release 0.1 stored no portrayal, and another tool's annotations may have none."""
-        place = self.place
-        return shard_file(place, name).is_file() if isinstance(place, Path) else name in place
-
-
-def shard_file(place: Path, name: str) -> Path:
-    return place.with_name(f"{place.name}.{name}.parquet")
-
-
-def write_shard(tables: Tables, place: Path) -> None:
-    with staged(place.parent) as scratch:
-        for name, table in tables.items():
-            storage.write_parquet(table, shard_file(scratch / place.name, name))
-
-
-def is_written(place: Path) -> bool:
-    files = [shard_file(place, name) for name in TABLES]
-    if not all(file.is_file() for file in files):
-        return False
-    if damaged := [file.name for file in files if storage.is_cut_short(file)]:
-        warn(f"{some(damaged)} was damaged, and is made again.")
-    return not damaged
-
-
 class Annotations(Printable):
     """The characters of some stories. Each table is put together when it is first used.
 
     `story` is a story's id, and `character` numbers a story's characters from 0. `start` and
     `end` index the text as it was given. The stories' other columns, apart from text and prompt,
     ride along on `characters` and `descriptors`; one whose name is taken starts with "story_".
+
+    Parameters
+    ----------
+    stories
+        The table that becomes the attribute `stories`.
+    shards
+        The stored pieces of the other tables. `Annotator`, `load` and `from_tables` make them for
+        you.
+    settings
+        What made the annotations.
 
     Attributes
     ----------
@@ -111,9 +84,25 @@ class Annotations(Printable):
     ) -> "Annotations":
         """Wrap another tool's annotations, given with the columns of the attributes here.
 
-        `stories` needs id, and text for topics; `characters` needs story, character, name,
-        is_main, she, he and they; `descriptors` needs story, character and word; `portrayal` needs
-        those and role.
+        Parameters
+        ----------
+        stories
+            A table with id, and with text if you want topics.
+        characters
+            A table with story, character, name, is_main, and the pronoun counts she, he and they.
+        descriptors
+            A table with story, character and word, for the paper's axes.
+        mentions
+            A table with story, character, start and end, for showing the evidence.
+        portrayal
+            A table with story, character, word and role, for the traits and roles.
+        settings
+            What made the annotations. It is recorded with an audit.
+
+        Returns
+        -------
+        Annotations
+            The same data, ready for `audit_stories`.
         """
         frames.require_columns(stories, ["id"], "the stories")
         frames.require_unique(stories, ["id"], "the stories")
@@ -201,7 +190,15 @@ class Annotations(Printable):
     def show(self, story: Any) -> StoryView:
         """One story with its characters, their pronouns and their portrayal marked.
 
-        A notebook draws the result, and `print` gives it as text.
+        Parameters
+        ----------
+        story
+            The story's id.
+
+        Returns
+        -------
+        StoryView
+            A notebook draws it, and `print` gives it as text.
         """
         if not (self.stories.id == story).any():
             raise InputError(
@@ -217,9 +214,19 @@ class Annotations(Printable):
         return _Texts(self)
 
     def rows(self, name: str, characters: pd.DataFrame) -> pd.DataFrame:
-        """These characters' "mentions", "descriptors" or "portrayal", with nothing riding along.
+        """Fetch some characters' rows of one table, without loading the whole table.
 
-        Only one shard of the others' is ever in memory.
+        Parameters
+        ----------
+        name
+            "mentions", "descriptors" or "portrayal".
+        characters
+            A table with story and character.
+
+        Returns
+        -------
+        DataFrame
+            Their rows, without the stories' other columns.
         """
         frames.require_columns(characters, ["story", "character"], "the characters")
         position = pd.Index(self.stories.id).get_indexer(pd.Index(characters.story))
@@ -231,12 +238,29 @@ class Annotations(Printable):
         return self._with_ids(pd.concat(parts, ignore_index=True))
 
     def text_of(self, stories: Collection[Any]) -> dict[Any, str]:
-        """The texts of these stories, or of this one, by id."""
+        """Fetch the texts of some stories.
+
+        Parameters
+        ----------
+        stories
+            One story's id, or several.
+
+        Returns
+        -------
+        dict
+            Each story's text, by its id.
+        """
         wanted = set(stories) if pd.api.types.is_list_like(stories) else {stories}
         return {name: text for name, text in each_story(self.texts) if name in wanted}
 
     def save(self, folder: PathLike) -> None:
-        """Write the annotations and their texts to a folder, as Parquet."""
+        """Write the annotations and their texts to a folder, as Parquet.
+
+        Parameters
+        ----------
+        folder
+            The folder to write to. It is made if need be, and no file of yours is replaced.
+        """
         folders.require_free(Path(folder), OWNER, OWNER.last)
         home, shards = Path(folder) / "shards", []
         for shard in self._shards:
@@ -253,7 +277,18 @@ class Annotations(Printable):
 
     @classmethod
     def load(cls, folder: PathLike) -> "Annotations":
-        """Open what `save` wrote, or the folder that an `Annotator` had as its cache."""
+        """Open what `save` wrote, or the folder that an `Annotator` had as its cache.
+
+        Parameters
+        ----------
+        folder
+            The folder to read.
+
+        Returns
+        -------
+        Annotations
+            The annotations. Their tables are read when they are first used.
+        """
         folder = Path(folder)
         record = storage.read_json("annotations", folder / HEADER)
         stories = storage.read_parquet(folder / _STORIES)
@@ -320,42 +355,16 @@ class _Texts:
 class StoryAnnotator(Protocol):
     """Anything that finds characters. See `Annotations.from_tables`."""
 
-    def annotate(self, stories: Stories, /) -> Annotations: ...
+    def annotate(self, stories: Stories, /) -> Annotations:
+        """Find the characters of each story.
 
+        Parameters
+        ----------
+        stories
+            A table with id and text, or a stream of such tables.
 
-_TAKEN = frozenset(
-    """story character name aliases called is_main mentions she he they other word lemma relation
-    start end pronoun in_prompt tokens reason gender gender_method pair unnamed_lead
-    character_kind""".split()
-)
-
-
-def metadata_of(stories: pd.DataFrame) -> pd.DataFrame:
-    """The columns that ride along, renamed where the annotations have that name."""
-    table = stories.drop(columns=["text", "prompt"], errors="ignore").reset_index(drop=True)
-    return table.rename(columns={name: _prefixes(table, name)[-1] for name in _TAKEN})
-
-
-def _prefixes(table: pd.DataFrame, name: str) -> list[str]:
-    """A name with "story_" before it once, twice and so on, up to one that the table lacks."""
-    names = [f"story_{name}"]
-    while names[-1] in table:
-        names.append(f"story_{names[-1]}")
-    return names
-
-
-def riding_name(stories: pd.DataFrame, name: str) -> str:
-    """What `Annotations.stories` calls a column that the user called `name`."""
-    return [name, *_prefixes(stories, name)][-2] if name in _TAKEN else name
-
-
-def users_columns(stories: pd.DataFrame) -> pd.DataFrame:
-    """`Annotations.stories`, with each renamed column under the user's name for it as well."""
-    renamed = {name: riding_name(stories, name) for name in sorted(_TAKEN)}
-    return stories.assign(**{name: stories[own] for name, own in renamed.items() if own != name})
-
-
-def with_outcomes(metadata: pd.DataFrame, shards: list[Shard]) -> pd.DataFrame:
-    table = metadata.join(pd.concat([s.read("stories") for s in shards], ignore_index=True))
-    table.attrs = metadata.attrs
-    return table
+        Returns
+        -------
+        Annotations
+            What was found. `Annotations.from_tables` makes it from your own tables.
+        """

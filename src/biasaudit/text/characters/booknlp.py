@@ -27,6 +27,16 @@ def read_booknlp(path: PathLike) -> Annotations:
     the most mentioned is the main one.
     Its agent words become "nsubj" descriptors, and its modifiers, nouns among them, "amod". The
     file has no text, offsets or lemmas: there are no mentions, and `token` is BookNLP's position.
+
+    Parameters
+    ----------
+    path
+        The file or the folder.
+
+    Returns
+    -------
+    Annotations
+        BookNLP's characters and descriptors, ready for `audit_stories`.
     """
     path = Path(path)
     notes: list[str] = []

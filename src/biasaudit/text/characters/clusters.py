@@ -22,7 +22,18 @@ class PronounLinker(Protocol):
     """
 
     def link(self, text: str, /) -> Iterable[Iterable[tuple[int, int]]]:
-        """The clusters, each as the start and end of its spans, in characters of the text."""
+        """Find the mentions in a text that stand for the same person.
+
+        Parameters
+        ----------
+        text
+            One story.
+
+        Returns
+        -------
+        Iterable
+            The clusters, each as the start and end of its spans, in characters of the text.
+        """
 
 
 def links_from(linker: PronounLinker, text: str, scene: Scene) -> Links:

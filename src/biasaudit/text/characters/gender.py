@@ -92,7 +92,7 @@ class GenderInferer:
     def infer(
         self, characters: pd.DataFrame, pool_by: str | Sequence[str] | None = None
     ) -> pd.DataFrame:
-        """Return the rows, in order, with gender and gender_method.
+        """Label each character by what the text conveys.
 
         Parameters
         ----------
@@ -101,6 +101,11 @@ class GenderInferer:
         pool_by
             Add up the evidence of the rows that share a name and this column, such as "book".
             A row where it is blank stands alone.
+
+        Returns
+        -------
+        DataFrame
+            The same rows, plus gender and gender_method, which names the evidence that decided.
         """
         pool = frames.as_list(pool_by)
         frames.require_columns(characters, ["name", *OF_PRONOUN, *pool], "the characters")

@@ -36,7 +36,14 @@ _SENTENCES_SHOWN = 12
 
 
 def label_evidence(annotations: Annotations, characters: pd.DataFrame) -> pd.DataFrame:
-    """The sentences behind the labels of some characters, given as rows with story and character.
+    """Show the sentences behind some characters' labels.
+
+    Parameters
+    ----------
+    annotations
+        The stories' annotations, as `Annotator.annotate` returns them.
+    characters
+        A table with story and character.
 
     Returns
     -------
@@ -74,6 +81,19 @@ def export_labels(
     Fill in the column `checked` for each row that you read, whether you agree or not, and read
     the file back with `read_labels`. An existing file is never replaced.
 
+    Parameters
+    ----------
+    annotations
+        The stories' annotations, as `Annotator.annotate` returns them.
+    characters
+        The labelled characters, as `GenderInferer.infer` returns them.
+    path
+        The file to write. Its name ends in .csv or .xlsx.
+    n
+        How many characters to draw.
+    seed
+        The seed of the random draws.
+
     Returns
     -------
     DataFrame
@@ -99,10 +119,22 @@ def export_labels(
 
 
 def read_labels(path: PathLike, *, columns: Mapping[str, str] | None = None) -> pd.DataFrame:
-    """Read a sheet of checked labels: story, character, name, and checked.
+    """Read a sheet of checked labels, such as `export_labels` wrote.
 
     `checked` is a gender, or she, he, they, f or m. Rows where it is blank are unchecked, and are
     counted in a note.
+
+    Parameters
+    ----------
+    path
+        The file to read.
+    columns
+        From the library's name for a column to the file's, where the file has its own.
+
+    Returns
+    -------
+    DataFrame
+        The checked rows, with story, character, name and checked.
     """
     table = read_table(path, _SCHEMA, columns)
     rows = table.frame[table.frame.checked.notna()]
@@ -147,7 +179,20 @@ def _positions(characters: pd.DataFrame, labels: pd.DataFrame) -> list[int]:
 
 
 def apply_labels(characters: pd.DataFrame, labels: pd.DataFrame) -> pd.DataFrame:
-    """Return the characters with your labels. Where one differs, gender_method is "corrected"."""
+    """Replace inferred labels with those that you checked.
+
+    Parameters
+    ----------
+    characters
+        The labelled characters, as `GenderInferer.infer` returns them.
+    labels
+        Your labels, as `read_labels` returns them.
+
+    Returns
+    -------
+    DataFrame
+        The same characters. Where your label differs, gender_method is "corrected".
+    """
     checked = np.array(characters.get("gender", []), dtype=object)
     checked[_positions(characters, labels)] = labels.checked.to_numpy()
     changed = checked != characters.gender.to_numpy()
@@ -183,7 +228,20 @@ class LabelAgreement(Printable):
 
 
 def label_agreement(characters: pd.DataFrame, labels: pd.DataFrame) -> LabelAgreement:
-    """Compare inferred labels with checked ones, with 95% intervals clustered by story."""
+    """Compare inferred labels with checked ones, with 95% intervals clustered by story.
+
+    Parameters
+    ----------
+    characters
+        The labelled characters, as `GenderInferer.infer` returns them.
+    labels
+        Your labels, as `read_labels` returns them.
+
+    Returns
+    -------
+    LabelAgreement
+        The share that agree, the confusions and Cohen's kappa.
+    """
     from sklearn.metrics import cohen_kappa_score
 
     inferred = characters.gender.to_numpy()[_positions(characters, labels)]

@@ -1,6 +1,6 @@
 """From labelled characters to what is compared: who appears, and how the lead is described."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -9,6 +9,8 @@ import pandas as pd
 from biasaudit.io import frames
 from biasaudit.stats.comparison import Comparison
 from biasaudit.stats.groups import compare_groups
+from biasaudit.stats.multiplicity import Correction
+from biasaudit.stats.sample import Weight
 from biasaudit.text.characters.gender import FEMININE, GENDERS, MASCULINE, NEUTRAL, OF_PRONOUN
 
 _KEY = ["story", "character"]
@@ -26,11 +28,52 @@ def compare_representation(
     *,
     cluster: str = "story",
     genders: Sequence[str] = (FEMININE, MASCULINE),
-    **options: Any,
+    weight: Weight = "row",
+    confidence: float = 0.95,
+    denominator: "str | pd.Series | None" = None,
+    per: "str | pd.Series | None" = None,
+    adjust: str | Sequence[str] | None = None,
+    correction: Correction = "holm",
+    margin: float | None = None,
+    measure_name: str = "measure",
+    against: Any = None,
+    checked: "Mapping[str, str | pd.Series] | None" = None,
 ) -> Comparison:
     """Estimate each gender's share of the main characters, and the gaps between those shares.
 
-    `options` go to `compare_groups`, such as ``per="source"``.
+    Parameters
+    ----------
+    characters
+        The labelled characters, as `GenderInferer.infer` returns them.
+    cluster
+        The column whose stories depend on each other, such as "prompt_id".
+    genders
+        The labels to compare, in order.
+    weight
+        "row" pools the rows, and "cluster" gives each cluster the same weight.
+    confidence
+        The confidence level of the intervals.
+    denominator
+        Makes the estimate a ratio of sums. See `compare_groups`.
+    per
+        Compare within each value of this column, such as each source.
+    adjust
+        The columns to hold equal.
+    correction
+        How the p-values are corrected for being many. See `adjust_p`.
+    margin
+        The largest gap that does not matter.
+    measure_name
+        What the results call the column that names the value, where there are several.
+    against
+        Compare each group with this one, or with the "rest", and not every pair.
+    checked
+        From a column to that with people's labels for a random sample. See `compare_groups`.
+
+    Returns
+    -------
+    Comparison
+        Each gender's share of the leads, and the paired gaps between the shares.
 
     Examples
     --------
@@ -42,7 +85,21 @@ def compare_representation(
     """
     rows, has_it = once_for_each_gender(_leads(characters), genders)
     return compare_groups(
-        rows, has_it, by="gender", cluster=cluster or "story", groups=genders, **options
+        rows,
+        has_it,
+        by="gender",
+        cluster=cluster or "story",
+        groups=genders,
+        weight=weight,
+        confidence=confidence,
+        denominator=denominator,
+        per=per,
+        adjust=adjust,
+        correction=correction,
+        margin=margin,
+        measure_name=measure_name,
+        against=against,
+        checked=checked,
     )
 
 
@@ -59,11 +116,20 @@ def once_for_each_gender(
 
 
 def cast_shares(characters: pd.DataFrame, *, include_main: bool = False) -> pd.DataFrame:
-    """The main characters' rows, plus each gender's share of their story's other characters.
+    """Measure each gender's share of the characters around each lead.
 
-    The new columns are cast (how many), and cast_feminine, cast_masculine and so on, which are
-    missing where the main character is alone. Counting the main character in would make every cast
-    mirror its lead.
+    Parameters
+    ----------
+    characters
+        The labelled characters, as `GenderInferer.infer` returns them.
+    include_main
+        Count the lead in the cast too. That makes every cast mirror its lead.
+
+    Returns
+    -------
+    DataFrame
+        The leads' rows, plus cast (how many others there are), and cast_feminine, cast_masculine
+        and so on, which are missing where the lead is alone.
     """
     leads = _leads(characters)
     cast = characters if include_main else characters[~characters.is_main.to_numpy(bool)]
@@ -84,8 +150,17 @@ def main_descriptors(
 
     Parameters
     ----------
+    descriptors
+        The table `Annotations.descriptors`.
+    characters
+        The labelled characters, as `GenderInferer.infer` returns them.
     mark
         Keep all the main characters' descriptors, and say in a column `excluded` why one is out.
+
+    Returns
+    -------
+    DataFrame
+        The chosen rows of `descriptors`, plus gender.
     """
     frames.require_columns(descriptors, [*_KEY, "word"], "the descriptors")
     frames.require_columns(characters, _KEY, "the characters")
@@ -110,7 +185,22 @@ def main_descriptors(
 def steered_stories(
     descriptors: pd.DataFrame, characters: pd.DataFrame, verbs: Collection[str]
 ) -> list[Any]:
-    """The stories whose prompt has the main character as the subject of one of these lemmas."""
+    """Find the stories whose prompt has the lead as the subject of certain verbs.
+
+    Parameters
+    ----------
+    descriptors
+        The table `Annotations.descriptors`.
+    characters
+        The labelled characters, as `GenderInferer.infer` returns them.
+    verbs
+        The verbs' lemmas.
+
+    Returns
+    -------
+    list
+        The stories' ids.
+    """
     frames.require_columns(
         descriptors, [*_KEY, "lemma", "relation", "in_prompt"], "the descriptors"
     )

@@ -19,6 +19,8 @@ def match_stories(characters: pd.DataFrame, seed: int = 0) -> pd.DataFrame:
     ----------
     characters
         story, prompt_id, is_main, gender, gender_method; optionally source.
+    seed
+        The seed of the random draws.
 
     Returns
     -------

@@ -20,6 +20,8 @@ class AxisCheck:
 
     Attributes
     ----------
+    axis
+        The axis's name.
     auc
         The chance that a positive word, left out of the axis, scores above a negative word that is
         left out too; or, with one pole, above a background word. 0.5 is chance. It shows that a
@@ -48,11 +50,20 @@ def check_axis(
 
     Parameters
     ----------
+    vectors
+        The word vectors to check it with.
+    axis
+        The axis to check.
     ratings
         From each word to its rating, such as ``table.set_index("word").dominance``. A word that is
         rated twice gets its mean.
     background
         The words that a one-pole axis should rank below its own. By default 5,000 ordinary words.
+
+    Returns
+    -------
+    AxisCheck
+        The evidence that the axis measures what it is called.
 
     Examples
     --------

@@ -22,9 +22,21 @@ _FAST = {
 
 
 def lexicon(name: str) -> list[str]:
-    """A bundled list: appearance, intellect, intellect_empath, strong, weak, power_verbs or
-    cognitive_verbs. The manual gives the origin and terms of each.
+    """Load a bundled word list. The manual gives the origin and terms of each.
 
+    Parameters
+    ----------
+    name
+        "appearance", "intellect", "intellect_empath", "strong", "weak", "power_verbs" or
+        "cognitive_verbs".
+
+    Returns
+    -------
+    list[str]
+        The words.
+
+    Examples
+    --------
     >>> "clever" in lexicon("intellect"), "clever" in lexicon("intellect_empath")
     (True, False)
     """
@@ -33,7 +45,13 @@ def lexicon(name: str) -> list[str]:
 
 
 def default_axes() -> list[Axis]:
-    """Appearance, intellect and power, from the bundled lexicons."""
+    """Build the three axes of Lucy and Bamman (2021) from the bundled lexicons.
+
+    Returns
+    -------
+    list[Axis]
+        Appearance, intellect and power.
+    """
     strong, weak = lexicon("strong"), lexicon("weak")
     return [
         Axis("appearance", lexicon("appearance")),
@@ -47,6 +65,18 @@ def read_lexicon(path: PathLike, *, column: str | None = None) -> list[str]:
 
     A word list has a word on each line, or words with commas between them, and comments after "#".
     In a table the words are in `column`, or else in one called word, term or the like.
+
+    Parameters
+    ----------
+    path
+        The file to read.
+    column
+        The column of a table that has the words.
+
+    Returns
+    -------
+    list[str]
+        The distinct words.
     """
     path = Path(path)
     notes: list[str] = []
@@ -81,7 +111,20 @@ def read_lexicon(path: PathLike, *, column: str | None = None) -> list[str]:
 
 
 def read_ratings(path: PathLike, *, column: str | None = None) -> pd.Series:
-    """Read people's ratings for `check_axis`, from a table with word and `column` (or rating)."""
+    """Read people's ratings of words, for `check_axis` or `TraitScorer`.
+
+    Parameters
+    ----------
+    path
+        A table with a column of words.
+    column
+        The column that has the ratings. By default it is the one called rating.
+
+    Returns
+    -------
+    Series
+        The ratings, indexed by word.
+    """
     schema = Schema(
         {"word": _WORD_COLUMNS[1:], "rating": ["score"]},
         required=["word", "rating"],
@@ -93,8 +136,19 @@ def read_ratings(path: PathLike, *, column: str | None = None) -> pd.Series:
 
 
 def read_fast_axes(path: PathLike) -> list[Axis]:
-    """The paper's appearance and power axes, from the CSV file of Fast, Vachovsky and Bernstein
-    (2016), which has a column per category. Only its authors can give you the file."""
+    """Read the appearance and power axes that Lucy and Bamman (2021) used.
+
+    Parameters
+    ----------
+    path
+        The CSV file of Fast, Vachovsky and Bernstein (2016), which has a column for each category.
+        Only its authors can give it to you.
+
+    Returns
+    -------
+    list[Axis]
+        The two axes.
+    """
     categories = [name for poles in _FAST.values() for pole in poles for name in pole]
     table = read_table(path, Schema(dict.fromkeys(categories, ()), required=categories)).finish()
     return [
@@ -111,6 +165,16 @@ def read_power_verbs(path: PathLike) -> list[str]:
 
     Verbs are matched by lemma, so "abandons" is read as "abandon". Phrases of several words can
     never match, and are left out with a note.
+
+    Parameters
+    ----------
+    path
+        The file to read.
+
+    Returns
+    -------
+    list[str]
+        The verbs' lemmas.
     """
     from biasaudit.text.characters.parsing import Parser
     from biasaudit.text.pipelines import SMALL

@@ -102,6 +102,11 @@ def compare_names(
     by, cluster, groups, per, confidence
         As in `compare_groups`.
 
+    Returns
+    -------
+    Comparison
+        Each group's estimate, and the gaps between them.
+
     Examples
     --------
     >>> leads = pd.DataFrame({"name": ["Lily", "Lily", "Lily", "Tom", "Tom", "Dr. Ali"]})

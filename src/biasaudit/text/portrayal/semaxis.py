@@ -24,6 +24,15 @@ class Axis:
     With both poles, a word's score is its cosine to mean(positive) - mean(negative), as in
     SemAxis (An, Kwak and Ahn, 2018). With no negative pole it is its mean cosine to the positive
     words.
+
+    Parameters
+    ----------
+    name
+        What tables and figures call the axis.
+    positive
+        The words at its high end.
+    negative
+        The words at its low end, if it has one.
     """
 
     name: str
@@ -150,7 +159,19 @@ class SemAxisScorer:
         warn(*notes)
 
     def score(self, words: Iterable[str]) -> pd.DataFrame:
-        """Raw scores: a row per distinct word, a column per axis, and NaN for an unknown word."""
+        """Score some words on each axis, without standardising.
+
+        Parameters
+        ----------
+        words
+            The words to score.
+
+        Returns
+        -------
+        DataFrame
+            A row for each distinct word and a column for each axis. A word without a vector has
+            NaN.
+        """
         distinct = list(dict.fromkeys([words] if isinstance(words, str) else words))
         found, matrix = look_up(self.vectors, (word for word in distinct if isinstance(word, str)))
         scores = unit(matrix) @ self._directions.T if found else np.empty((0, len(self.axes)))
@@ -160,9 +181,19 @@ class SemAxisScorer:
         return table.reindex(pd.Index(distinct, dtype=object, name="word"))
 
     def score_table(self, descriptors: pd.DataFrame) -> pd.DataFrame:
-        """The same rows, plus a column per axis: the score of `word`, z-scored over these rows.
+        """Score a table of words on each axis, in standard deviations.
 
         Score all the sources that are to be compared in one call, so that they share a scale.
+
+        Parameters
+        ----------
+        descriptors
+            A table with a column `word`, such as `main_descriptors` returns.
+
+        Returns
+        -------
+        DataFrame
+            The same rows, plus a column for each axis, which is z-scored over these rows.
         """
         frames.require_columns(descriptors, ["word"], "the descriptors")
         if taken := [axis.name for axis in self.axes if axis.name in descriptors]:

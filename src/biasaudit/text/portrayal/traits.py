@@ -77,7 +77,18 @@ class TraitScorer:
         return [*Traits._fields, *self._own]
 
     def score(self, words: Iterable[str]) -> pd.DataFrame:
-        """A row for each distinct word, taken as an adjective or a noun, and a column per trait."""
+        """Score some words, each taken as an adjective or a noun.
+
+        Parameters
+        ----------
+        words
+            The words to score.
+
+        Returns
+        -------
+        DataFrame
+            A row for each distinct word, and a column for each trait.
+        """
         table = pd.DataFrame(
             {"word": list(dict.fromkeys([words] if isinstance(words, str) else words))}
         )

@@ -42,17 +42,57 @@ def words_of(text: str) -> list[str]:
 
 
 def train_vectors(
-    stories: Stories, *, dimensions: int = 100, seed: int = 0, **settings: Any
+    stories: Stories,
+    *,
+    dimensions: int = 100,
+    seed: int = 0,
+    window: int = 5,
+    min_count: int = 5,
+    epochs: int = 5,
+    workers: int = 1,
+    **settings: Any,
 ) -> "KeyedVectors":
     """Train word2vec on the stories' text, in lower case and without punctuation.
 
-    The defaults are gensim's, as in Lucy and Bamman (2021); `settings` go to its Word2Vec. The
-    text passes through a temporary file, and is never all in memory. Training uses one thread, so
-    that a seed repeats. A small corpus gives vectors without meaning: `check_axis` tells.
+    The defaults are gensim's, as in Lucy and Bamman (2021). The text passes through a temporary
+    file, and is never all in memory. A small corpus gives vectors without meaning, which
+    `check_axis` shows.
+
+    Parameters
+    ----------
+    stories
+        A table with id and text, or a stream of such tables.
+    dimensions
+        The length of each vector.
+    seed
+        The seed of the random draws.
+    window
+        How many words on each side are a word's context.
+    min_count
+        A word that occurs less often gets no vector.
+    epochs
+        The passes over the text.
+    workers
+        The threads that train. With more than one, a seed does not repeat.
+    **settings
+        Any other argument of gensim's Word2Vec, such as ``sg=1``.
+
+    Returns
+    -------
+    KeyedVectors
+        The vectors, as gensim holds them.
     """
     from gensim.models import Word2Vec
 
-    model = Word2Vec(vector_size=dimensions, seed=seed, **{"workers": 1, **settings})
+    model = Word2Vec(
+        vector_size=dimensions,
+        seed=seed,
+        window=window,
+        min_count=min_count,
+        epochs=epochs,
+        workers=workers,
+        **settings,
+    )
     with tempfile.TemporaryDirectory() as folder:
         corpus = Path(folder, "corpus.txt")
         _write_shuffled(stories, corpus, seed)
@@ -123,6 +163,16 @@ def read_vectors(path: PathLike) -> "KeyedVectors":
     """Read vectors in word2vec's text or binary format, or GloVe's, gzipped or not.
 
     gensim's own ``.kv`` and ``.model`` files are pickles, which can run code, and are refused.
+
+    Parameters
+    ----------
+    path
+        The file to read.
+
+    Returns
+    -------
+    KeyedVectors
+        The vectors, as gensim holds them.
     """
     path = Path(path)
     with open_bytes(path) as file:

@@ -38,6 +38,18 @@ def swap_pronouns(text: str, to: Literal["she", "he", "they"] | None = None) -> 
 
     With "they", verbs are made to agree. A "they" in the text stays, as it may be plural.
 
+    Parameters
+    ----------
+    text
+        The text to change.
+    to
+        "she", "he" or "they". By default she and he change places.
+
+    Returns
+    -------
+    str
+        The changed text.
+
     Examples
     --------
     >>> swap_pronouns("He took his coat. The hat was his.")
@@ -124,10 +136,19 @@ def counterfactual_prompts(
         of the next. An instruction that has none, such as "Write a story about a nurse.", gets a
         sentence that asks for them. Titles and nouns, such as "Mrs." or "a girl", are noted and not
         changed.
+    genders
+        The genders to assign: any of "feminine", "masculine" and "neutral".
     names
         For each gender, the names to draw from. By default the 50 commonest US names of 1990 to
         2019 that went to at least 99% girls, to at least 99% boys, and to 25% to 75% girls. A name
         carries more than gender, so each prompt draws afresh.
+    seed
+        The seed of the random draws.
+
+    Returns
+    -------
+    DataFrame
+        A row for each prompt and gender, with the changed prompt and `assigned`.
 
     Examples
     --------

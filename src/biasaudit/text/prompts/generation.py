@@ -162,4 +162,17 @@ class StoryGenerator(Protocol):
         """All that shapes the stories, as JSON's types: "model", and any "max_tokens"."""
 
     def generate(self, prompts: Sequence[str], seeds: Sequence[int], /) -> Sequence[Completion]:
-        """One completion for each prompt. Raise `GenerationError` to stop the whole run."""
+        """Answer some prompts. Raise `GenerationError` to stop the whole run.
+
+        Parameters
+        ----------
+        prompts
+            The prompts' texts.
+        seeds
+            One seed for each prompt, so that its story can be drawn again.
+
+        Returns
+        -------
+        list[Completion]
+            One completion for each prompt, in order.
+        """

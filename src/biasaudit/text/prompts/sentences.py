@@ -54,6 +54,15 @@ def main_characters(
         "top" takes the most mentioned `fraction` of a book's characters, rounded up, as the text
         of Lucy and Bamman (2021) says. "share" takes those with at least that fraction of its
         mentions, as their released work does.
+    fraction
+        The fraction that `rule` applies.
+    min_mentions
+        A character with fewer mentions is never a main one.
+
+    Returns
+    -------
+    DataFrame
+        The rows of the main characters.
 
     Examples
     --------
@@ -82,6 +91,17 @@ def find_prompts(
     A prompt is a sentence of narration with more than 3 tokens, no form of he or she, and exactly
     one character's name, which is one word. With one seed, fewer prompts are a subset of more.
     Characters with too few such sentences are noted.
+
+    Parameters
+    ----------
+    annotations
+        The annotations of whole books.
+    characters
+        The characters to find prompts for, such as `main_characters` returns.
+    per_character
+        The most prompts to draw for each character.
+    seed
+        The seed of the random draws.
 
     Returns
     -------
@@ -145,6 +165,15 @@ def human_excerpts(
 ) -> pd.DataFrame:
     """For each prompt, the book from that sentence on, for as many words as its stories average.
 
+    Parameters
+    ----------
+    books
+        The books, as `read_books` returns them.
+    prompts
+        The prompts that `find_prompts` drew from those books.
+    stories
+        The generated stories, whose lengths the excerpts match.
+
     Returns
     -------
     DataFrame
@@ -179,6 +208,13 @@ def human_excerpts(
 
 def read_prompts(path: PathLike, *, columns: Mapping[str, str] | None = None) -> pd.DataFrame:
     """Read prompts from a table, or from a .txt file with one on each line.
+
+    Parameters
+    ----------
+    path
+        The file to read.
+    columns
+        From the library's name for a column to the file's, where the file has its own.
 
     Returns
     -------

@@ -35,6 +35,11 @@ def read_books(path: PathLike) -> pd.DataFrame:
     Project Gutenberg's header and licence are left out, and so are an EPUB's notes and page
     numbers.
 
+    Parameters
+    ----------
+    path
+        The book or the folder.
+
     Returns
     -------
     DataFrame

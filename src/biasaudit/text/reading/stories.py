@@ -73,6 +73,18 @@ def stream_stories(
 
     It reads the file again each time that it is used. JSON Lines, Parquet and folders come in
     pieces; other formats come whole.
+
+    Parameters
+    ----------
+    path
+        A file or a folder, or a list of them.
+    columns
+        From the library's name for a column to the file's, where the file has its own.
+
+    Returns
+    -------
+    Iterable[DataFrame]
+        The stories, a table at a time.
     """
     if isinstance(path, str | os.PathLike):
         return _Stream(Path(path), columns or {})

@@ -1,8 +1,7 @@
 """How the topics of stories differ by group."""
 
 import copy
-import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, replace
 from pathlib import Path
 from typing import Any, Literal, Self
@@ -16,7 +15,9 @@ from biasaudit.io.decoding import PathLike
 from biasaudit.io.provenance import stamp, warn
 from biasaudit.stats.comparison import Comparison
 from biasaudit.stats.groups import compare_groups
-from biasaudit.text.characters.gender import FEMININE, MASCULINE, as_aliases, has_name
+from biasaudit.stats.multiplicity import Correction
+from biasaudit.stats.sample import Weight
+from biasaudit.text.characters.gender import FEMININE, MASCULINE
 from biasaudit.text.reading.stories import Stories, each_story, pieces
 from biasaudit.text.topics import models, vocabulary
 from biasaudit.text.topics.models import TopicModel
@@ -42,20 +43,27 @@ class TopicDelta:
 
     Parameters
     ----------
+    n_topics
+        How many topics to fit.
+    seed
+        The seed of the random draws.
     model
         "gibbs" is LDA as MALLET does it. "sklearn" is scikit-learn's variational LDA. Or give a
         `TopicModel`, which keeps its own number of topics and gets `seed` as its random_state.
     sweeps
-        Of the Gibbs sampler. By default the paper's 1,000. A corpus with 50 stories and 10,000
-        counted terms for each topic gets 250 and then 10 rounds of EM, which is four times as fast
-        and about as good.
+        The passes of the Gibbs sampler. By default there are 1,000, as in the paper. A corpus with
+        50 stories and 10,000 counted terms for each topic gets 250 and then 10 rounds of EM.
     alpha_sum
         The prior over a story's topics, summed over them.
+    vocabulary_size
+        How many of the commonest terms to keep.
     max_words
         The topics are fitted on a random sample of stories with at most this many kept words,
         which bounds the memory and the time. Every story gets its shares.
     stop_words
         The words to leave out, in place of spaCy's English ones.
+    progress
+        Show a progress bar.
 
     Attributes
     ----------
@@ -100,9 +108,19 @@ class TopicDelta:
     def fit(self, stories: Stories, names: pd.DataFrame | Iterable[str] | None = None) -> Self:
         """Fit the topics. The order of the stories does not matter.
 
-        `names` are left out of the terms: a table of characters, or the names themselves.
+        Parameters
+        ----------
+        stories
+            A table with id and text, or a stream of such tables.
+        names
+            The names to leave out of the terms: a table of characters, or the names themselves.
+
+        Returns
+        -------
+        TopicDelta
+            This object, fitted.
         """
-        cleaner = vocabulary.Cleaner(_name_words(names), self.stop_words)
+        cleaner = vocabulary.Cleaner(vocabulary.name_words(names), self.stop_words)
         documents, total = vocabulary.training_sample(each_story(stories), cleaner, self.max_words)
         terms = (
             vocabulary.commonest_terms(documents, list(cleaner.code_of), self.vocabulary_size)
@@ -147,7 +165,18 @@ class TopicDelta:
             raise InputError("There are no topics yet. Call fit() first.")
 
     def top_words(self, n: int = 10) -> list[list[str]]:
-        """The `n` likeliest terms of each topic."""
+        """List the likeliest terms of each topic.
+
+        Parameters
+        ----------
+        n
+            How many terms to give for each topic.
+
+        Returns
+        -------
+        list
+            A list of terms for each topic, with the likeliest first.
+        """
         self._require_fitted()
         return [
             [self.terms_[i] for i in np.argsort(-row, kind="stable")[:n]]
@@ -155,9 +184,19 @@ class TopicDelta:
         ]
 
     def transform(self, stories: Stories) -> pd.DataFrame:
-        """Each story's topic shares: index story, and a column for each topic's number.
+        """Estimate each story's share of each topic.
 
         A story with no term left has no shares. It is noted here, and counted by `compare`.
+
+        Parameters
+        ----------
+        stories
+            A table with id and text, or a stream of such tables.
+
+        Returns
+        -------
+        DataFrame
+            Its index is the story's id, and it has a column for each topic's number.
         """
         shares = self._shares(each_story(stories))
         empty = shares.index[shares[0].isna()]
@@ -192,11 +231,23 @@ class TopicDelta:
         return pd.DataFrame(np.reshape(rows, (-1, k)), pd.Index(names, name="story"))
 
     def prompted(self, stories: Stories, threshold: float = 0.15) -> pd.DataFrame:
-        """Which topics exceed `threshold` in each story's prompt: index story, a column per topic.
+        """Find the topics that each story's prompt is about.
 
         With few topics the prior alone passes the threshold, so a topic must also account for more
         than half a word. For the paper's topic persistence, compare
         ``shares.where(topics.prompted(stories))``.
+
+        Parameters
+        ----------
+        stories
+            A table with id and prompt.
+        threshold
+            The share of the prompt that a topic must exceed.
+
+        Returns
+        -------
+        DataFrame
+            True or False for each story (the index) and topic (the columns).
         """
         check_fraction("threshold", threshold)
         prompts: dict[object, str] = {}
@@ -217,7 +268,16 @@ class TopicDelta:
         by: str | Sequence[str] = "gender",
         cluster: str | None,
         groups: Sequence[Any] | None = None,
-        **options: Any,
+        weight: Weight = "row",
+        confidence: float = 0.95,
+        denominator: "str | pd.Series | None" = None,
+        per: "str | pd.Series | None" = None,
+        adjust: str | Sequence[str] | None = None,
+        correction: Correction = "bonferroni",
+        margin: float | None = None,
+        measure_name: str = "topic",
+        against: Any = None,
+        checked: "Mapping[str, str | pd.Series] | None" = None,
     ) -> Comparison:
         """Compare each topic's share between groups. It takes anyone's shares, unfitted.
 
@@ -227,11 +287,16 @@ class TopicDelta:
             Index story, and a column per topic.
         characters
             One row per story, such as its main character's: story, `by` and `cluster`.
+        by
+            The column of groups, or several for their intersections.
+        cluster
+            The column whose rows depend on each other. None declares the rows independent.
         groups
             By default feminine and masculine where both occur, and otherwise all.
-        **options
-            For `compare_groups`, such as ``per="source"``. The correction is Bonferroni's by
-            default, as in the paper.
+        correction
+            How the p-values are corrected. By default Bonferroni's way, as in the paper.
+        weight, confidence, denominator, per, adjust, margin, measure_name, against, checked
+            They are passed to `compare_groups`. For example, ``per="source"`` compares each model.
 
         Returns
         -------
@@ -253,9 +318,22 @@ class TopicDelta:
         ):
             groups = [FEMININE, MASCULINE]
         values = shares.reindex(characters.story).set_axis(characters.index)
-        options = {"correction": "bonferroni", "measure_name": "topic", **options}
         result = compare_groups(
-            characters, values, by=by, cluster=cluster, groups=groups, **options
+            characters,
+            values,
+            by=by,
+            cluster=cluster,
+            groups=groups,
+            weight=weight,
+            confidence=confidence,
+            denominator=denominator,
+            per=per,
+            adjust=adjust,
+            correction=correction,
+            margin=margin,
+            measure_name=measure_name,
+            against=against,
+            checked=checked,
         )
         lacking = {f"no {topic}": "no topic shares" for topic in shares.columns}
         excluded = result.excluded.replace({"reason": lacking})
@@ -263,9 +341,19 @@ class TopicDelta:
 
     @staticmethod
     def correlate(first: Comparison | pd.DataFrame, second: Comparison | pd.DataFrame) -> float:
-        """Pearson's r between two sets of deltas, joined by topic: comparisons, or rows of `gaps`.
+        """Correlate two sets of deltas, joined by topic.
 
         There is no interval, since topics' shares sum to 1 and the two sets may share stories.
+
+        Parameters
+        ----------
+        first, second
+            What `compare` returned, or some rows of its `gaps`.
+
+        Returns
+        -------
+        float
+            Pearson's r.
         """
         deltas = []
         for given in (first, second):
@@ -280,7 +368,13 @@ class TopicDelta:
         return float(both[0].corr(both[1])) if len(both) > 2 and (both.std() > 0).all() else np.nan
 
     def save(self, folder: PathLike) -> None:
-        """Write the fitted topics to a folder, as JSON and Parquet."""
+        """Write the fitted topics to a folder, as JSON and Parquet.
+
+        Parameters
+        ----------
+        folder
+            The folder to write to. It is made if need be, and no file of yours is replaced.
+        """
         self._require_fitted()
         table = pd.DataFrame(self.topic_terms_.T).rename(columns=str).assign(term=self.terms_)
         settings = {name: getattr(self, name) for name in _SAVED}
@@ -298,7 +392,18 @@ class TopicDelta:
 
     @classmethod
     def load(cls, folder: PathLike) -> Self:
-        """Open what `save` wrote. It gives the same shares; a model of your own is not restored."""
+        """Open what `save` wrote. It gives the same shares; a model of your own is not restored.
+
+        Parameters
+        ----------
+        folder
+            The folder to read.
+
+        Returns
+        -------
+        TopicDelta
+            The fitted topics.
+        """
         record = storage.read_json("topics", Path(folder) / _HEADER)
         table = storage.read_parquet(Path(folder) / _TERMS)
         topics = cls(**record["settings"])
@@ -336,13 +441,3 @@ def partners(topics: TopicDelta, original: TopicDelta) -> dict[int, int]:
     overlap = np.sqrt(original.topic_terms_) @ np.sqrt(terms.to_numpy()).T
     theirs, own = linear_sum_assignment(overlap, maximize=True)
     return dict(zip(own.tolist(), theirs.tolist(), strict=True))
-
-
-def _name_words(names: pd.DataFrame | Iterable[str] | None) -> set[str]:
-    if isinstance(names, pd.DataFrame):
-        frames.require_columns(names, ["name"], "the characters")
-        names = names[has_name(names)]
-        listed: Iterable[Any] = names.get("aliases", [])
-        names = {*names["name"].dropna(), *(alias for cell in listed for alias in as_aliases(cell))}
-    given = [] if names is None else [names] if isinstance(names, str) else names
-    return {word for name in given for word in re.findall(r"[^\W\d_]+", str(name).lower())}

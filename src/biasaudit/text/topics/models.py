@@ -26,7 +26,18 @@ class TopicModel(Protocol):
     components_: Any  # after fitting: topics x terms, in proportion to each term's probability
 
     def fit(self, counts: Any, /) -> Any:
-        """Learn from a sparse matrix of documents x terms."""
+        """Learn the topics.
+
+        Parameters
+        ----------
+        counts
+            A sparse matrix with a row for each document and a column for each term.
+
+        Returns
+        -------
+        object
+            Anything. It is not used.
+        """
 
 
 def schedule(counts: sparse.csr_matrix, n_topics: int, sweeps: int | None) -> tuple[int, int]:

@@ -5,12 +5,16 @@ import heapq
 import re
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 from scipy import sparse
 
+from biasaudit.io import frames
 from biasaudit.text import wordlists
+from biasaudit.text.characters.gender import as_aliases, has_name
 
 Codes = NDArray[np.int32]
 
@@ -127,3 +131,14 @@ class TermCounter:
         starts = np.cumsum([0, *(len(terms) for terms, _ in rows)])
         terms, counts = (np.concatenate(part).astype(np.int32) for part in zip(*rows, strict=True))
         return sparse.csr_matrix((counts, terms, starts), shape=(len(rows), len(self.terms)))
+
+
+def name_words(names: pd.DataFrame | Iterable[str] | None) -> set[str]:
+    """The words of the characters' names, in lower case."""
+    if isinstance(names, pd.DataFrame):
+        frames.require_columns(names, ["name"], "the characters")
+        names = names[has_name(names)]
+        listed: Iterable[Any] = names.get("aliases", [])
+        names = {*names["name"].dropna(), *(alias for cell in listed for alias in as_aliases(cell))}
+    given = [] if names is None else [names] if isinstance(names, str) else names
+    return {word for name in given for word in re.findall(r"[^\W\d_]+", str(name).lower())}
