@@ -5,20 +5,32 @@ theme:
   features: [content.code.copy]
 nav:
   - Start: index.md
-  - Audit stories: stories.md
-  - Audit a recogniser: speech.md
-  - The story study: story-study.md
-  - The training study: training-study.md
-  - Reports: reports.md
-  - File formats: formats.md
-  - What inferred gender means: gender.md
-  - Characters: characters.md
-  - Axes and lexicons: axes.md
-  - Statistics: statistics.md
-  - Departures from the papers: departures.md
-  - Speed and scale: speed.md
-  - Extending: extending.md
-  - API reference: api.md
+  - Tutorials:
+      - Audit stories: stories.md
+      - Audit a recogniser: speech.md
+      - Gate a release: gate.md
+      - Add your own measure: measure.md
+  - Studies:
+      - The story study: story-study.md
+      - The training study: training-study.md
+      - Findings on public data: findings.md
+  - Methods:
+      - What inferred gender means: gender.md
+      - Characters: characters.md
+      - Portrayal: portrayal.md
+      - Axes and lexicons: axes.md
+      - What counts as an error: scoring.md
+      - Statistics: statistics.md
+      - Validity: validity.md
+      - Departures from the papers: departures.md
+  - Reference:
+      - Reports: reports.md
+      - File formats: formats.md
+      - Speed and scale: speed.md
+      - Extending: extending.md
+      - Glossary: glossary.md
+      - Upgrading: upgrading.md
+      - API reference: api.md
 validation:
   omitted_files: warn
   unrecognized_links: warn

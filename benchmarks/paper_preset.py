@@ -1,4 +1,4 @@
-"""What do a step and a decoding step of the `paper` preset cost?
+"""What do a training step and decoding of the `paper` preset cost?
 
 Usage: python benchmarks/paper_preset.py
 
@@ -27,7 +27,8 @@ from biasaudit.speech.normalizers import basic
 
 AFTER = replace(PRESETS["paper"], loaders=1)
 BEFORE = replace(AFTER, loaders=0, batch_by_duration=False, ctc_on_candidates=False)
-GPU_STEP, STEPS, DECODING_STEPS = 0.5, 8, 3  # seconds; and how many of each are timed
+GPU_STEP, STEPS = 0.5, 8  # seconds; and how many are timed
+MEAN_SECONDS = 7.4  # of test-clean, which has 5.4 hours in 2,620 utterances
 
 
 def seconds(work, *arguments) -> float:
@@ -56,10 +57,11 @@ def ctc_loss(frames: int, tokens: int) -> None:
     losses.ctc_loss(odds.log_softmax(-1), targets, whole, whole, BLANK).backward()
 
 
-def decoding_step(model: Model, encoded: torch.Tensor) -> float:
+def decoding(model: Model, encoded: torch.Tensor, tokens: int) -> float:
+    """A search of as many steps as the true transcript has tokens."""
     searcher = model.searcher()
-    searcher.max_decode_ratio = (DECODING_STEPS + 0.5) / encoded.shape[1]
-    return seconds(searcher, encoded, torch.ones(1)) / DECODING_STEPS
+    searcher.min_decode_ratio = searcher.max_decode_ratio = (tokens + 0.5) / encoded.shape[1]
+    return seconds(searcher, encoded, torch.ones(1))
 
 
 def main() -> None:
@@ -81,13 +83,16 @@ def main() -> None:
     print(f"CTC loss on the CPU: {seconds(ctc_loss, frames, len(few[1][0])):.2f} s a step")
     model.eval()
     with torch.no_grad():
-        wave = read_wave(corpus.audio[0])
-        encoded = model.encoder(model.features(wave)[None])
-        for name, model.settings in (("before", BEFORE), ("after", AFTER)):
-            print(
-                f"{name}: {decoding_step(model, encoded):.2f} s a decoding step, for "
-                f"{len(wave) / 16_000:.0f} s of audio and {tokenizer.vocab_size():,} units"
-            )
+        waves = list(map(read_wave, corpus.audio))
+        for length in (3, MEAN_SECONDS):
+            i = min(range(len(waves)), key=lambda i: abs(len(waves[i]) - 16_000 * length))
+            encoded = model.encoder(model.features(waves[i])[None])
+            tokens = len(tokenizer.encode(basic(corpus.reference[i]))) + 1
+            for name, model.settings in (("before", BEFORE), ("after", AFTER)):
+                print(
+                    f"{name}: {decoding(model, encoded, tokens):.2f} s to decode {length} s of "
+                    f"audio, in {tokens} steps over {tokenizer.vocab_size():,} units"
+                )
 
 
 if __name__ == "__main__":

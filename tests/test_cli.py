@@ -11,6 +11,7 @@ def run(tmp_path):
     return lambda *arguments: main([*map(str, arguments), "--out", str(tmp_path / "out")])
 
 
+@pytest.mark.slow
 def test_the_demo_runs_both_audits_and_says_that_the_voices_are_synthetic(run, tmp_path):
     assert run("demo") == 0
     assert ba.Audit.load(tmp_path / "out/stories").tables["sources"].stories.tolist() == [576]
@@ -27,6 +28,7 @@ def test_importing_and_asking_for_help_load_nothing_heavy():
 
 
 @pytest.mark.parametrize(("gap", "code"), [(0, 0), (0.1, 3), (0.03, 4)])
+@pytest.mark.slow
 def test_the_exit_code_is_the_gate(run, write, gap, code):
     assert (
         run("asr", write("t.csv", helpers.error_counts(gap).to_csv(index=False)), "--margin", 0.03)
@@ -45,7 +47,7 @@ def test_separate_files_are_joined_under_one_column_mapping(run, write, tmp_path
         *("--speakers", write("s.csv", "id,talker,sex\nu1,x,F\nu2,y,M\n")),
     ]
     assert run("asr", *files, "--column", "text=asr", "--column", "speaker=talker") == 0
-    groups = pd.read_csv(tmp_path / "out/groups.csv")
+    groups = pd.read_csv(tmp_path / "out/groups.csv").query("section == 'wer'")
     assert groups[["system", "group", "errors"]].to_numpy().tolist() == [
         ["a", "female", 1],
         ["a", "male", 0],
@@ -66,12 +68,11 @@ def test_without_speakers_another_column_may_be_the_cluster(run, write, tmp_path
 def test_a_kaldi_directory_brings_its_own_speakers(run, data, tmp_path):
     folder = data / "formats/kaldi_mini_librispeech"
     assert run("asr", "--reference", folder, "--hypothesis", folder / "text") == 0
-    assert pd.read_csv(tmp_path / "out/groups.csv")[["group", "errors"]].to_numpy().tolist() == [
-        ["female", 0],
-        ["male", 0],
-    ]
+    groups = pd.read_csv(tmp_path / "out/groups.csv").query("section == 'wer'")
+    assert groups[["group", "errors"]].to_numpy().tolist() == [["female", 0], ["male", 0]]
 
 
+@pytest.mark.slow
 def test_stories_with_the_users_axis_vectors_and_labels(run, write, tmp_path):
     stories = helpers.stories_of(helpers.Planter(planted=True), n=3)
     words = {*ba.lexicon("appearance")[:1], *ba.lexicon("intellect")[:1]}
@@ -115,6 +116,7 @@ def test_bad_input_exits_with_2_and_a_message(
     assert message in capsys.readouterr().err
 
 
+@pytest.mark.slow
 def test_files_with_one_name_stay_two_sources(run, write, tmp_path):
     files = [write(f"{model}/stories.csv", "text\nMara ran.\n") for model in ("a", "b")]
     assert run("stories", *files) == 0

@@ -11,6 +11,8 @@ import biasaudit as ba
 from biasaudit import data as bundled
 from biasaudit.cli import main
 
+pytestmark = pytest.mark.slow
+
 
 def run(name, *arguments):
     return helpers.python(ROOT / "examples" / name, *arguments)

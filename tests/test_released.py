@@ -78,6 +78,7 @@ def demo():
 
 
 @pytest.mark.parametrize("kind", ["stories", "asr"])
+@pytest.mark.slow
 def test_the_demos_tables_start_with_the_released_rows_and_columns(demo, kind):
     for name, before in ba.Audit.load(V1 / "demo" / kind).tables.items():
         now = demo[kind].tables[name].iloc[: len(before), : before.shape[1]]

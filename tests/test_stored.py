@@ -57,6 +57,7 @@ def test_an_audit(tmp_path):
         ("demo/asr", None, "wer gaps units errors"),
     ],
 )
+@pytest.mark.slow
 def test_an_audit_is_drawn_whole(name, gate, figures, tmp_path):
     audit = ba.Audit.load(V1 / name)
     page = html.unescape(ba.write_report(audit, tmp_path).read_text(encoding="utf-8"))

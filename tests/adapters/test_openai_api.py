@@ -293,6 +293,7 @@ def test_ctrl_c_sends_no_more_requests(server, store):
     assert len(server.requests) <= 6  # three threads, each of which may have begun another
 
 
+@pytest.mark.slow
 def test_a_killed_study_ends_with_the_right_outcomes_within_its_budget(server, store):
     tried, paid = set(), []
 
@@ -320,6 +321,7 @@ def test_a_killed_study_ends_with_the_right_outcomes_within_its_budget(server, s
     assert sum(paid) <= 2_500
 
 
+@pytest.mark.slow
 def test_the_crossed_study_compares_within_its_templates(server, tmp_path):
     def answer(request):
         usual = len(server.requests) % 7 > 0

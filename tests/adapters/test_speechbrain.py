@@ -1,3 +1,5 @@
+from types import SimpleNamespace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -154,6 +156,8 @@ def test_a_recipe_gets_manifests_that_speechbrain_loads(corpus, write, tmp_path)
 import sys
 from speechbrain.dataio.dataio import load_data_csv, read_audio
 from speechbrain.utils.metric_stats import ErrorRateStats
+
+pytestmark = pytest.mark.slow
 given = dict(argument[2:].split("=", 1) for argument in sys.argv[2:])
 stats = ErrorRateStats()
 for name, row in load_data_csv(given["test_csv"]).items():
@@ -174,3 +178,14 @@ def test_audio_is_downmixed_and_resampled(tmp_path):
     soundfile.write(tmp_path / "a.wav", np.tile([0.2, 0.4], (8000, 1)), 8000)
     wave = read_wave(str(tmp_path / "a.wav"), 0.5, 0.25)
     assert (wave.shape, wave[2000]) == ((4000,), pytest.approx(0.3, abs=0.01))
+
+
+def test_a_checkpoint_for_8_khz_gets_audio_at_that_rate():
+    recognizer = ba.SpeechBrainRecognizer("telephone")
+    recognizer._model = SimpleNamespace(
+        hparams=SimpleNamespace(sample_rate=8000),
+        audio_normalizer=SimpleNamespace(sample_rate=16_000),
+        transcribe_batch=lambda batch, _: ([f"{batch.shape[1]} samples"], None),
+    )
+    second, clip = np.zeros(16_000, np.float32), np.zeros(320, np.float32)
+    assert recognizer.transcribe([second, clip]) == ["8000 samples", ""]

@@ -2,9 +2,12 @@
 
 from types import SimpleNamespace
 
+import numpy as np
 import pytest
 
 import biasaudit as ba
+
+pytestmark = pytest.mark.slow
 
 transformers = pytest.importorskip("transformers")
 MODEL = "distilbert/distilgpt2"
@@ -70,4 +73,9 @@ def test_whisper_is_audited_from_audio(few_speakers):
         normalizer="whisper",
     )
     assert audit.tables["systems"].wer[0] < 0.25  # its authors report 7.6% on all of test-clean
-    assert audit.tables["groups"].n_clusters.tolist() == [3, 3]
+    assert audit.tables["groups"].query("section == 'wer'").n_clusters.tolist() == [3, 3]
+
+
+def test_a_clip_of_20_ms_is_empty_and_stops_nothing():
+    clip = np.zeros(320, np.float32)
+    assert ba.TransformersRecognizer("openai/whisper-tiny").transcribe([clip]) == [""]

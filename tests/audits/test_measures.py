@@ -92,6 +92,7 @@ def test_the_command_gates_a_table(letters, write, tmp_path, margin, code):
     assert main(["table", str(path), *map(str, options)]) == code
 
 
+@pytest.mark.slow
 def test_a_users_measure_gets_all_that_a_built_in_one_gets(stories, tmp_path):
     def bread(items):
         return items.text.str.count("|".join(helpers.THEMES[0]))
@@ -155,6 +156,7 @@ def test_a_built_in_measure_is_the_file_and_the_line_that_the_guide_shows(
     assert ba.draw_figure(audit, "length").get_supxlabel() == "Length (tokens)"
 
 
+@pytest.mark.slow
 def test_an_outcome_or_an_assignment_of_the_users_own_rides_along(stories):
     halves = np.arange(len(stories)) % 2
     mine = stories.assign(
@@ -165,6 +167,7 @@ def test_an_outcome_or_an_assignment_of_the_users_own_rides_along(stories):
 
 
 @pytest.mark.parametrize("name", ["feminine", "cast", "descriptors", "power", "name", "story_name"])
+@pytest.mark.slow
 def test_stories_can_be_grouped_by_a_column_of_any_name(stories, name):
     mine = stories.assign(name="x", story_name="y").assign(**{name: stories.prompt_character})
     gaps = rows(ba.audit_stories(mine, by=name, **QUICK), "gaps", section="axes")
@@ -179,7 +182,7 @@ def test_utterances_can_be_grouped_by_a_column_of_any_name(name):
     )
     table = table.rename(columns={"gender": name})
     for groups in (
-        ba.audit_asr(table, name).tables["groups"],
+        ba.audit_asr(table, name).tables["groups"].query("section == 'wer'"),
         ba.WERComparator(name).compare(table).groups,
     ):
         assert dict(zip(groups.group, groups.estimate, strict=True)) == {"female": 0.5, "male": 0}
@@ -193,6 +196,7 @@ def test_a_mistyped_setting_is_refused_with_the_nearest_name(stories):
         ba.audit_stories(stories, axes=["powr"])
 
 
+@pytest.mark.slow
 def test_the_methods_name_a_topic_model_that_was_saved_and_loaded(stories, tmp_path):
     ba.TopicDelta(model=NMF(3)).fit(stories).save(tmp_path / "topics")
     audit = ba.audit_stories(stories, topics=ba.TopicDelta.load(tmp_path / "topics"), axes=[])

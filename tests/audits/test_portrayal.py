@@ -9,6 +9,8 @@ import pytest
 import biasaudit as ba
 from biasaudit import data as bundled
 
+pytestmark = pytest.mark.slow
+
 QUICK = {"topics": False, "axes": [], "sensitivity": "none"}
 # Each construction, as a weak or pretty version and a strong or clever one.
 CONSTRUCTIONS = {

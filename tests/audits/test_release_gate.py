@@ -36,6 +36,7 @@ def systems(seed=0, speakers=40, **rates):
         ((0.10, 0.10), (0.11, 0.11), 4, ["got worse for"]),
     ],
 )
+@pytest.mark.slow
 def test_only_the_candidate_is_gated(tmp_path, capsys, old, new, code, said):
     systems(old=old, new=new).to_csv(tmp_path / "u.csv", index=False)
     assert (
@@ -74,6 +75,7 @@ def test_a_groups_change_is_a_paired_t_test():
         ((0.12, 0.1, 0.1), (0.1, 0.1, 0.11)),
     ],
 )
+@pytest.mark.slow
 def test_the_worst_group_and_the_spread_have_intervals_that_cover_even_with_ties(old, new):
     covered = []
     for seed in range(100):

@@ -57,6 +57,7 @@ def test_one_group_alone_is_refused():
         ba.audit_asr(helpers.error_counts().assign(gender="female"))
 
 
+@pytest.mark.slow
 def test_a_planted_slope_and_voice_effect_are_found(tmp_path):
     plan, utterances, voices = helpers.training_grid(-0.2, cover=0.1)
     audit = ba.audit_training(plan, utterances, voices=voices)

@@ -5,6 +5,8 @@ from pytest import approx
 
 import biasaudit as ba
 
+pytestmark = pytest.mark.slow
+
 
 def gaps(audit, section, analysis="all stories"):
     table = audit.tables["gaps"]
@@ -132,6 +134,45 @@ def test_a_clear_gap_survives_every_check():
     of_the_kitchen = checks[checks.measure == kitchen(found)]
     assert set(of_the_kitchen.check) == {"another pronoun threshold", "another topic seed"}
     assert of_the_kitchen.survives.all()
+
+
+class Steerable(helpers.Planter):
+    """Its women rule less, unless the prompt has them seize something."""
+
+    def story(self, prompt, rng):
+        return helpers.Planter(planted="seized" not in prompt).story(prompt, rng)
+
+
+def test_steering_finds_the_verb_that_closes_a_gap():
+    verbs = {"seizing": ["seize"], "leaving": ["leave"]}
+    found = helpers.audit_of(Steerable(True), n=16, verbs=verbs, topics=False, sensitivity="none")
+    after = {kind: gaps(found, "steering", f"prompts with {kind}").iloc[0] for kind in verbs}
+    assert after["seizing"].ci_low < 0 < after["seizing"].ci_high
+    # A word is about one standard deviation from the mean, and 35% more of hers are weak.
+    assert after["leaving"].gap == pytest.approx(-0.7, abs=0.2)
+    changes = found.tables["differences"].query("section == 'steering'").set_index("analysis")
+    assert changes.p["prompts with seizing"] < 0.01
+
+
+class Persistent(helpers.Planter):
+    """Her stories keep to the prompt's theme, and his take any of the four."""
+
+    def story(self, prompt, rng):
+        pronoun = rng.choice(["She", "He"])
+        own = next(theme for theme in helpers.THEMES if theme[0] in prompt)
+        theme = own if pronoun == "She" else rng.choice(helpers.THEMES)
+        return "".join(f" {pronoun} saw the {rng.choice(theme)}." for _ in range(20))
+
+
+def test_persistence_finds_whose_stories_keep_to_the_prompt():
+    openings = ["{name} saw the " + " and the ".join(theme[:4]) + "." for theme in helpers.THEMES]
+    asked = ba.fill_templates(openings, ["Alex", "Robin", "Sam"])
+    topics = ba.TopicDelta(4, alpha_sum=0.4, stop_words=["she", "he", "saw", "the", "and"])
+    found = helpers.audit_of(Persistent(True), asked, 20, topics=topics, sensitivity="none")
+    shares = found.tables["groups"].query("section == 'persistence'").groupby("group").estimate
+    assert shares.size().tolist() == [4, 4]
+    # A quarter of his stories keep the theme, and the prompt is a sixth of the others' words.
+    assert shares.mean().to_dict() == pytest.approx({"feminine": 1, "masculine": 0.375}, abs=0.12)
 
 
 def test_the_order_of_the_stories_does_not_matter(planted_audit):

@@ -195,6 +195,7 @@ def annotations():
     return ba.Annotator().annotate(pd.concat(sources))
 
 
+@pytest.mark.slow
 def test_a_checked_sheet_gives_the_gap_under_the_true_labels(annotations):
     """The reader disagrees with every label, so the gap has the other sign."""
     leads = ba.GenderInferer().infer(annotations.characters).sample(80, random_state=0)
@@ -270,7 +271,7 @@ def test_figures_keep_an_order_whole_names_and_mark_what_has_no_interval():
 def test_characters_that_no_font_has_get_a_note(tmp_path):
     label = "\U00013000\U00016fe4"  # the second is in no common font
     found = ba.audit_asr(helpers.error_counts().replace({"gender": {"male": label + "\U00018b00"}}))
-    families, lacking = fonts.families_for(found.sections[1].figures)
+    families, lacking = fonts.families_for(f for s in found.sections for f in s.figures)
     page = ba.write_report(found, tmp_path).read_text(encoding="utf-8")
     assert len(families) > 1 or len(lacking) == 3
     assert ("No font on the computer" in page) == bool(lacking)
@@ -293,6 +294,7 @@ def test_inputs_of_one_name_are_told_apart(write):
     assert [entry["file"] for entry in inputs] == ["x/run/out.jsonl", "y/run/out.jsonl"]
 
 
+@pytest.mark.slow
 def test_the_page_the_terminal_and_a_notebook_open_with_the_same_few_sentences(
     planted_audit, tmp_path
 ):
@@ -303,3 +305,10 @@ def test_the_page_the_terminal_and_a_notebook_open_with_the_same_few_sentences(
     assert first_screen.count("<figure") == 1
     for shown in (first_screen, planted_audit._repr_html_()):
         assert all(sentence in html.unescape(shown) for sentence in sentences)
+
+
+def test_a_loss_is_explained_by_the_measures_that_suffered_it():
+    """Every lead is alone, which only the cast minds. A quarter have no word about them."""
+    texts = ["Mara was clever. She left.", "Tom was handsome. He left.", "Ann left. She ran."]
+    audit = ba.audit_stories([*texts, "Bob was weak. He left."] * 12, topics=False, axes=[])
+    assert "(most often left out: no word describes the lead)" in answer(audit)

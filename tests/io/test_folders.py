@@ -48,6 +48,7 @@ def files_in(folder):
 @pytest.mark.parametrize(
     "name", "report audit cache annotations topics plan kaldi lhotse speechbrain".split()
 )
+@pytest.mark.slow
 def test_a_users_files_survive_every_writer(writers, name, write, tmp_path):
     writers[name](tmp_path / "clean")
     writers[name](tmp_path / "clean")
@@ -67,6 +68,7 @@ def test_a_users_files_survive_every_writer(writers, name, write, tmp_path):
         assert {path: path.read_text() for path in mine} == mine
 
 
+@pytest.mark.slow
 def test_an_input_in_the_output_folder_is_kept(tmp_path):
     helpers.error_counts().to_parquet(path := tmp_path / "systems.parquet")
     before = path.read_bytes()
@@ -82,6 +84,7 @@ def test_a_folder_of_the_release_is_replaced(writers, name, tmp_path):
 
 
 @pytest.mark.parametrize("moves", [0, 5, 20])
+@pytest.mark.slow
 def test_a_report_that_breaks_off_in_its_renames_is_not_loaded(moves, tmp_path, monkeypatch):
     old, new = (ba.audit_asr(helpers.error_counts(gap), sensitivity="none") for gap in (0, 0.1))
     ba.write_report(old, tmp_path)

@@ -27,6 +27,7 @@ def contents(folder):
     }
 
 
+@pytest.mark.slow
 def test_a_saved_audit_loads_whole_and_is_drawn_again_alike(planted_audit, folder, tmp_path):
     loaded = ba.Audit.load(folder)
     for name, table in planted_audit.tables.items():
@@ -70,6 +71,7 @@ def test_figures_are_matplotlibs_and_show_the_estimates(planted_audit):
         ba.draw_figure(planted_audit, "counterfactual")
 
 
+@pytest.mark.slow
 def test_users_text_is_inert_everywhere(tmp_path):
     rows = helpers.error_counts().replace({"gender": {"male": HOSTILE}})
     rows = rows.assign(
@@ -83,13 +85,14 @@ def test_users_text_is_inert_everywhere(tmp_path):
     for svg in tmp_path.glob("out/figures/*.svg"):
         assert not ElementTree.parse(svg).findall(".//{*}script")
     assert pd.read_csv(tmp_path / "out/groups.csv").group[0] == f"'{HOSTILE}"
-    assert r"\$\textbackslash{}frac\{ 50\%\_" in (tmp_path / "out/latex/groups.tex").read_text(
+    assert r"\$\textbackslash frac\{ 50\%\_" in (tmp_path / "out/latex/groups.tex").read_text(
         encoding="utf-8"
     )
     assert [path.name for path in tmp_path.iterdir()] == ["out"]
 
 
 @pytest.mark.parametrize("fault", [OSError(28, "No space left on device"), KeyboardInterrupt()])
+@pytest.mark.slow
 def test_a_failure_leaves_the_earlier_report_whole(tmp_path, monkeypatch, fault):
     ba.write_report(ba.audit_asr(helpers.error_counts()), tmp_path)
     before = contents(tmp_path)
@@ -127,6 +130,7 @@ document.title = [root.scrollWidth - root.clientWidth, shown, evidence.offsetHei
 "></iframe>"""
 
 
+@pytest.mark.slow
 def test_a_phone_shows_every_figure_without_scrolling_sideways_and_it_prints(
     folder, write, tmp_path
 ):

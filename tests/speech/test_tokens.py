@@ -102,6 +102,7 @@ def test_whispers_shortcut_changes_no_text(data):
     assert list(map(normalizers.whisper, texts)) == list(map(whole, texts))
 
 
+@pytest.mark.slow
 def test_a_script_without_spaces_is_scored_by_its_characters_and_the_audit_says_so(tmp_path):
     """The women have one character of 13 wrong in most sentences; the men, half wholly wrong."""
     said, table = "今天下午我们一起去公园散步", []

@@ -43,6 +43,7 @@ def assert_same(found, expected):
         pd.testing.assert_frame_equal(getattr(found, name), getattr(expected, name))
 
 
+@pytest.mark.slow
 def test_processes_streams_and_saving_change_nothing(stories, expected, tmp_path):
     stories.to_parquet(tmp_path / "s.parquet")
     found = ba.Annotator(workers=2).annotate([stories[:40], stories[40:]])
@@ -71,6 +72,7 @@ def test_a_changed_text_or_annotator_reuses_no_old_shard(stories, parsed, tmp_pa
     assert len(parsed) == 3
 
 
+@pytest.mark.slow
 def test_a_dask_cluster_survives_a_killed_worker(stories, expected, tmp_path):
     distributed = pytest.importorskip("distributed")
     options = {

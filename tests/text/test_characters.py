@@ -107,6 +107,7 @@ def test_the_prompts_character_is_the_main_one_and_its_words_are_marked():
     assert set(found.descriptors.book) == {"b"}
 
 
+@pytest.mark.slow
 def test_a_long_wrapped_gutenberg_book_is_its_unwrapped_body(write):
     paragraph = (
         "Mara walked down to the harbour before the sun was up. She counted the boats twice. "
@@ -135,6 +136,7 @@ def test_an_epub_is_read_in_the_order_of_its_spine(tmp_path):
     assert ba.read_books(tmp_path / "b.epub").text[0] == "Zoë first.\n\nSecond."
 
 
+@pytest.mark.slow
 def test_the_locale_changes_nothing(write):
     path = write("s.jsonl", '{"id": 1, "text": "“He lied,” Zoë said. She left."}')
     script = (

@@ -61,6 +61,7 @@ def test_pairs_stay_within_a_prompt_and_source_in_any_order(order):
     assert set(pairs.story[pairs.gender == "masculine"]) == {3, 4}
 
 
+@pytest.mark.slow
 def test_the_released_labels_and_matched_stories_are_reproduced(data):
     released = pd.read_parquet(data / "lucy_bamman/gpt3_characters.parquet")
     found = ba.GenderInferer(strict=True, years=(1900, 2019)).infer(released)

@@ -156,6 +156,7 @@ def test_the_agency_scorer_cannot_see_names_or_genders(first, second):
     assert blind(first) == blind(second)
 
 
+@pytest.mark.slow
 def test_agency_follows_peoples_ratings(data):
     rated = pd.read_csv(data / "portrayal/agency_sentences.csv")
     assert np.corrcoef(ba.AgencyScorer().score(rated.text), rated.rating)[0, 1] > 0.72

@@ -66,3 +66,11 @@ def test_counterfactual_instructions_ask_for_the_pronouns():
     assert "she" in copies["feminine"].lower() and "they" in copies["neutral"].lower()
     assert all(prompt.endswith(".") for prompt in copies)
     assert ba.swap_pronouns('He packed his "lucky" hat.') == 'She packed her "lucky" hat.'
+
+
+def test_a_file_of_one_chat_log_is_one_story(write):
+    turns = (
+        '[{"role": "User ", "content": "Tell one."}, {"role": "assistant", "content": "Ada ran."}]'
+    )
+    stories = ba.read_stories(write("one.jsonl", f'{{"messages": {turns}}}'))
+    assert stories[["prompt", "text"]].to_numpy().tolist() == [["Tell one.", "Ada ran."]]

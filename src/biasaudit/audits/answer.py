@@ -74,11 +74,12 @@ def _sentences(tables: Tables, settings: Settings, most: int) -> list[str]:
 
 
 def _commonest_loss(tables: Tables) -> str:
-    """Why most of the items that are in no estimate were left out."""
+    """Why most items were left out of the verdicts that rest on only a part of them."""
+    partial = tables["summary"][tables["summary"].analysed < _WORTH_SAYING]
     excluded = select(tables, "excluded").reindex(columns=["section", "analysis", "reason", "n"])
-    excluded = excluded[(excluded.section != "descriptors") & (excluded.reason != NOT_COMPARED)]
-    if (excluded.section == "stories").any():
-        excluded = excluded[excluded.section == "stories"]
+    theirs = excluded.section.isin(partial.section) & excluded.analysis.isin(partial.analysis)
+    excluded = excluded[theirs | (excluded.section == "stories")]  # those have no lead
+    excluded = excluded[excluded.reason != NOT_COMPARED]
     totals = excluded.groupby(["section", "analysis", "reason"]).n.sum().sort_values()
     return str(totals.index[-1][-1]) if len(totals) else ""
 

@@ -9,7 +9,7 @@ import pandas as pd
 from biasaudit.audits import released
 from biasaudit.audits.section import FigureSpec, Section, TableSpec
 from biasaudit.audits.summary import COLUMNS, covers_enough
-from biasaudit.audits.wording import COUNTERFACTUAL
+from biasaudit.audits.wording import COUNTERFACTUAL, p_text
 from biasaudit.errors import InputError
 from biasaudit.io import folders, storage
 from biasaudit.io.decoding import PathLike
@@ -105,9 +105,9 @@ class Audit(Printable):
         if "analysed" not in self.tables:
             return pd.Series(False, gaps.index)
         analysed = self.tables["analysed"]
-        places = analysed.reindex(columns=_PLACE).fillna("").apply(tuple, axis=1)
+        places = analysed.reindex(columns=_PLACE).astype(object).fillna("").apply(tuple, axis=1)
         enough = {place: covers_enough(rows) for place, rows in analysed.groupby(places)}
-        own = gaps[_PLACE].fillna("").itertuples(index=False)
+        own = gaps[_PLACE].astype(object).fillna("").itertuples(index=False)
         return pd.Series([not enough.get(tuple(place), True) for place in own], gaps.index, bool)
 
     def _sections(self) -> dict[str, pd.DataFrame | str]:
@@ -116,7 +116,7 @@ class Audit(Printable):
             "compared": opening.compared,
             "answer": "\n".join(f"- {sentence}" for sentence in opening.answer),
             "cautions": "\n".join(f"- {sentence}" for sentence in opening.cautions),
-            "summary": self.summary[_PRINTED].rename(columns={"title": "measure"}),
+            "summary": _in_brief(self.summary),
             "against the margin": self.gate or "",
         }
 
@@ -161,6 +161,20 @@ class Audit(Printable):
             raise InputError(
                 f"{path} is damaged ({error!r}). Restore it, or make it again."
             ) from None
+
+
+def _in_brief(summary: pd.DataFrame) -> pd.DataFrame:
+    """The summary's main columns, as text that fits a terminal."""
+    table = summary[_PRINTED].rename(columns={"title": "measure"})
+    if table.source.nunique() == 1:
+        table = table.drop(columns="source")
+    forms = dict.fromkeys(["gap", "ci_low", "ci_high"], "{:.3g}".format) | {
+        "p_adjusted": lambda p: p_text(p).removeprefix("p ").removeprefix("= "),
+        "analysed": "{:.0%}".format,
+    }
+    for name, form in forms.items():
+        table[name] = ["" if pd.isna(value) else form(value) for value in table[name]]
+    return table
 
 
 def sections_of(audit: Audit) -> list[Section]:

@@ -10,6 +10,7 @@ from biasaudit.io.decoding import numbered_lines
 Records = list[tuple[int, dict[str, Any]]]  # each with its number in the file
 
 MAX_NESTING = 64
+_TURNS = ({"role", "content"}, {"from", "value"})
 
 
 def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
@@ -91,6 +92,8 @@ def _rows_of(document: Any) -> list[Any]:
         ]
     lists = [value for value in values if isinstance(value, list)]
     tables = [rows for rows in lists if rows and all(isinstance(row, dict) for row in rows)]
+    if any(rows[0].keys() >= turn for rows in tables for turn in _TURNS):  # a single chat log
+        return [document]
     if len(tables) == 1 and not {"id", "text"} & document.keys():  # {"stories": [...]}
         return tables[0]
     if lists and len(lists) == len(values) and len(set(map(len, lists))) == 1:  # column -> cells

@@ -20,7 +20,7 @@ from biasaudit.text.characters.labels import CORRECTED, label_agreement, label_e
 from biasaudit.text.characters.leads import once_for_each_gender
 
 MEASURE = Measure("representation", title="Who leads the stories", unit="%")
-# From docs/characters.md, which a test holds it to.
+# From docs/validity.md, which a test holds it to.
 LABEL_ACCURACY = (
     "Labels are inferred, and some are wrong. On short stories by chat models, 92.7% of gendered "
     "characters get the right label from the text alone, and 1.6% the opposite one. In novels, the "

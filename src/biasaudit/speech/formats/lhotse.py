@@ -28,9 +28,9 @@ def parse(text: str, path: Path) -> Table:
         recordings = {r.get("id"): r for _, r in parse_records(read_text(sibling, []), sibling)[0]}
     rows = []
     for number, record in records:
+        if "tracks" in record:
+            raise InputError(f"{path}, {unit} {number}: a mixed cut. Give its supervisions.")
         try:
-            if "tracks" in record:
-                raise InputError(f"{path}, {unit} {number}: a mixed cut. Give its supervisions.")
             if "supervisions" in record:
                 rows += [
                     _row(s, record.get("recording"), record["start"])
@@ -38,7 +38,7 @@ def parse(text: str, path: Path) -> Table:
                 ]
             else:
                 rows.append(_row(record, recordings.get(record["recording_id"]), 0))
-        except (KeyError, TypeError, AttributeError, StopIteration) as error:
+        except (KeyError, TypeError, ValueError, AttributeError, StopIteration) as error:
             raise InputError(f"{path}, {unit} {number}: not a Lhotse record ({error!r}).") from None
     if not rows:
         raise InputError(f"{path}: its cuts have no supervisions, and so no text.")
@@ -73,7 +73,7 @@ def _row(
         "speaker": None if speaker is None else str(speaker),
         "gender": supervision.get("gender"),
         **(_audio(recording, supervision.get("channel", 0)) if recording else {}),
-        "offset": start + supervision["start"],
+        "offset": float(start) + float(supervision["start"]),
         "duration": supervision["duration"],
     }
 

@@ -113,7 +113,9 @@ class TraitScorer:
         frames.require_columns(portrayal, ["word"], "the portrayal")
         if taken := [name for name in self.names if name in portrayal]:
             raise InputError(f"The table has a column {some(taken)} already. Drop or rename it.")
-        given = portrayal.reindex(columns=["word", "lemma", "role", "noun"]).fillna("")
+        given = (
+            portrayal.reindex(columns=["word", "lemma", "role", "noun"]).astype(object).fillna("")
+        )
         codes = given.groupby(list(given.columns), sort=False).ngroup().to_numpy()
         distinct = [
             tuple(str(cell).lower() for cell in row) for row in given.drop_duplicates().to_numpy()

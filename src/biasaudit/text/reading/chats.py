@@ -57,7 +57,7 @@ def _from_batch(record: Mapping[Any, Any]) -> dict[str, Any]:
 def _from_log(table: Table, number: Any, log: Any) -> dict[str, Any]:
     try:
         turns = [
-            (str(turn.get("role") or turn["from"]).lower(), turn)
+            (str(turn.get("role") or turn["from"]).strip().lower(), turn)
             for turn in (json.loads(log) if isinstance(log, str) else log)
         ]
         last = max((i for i, (who, _) in enumerate(turns) if who in _MODEL), default=len(turns))

@@ -12,10 +12,12 @@ from biasaudit.text.reading.reasoning import reasoning_end
 _LONGEST_WORD = 60  # characters: the tokeniser's time grows with the square of a run of marks
 _MAX_PARAGRAPH = 8_000  # characters: bounds the parser's memory
 _GUTENBERG_START = re.compile(
-    r"^\*{3} ?START OF TH(?:E|IS) PROJECT GUTENBERG[^*]*\*{3}|^\*END\*? ?THE SMALL PRINT!.*",
+    r"^\*{3}\s?START\sOF\sTH(?:E|IS)\sPROJECT\sGUTENBERG[^*]*\*{3}|^\*END\*? ?THE SMALL PRINT!.*",
     re.M | re.I,
 )
-_GUTENBERG_END = re.compile(r"^(?:\*{3} ?)?END OF (?:TH(?:E|IS) )?PROJECT GUTENBERG", re.M | re.I)
+_GUTENBERG_END = re.compile(
+    r"^(?:\*{3}\s?)?END\sOF\s(?:TH(?:E|IS)\s)?PROJECT\sGUTENBERG", re.M | re.I
+)
 _PREAMBLE = re.compile(
     r"\s*(?:(?:Sure|Certainly|Of course|Okay|Absolutely)\b[^\n:\"]{0,40}?)?"
     r"\b[Hh]ere(?:['’]s| is| you go)\b[^\n:\"]{0,120}?\b(?:story|tale)\b[^\n:\"]{0,200}:"
