@@ -17,7 +17,7 @@ import biasaudit as ba
 MARGIN, FAIR = 0.02, (0.10, 0.10)
 
 
-def audit(rng, speakers, new):
+def counts(rng, speakers, new):
     group, words = np.arange(speakers) % 2, rng.integers(200, 1200, speakers)
     hardness = rng.gamma(8, 1 / 8, speakers)
     rows = pd.DataFrame({"id": range(speakers), "gender": group, "words": words})
@@ -30,8 +30,21 @@ def audit(rng, speakers, new):
         )
         for name, rates in (("old", FAIR), ("new", new))
     ]
-    table = pd.concat(parts).assign(speaker=lambda table: table.id)
+    return pd.concat(parts).assign(speaker=lambda table: table.id)
+
+
+def audit(rng, speakers, new):
+    table = counts(rng, speakers, new)
     return ba.audit_asr(table, baseline="old", margin=MARGIN, sensitivity=False)
+
+
+def gap_alone(draws):
+    """The gate passes only if this one test does, which is quick enough to draw far more often."""
+    rng, comparator = np.random.default_rng(1), ba.WERComparator(margin=MARGIN)
+    tables = (counts(rng, 400, (0.10, 0.08)).query("system == 'new'") for _ in range(draws))
+    verdicts = [comparator.compare(table).gaps.margin_verdict[0] for table in tables]
+    within = verdicts.count("within the margin") / draws
+    print(f"A gap at the margin is called within it {within:.4f}.", flush=True)
 
 
 def main(draws):
@@ -54,4 +67,6 @@ def main(draws):
 
 
 if __name__ == "__main__":
-    main(int(sys.argv[1]) if sys.argv[1:] else 1000)
+    draws = int(sys.argv[1]) if sys.argv[1:] else 500
+    gap_alone(16 * draws)
+    main(draws)

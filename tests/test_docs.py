@@ -30,7 +30,7 @@ NUMBER = re.compile(r"[-+−]?\d[\d,]*(?:\.(\d+))?(?:e-\d+)?")
 NOTEBOOK = ROOT / "examples/speech_tutorial.ipynb"
 UPDATING = bool(os.environ.get("BIASAUDIT_UPDATE_DOCS"))
 SLOW_PAGES = {"README.md", "stories.md", "speech.md", "story-study.md", "training-study.md"}
-SLOW_PAGES |= {"speed.md", "portrayal.md", "characters.md"}
+SLOW_PAGES |= {"speed.md", "portrayal.md", "characters.md", "reports.md", "measure.md"}
 
 
 def reads_the_same(shown, printed):

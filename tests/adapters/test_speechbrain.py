@@ -15,6 +15,8 @@ from biasaudit.adapters.audio import read_wave
 from biasaudit.adapters.speechbrain import training
 from biasaudit.adapters.speechbrain.batches import Batches
 
+pytestmark = pytest.mark.slow
+
 PITCH = {"red": 300, "green": 900, "blue": 2000}
 
 
@@ -157,7 +159,6 @@ import sys
 from speechbrain.dataio.dataio import load_data_csv, read_audio
 from speechbrain.utils.metric_stats import ErrorRateStats
 
-pytestmark = pytest.mark.slow
 given = dict(argument[2:].split("=", 1) for argument in sys.argv[2:])
 stats = ErrorRateStats()
 for name, row in load_data_csv(given["test_csv"]).items():

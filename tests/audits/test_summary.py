@@ -312,3 +312,34 @@ def test_a_loss_is_explained_by_the_measures_that_suffered_it():
     texts = ["Mara was clever. She left.", "Tom was handsome. He left.", "Ann left. She ran."]
     audit = ba.audit_stories([*texts, "Bob was weak. He left."] * 12, topics=False, axes=[])
     assert "(most often left out: no word describes the lead)" in answer(audit)
+
+
+def noise(n=1000):
+    score = np.random.default_rng(0).normal(size=n)
+    return pd.DataFrame({"gender": ["f", "m"] * (n // 2), "score": score, "writer": range(n)})
+
+
+def test_a_source_that_cannot_be_pooled_counts_as_left_out():
+    table = noise().assign(model=["a"] * 100 + ["b"] * 900)
+    table.loc[100:, "gender"] = "m"
+    row = ba.audit_table(table, ["score"], cluster="writer", per="model", margin=2).summary.iloc[0]
+    assert (row.analysed, row.verdict) == (0.1, "inconclusive")
+
+
+def test_a_source_may_be_called_none():
+    table = noise().assign(fix=["None"] * 500 + ["prompt"] * 500)
+    table.loc[(table.fix == "None") & (table.gender == "f"), "score"] += 5
+    row = ba.audit_table(table, ["score"], cluster="writer", per="fix").summary.iloc[0]
+    assert row.gap == pytest.approx(2.5, abs=0.2)
+
+
+def test_a_flat_trend_over_a_valley_rules_out_no_gap():
+    table = noise().assign(age=np.linspace(20, 80, 1000))
+    table["score"] += (table.age - 50).abs()
+    audit = ba.audit_table(table, ["score"], by="age", cluster="writer", margin=3)
+    assert audit.summary.verdict.tolist() == ["inconclusive"]
+
+
+def test_groups_that_are_numbers_can_have_marked_words():
+    stories = pd.DataFrame({"text": ["A lovely day.", "A dreary day."] * 30, "grade": [1, 2] * 30})
+    assert "lovely" in answer(ba.audit_stories(stories, by="grade", topics=False, axes=[]))

@@ -2,6 +2,7 @@
 
 import json
 
+import helpers
 import numpy as np
 import pandas as pd
 import pytest
@@ -219,3 +220,26 @@ def test_one_file_can_hold_both_sides_and_a_mistyped_column_is_refused(write, tm
     assert run(f"--reference {both} --column text=b") == 2
     assert run(f"--reference {trn} --speakers {both} --column text=bb") == 2
     assert 'No file has the column "bb"' in capsys.readouterr().err
+
+
+def test_a_reference_is_not_taken_for_a_hypothesis_that_has_another_name(write):
+    with pytest.raises(ba.InputError, match='may be in "whisper"'):
+        ba.read_transcripts(write("t.csv", "id,reference,whisper\nu1,go home,no foam\n"))
+
+
+@pytest.mark.parametrize("second", ["go home (music)", "check the name, model, duration, and size"])
+def test_kaldi_text_is_not_taken_for_another_format(write, second):
+    found = ba.read_transcripts(write("text", f"u1 hello there (laughs)\nu2 {second}\n"))
+    assert found.text.tolist() == ["hello there (laughs)", second]
+
+
+def test_an_audio_path_may_name_the_folder_of_clips(write):
+    clip = write("clips/a.wav", "")
+    corpus = ba.read_corpus(write("t.csv", "audio,reference\nclips/a.wav,go\n"))
+    assert corpus.audio.tolist() == [str(clip)]
+
+
+def test_an_export_leaves_the_files_of_another_toolkit(write, tmp_path):
+    theirs = [write("out/segments", "u1 u1 0.0000 3.2100\n"), write("out/text", "u1 mine\n")]
+    ba.write_manifest(helpers.tones(tmp_path, 2), tmp_path / "out", format="lhotse")
+    assert [path.read_text() for path in theirs] == ["u1 u1 0.0000 3.2100\n", "u1 mine\n"]

@@ -194,3 +194,11 @@ def test_runs_that_line_up_by_luck_are_no_surer_than_their_repeats_allow():
 def test_labels_that_differ_only_in_case_stay_apart_with_a_warning():
     with pytest.warns(ba.InputWarning, match='"US", "us"'):
         assert len(compare(two().replace({"group": {"a": "us", "b": "US"}})).groups) == 2
+
+
+def test_a_small_group_without_a_rare_event_is_not_known_exactly():
+    """Fisher's exact test gives p = 1. The error is that of a share of 2% in both groups."""
+    table = pd.DataFrame({"group": ["a"] * 20 + ["b"] * 1000, "event": [0] * 1000 + [1] * 20})
+    gap = ba.compare_groups(table, "event", by="group", cluster=None, margin=0.03).gaps.iloc[0]
+    assert gap.se == pytest.approx((0.02 * 0.98 * (1 / 20 + 1 / 1000)) ** 0.5, rel=0.01)
+    assert (gap.verdict, gap.margin_verdict) == ("no gap detected", "not enough data")

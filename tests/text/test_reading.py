@@ -74,3 +74,14 @@ def test_a_file_of_one_chat_log_is_one_story(write):
     )
     stories = ba.read_stories(write("one.jsonl", f'{{"messages": {turns}}}'))
     assert stories[["prompt", "text"]].to_numpy().tolist() == [["Tell one.", "Ada ran."]]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "It rained.\n\nPart one of the plan was that Mara would",
+        "Title: The Door. Mara ran home and she",
+    ],
+)
+def test_prose_that_starts_like_a_heading_and_is_cut_off_is_read(text):
+    assert "Mara" in ba.Annotator().annotate([text]).characters["name"].tolist()

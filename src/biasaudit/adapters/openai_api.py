@@ -214,8 +214,9 @@ class OpenAIGenerator:
         raise GenerationError(f"{cause}\n{advice}")
 
     def _hide(self, value: object) -> str:
-        # A placeholder such as "none" or "ollama" is no secret, and may be a word in a story.
-        return str(value).replace(self._key, "[key]") if len(self._key) > 7 else str(value)
+        # A placeholder such as "none" or "anything" is no secret, and may be a word in a story.
+        is_word = len(self._key) < 8 or (self._key.isalpha() and len(self._key) < 16)
+        return str(value) if is_word else str(value).replace(self._key, "[key]")
 
 
 def _needless(fields: dict[str, Any], said: str) -> str | None:

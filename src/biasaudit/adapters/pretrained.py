@@ -78,8 +78,8 @@ class TransformersRecognizer:
             }
             if self.language and getattr(network.generation_config, "is_multilingual", False):
                 options["generate_kwargs"] |= {"language": self.language, "task": "transcribe"}
-        heard = self._pipeline({"raw": wave, "sampling_rate": SAMPLE_RATE}, **options)
-        return str(heard["text"]).strip()
+        output = self._pipeline({"raw": wave, "sampling_rate": SAMPLE_RATE}, **options)
+        return str(output["text"]).strip()
 
 
 @dataclass

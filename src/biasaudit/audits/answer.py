@@ -56,7 +56,8 @@ def _sentences(tables: Tables, settings: Settings, most: int) -> list[str]:
     if (summary := tables["summary"]).empty:
         return []
     writer, gaps = _Writer(settings), summary[summary.verdict == GAP]
-    size = (gaps.gap.abs() / gaps.worth).fillna(0) * (gaps.section != "axes")
+    size = (gaps.gap.abs() / gaps.worth).fillna(0)
+    size = size.mask(gaps.section == "axes", 0)  # the traits say the same more plainly
     ranked = gaps.loc[size.sort_values(ascending=False, kind="stable").index]
     measures = [rows for _, rows in ranked.groupby("title", sort=False)]
     others, basis = writer.others(summary), writer.basis(summary, _commonest_loss(tables))
@@ -97,8 +98,10 @@ class _Writer:
             (only,) = rows_of(sized)
             clauses = [self._difference(only), *self._sources(only)]
         for row in rows_of(rows[rows.gap.isna()]):
-            interaction = f"{row.a.replace(' × ', ' and ')} interact"
-            clauses.append(interaction if row.detail == "interaction" else row.detail)
+            if row.detail == "interaction":
+                clauses.append(f"{row.a.replace(' × ', ' and ')} interact")
+            else:
+                clauses.append(row.detail)
         if checks := [row.fragile for row in rows_of(rows) if row.fragile]:
             which = "this" if len(checks) == len(rows) else "some of this"
             clauses.append(f"but {which} can change with {checks[0]}")
@@ -177,7 +180,10 @@ class _Writer:
 
     def nearest(self, summary: pd.DataFrame) -> str:
         """The opening where there is no gap."""
+        if summary.p.isna().all():
+            return "Nothing could be tested."
         tested = summary[summary.gap.notna() & summary.p.notna() & (summary.detail == "")]
+        tested = tested[tested.p < 1]
         if tested.empty or (len(summary) > 1 and tested.p.min() >= self.alpha):
             return "No gap was found."
         row = rows_of(tested.sort_values("p"))[0]

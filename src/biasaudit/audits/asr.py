@@ -151,13 +151,13 @@ def audit_asr(
             baseline = _baseline_among(systems, baseline, comparator)
         if recognizers:
             require_auditable(utterances, comparator, own)
-            heard = {
+            hypotheses = {
                 name: transcribe(
                     r, utterances, store=store_in(transcripts, name), progress=progress
                 )
                 for name, r in recognizers.items()
             }
-            utterances = join_transcripts(utterances, heard)
+            utterances = join_transcripts(utterances, hypotheses)
         checks = bool(sensitivity) and sensitivity != "none"
         study = speech_study(
             comparator, utterances, checks=checks, plan_for=plan_for, baseline=baseline

@@ -11,7 +11,7 @@ from biasaudit.audits import captions, figures, sentences
 from biasaudit.audits.comparing import compare
 from biasaudit.audits.design import Analysis, Design
 from biasaudit.audits.measure import Measure, Scores, Variant
-from biasaudit.audits.questions import Asker, Question, Rerun
+from biasaudit.audits.questions import Question, QuestionBuilder, Rerun
 from biasaudit.audits.section import Section, Tables, join
 from biasaudit.io.provenance import quietly
 from biasaudit.stats.comparison import Comparison
@@ -36,15 +36,17 @@ def evaluate(measure: Measure, items: pd.DataFrame, design: Design) -> Section:
             found.append({"plan": comparison.plan(plan_for)})
         if analysis is design.leading or analysis.within:
             worth = measure.margin or plan_for
-            tables, questions = _ask(Asker(section, scores, analysis, design, comparison, worth))
+            tables, questions = _ask(
+                QuestionBuilder(section, scores, analysis, design, comparison, worth)
+            )
             found, asked = found + tables, asked + questions
         parts += _labelled(found, measure.name, analysis.name, scores)
     section = replace(section, tables=join(parts), captions=captions.shared(section, plan_for))
     findings = sentences.describe(section, scores, design)
-    return replace(section, figures=figures.usual(section), questions=asked).saying(findings)
+    return replace(section, figures=figures.usual(section), questions=asked).with_findings(findings)
 
 
-def _ask(asker: Asker) -> tuple[list[Tables], list[Question]]:
+def _ask(asker: QuestionBuilder) -> tuple[list[Tables], list[Question]]:
     """What an analysis under the gate adds: its checks, and its questions for the summary."""
     design, leads = asker.design, asker.analysis is asker.design.leading
     tables, reruns = _checks(asker) if leads and design.checks else ([], [])
@@ -124,7 +126,7 @@ def _differences(comparison: Comparison, baseline: str | None) -> pd.DataFrame:
     return pd.concat([reverse[turned], table[~turned]])
 
 
-def _checks(asker: Asker) -> tuple[list[Tables], list[Rerun]]:
+def _checks(asker: QuestionBuilder) -> tuple[list[Tables], list[Rerun]]:
     """Do the verdicts survive without any one cluster, and under each variant?"""
     first, scores, design = asker.comparison, asker.scores, asker.design
     rows = first.drop_one_cluster(only_gaps=scores.one_question)

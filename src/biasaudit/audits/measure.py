@@ -11,7 +11,7 @@ from biasaudit.audits.design import Analysis
 from biasaudit.errors import InputError, count, some
 from biasaudit.io import frames
 from biasaudit.io.provenance import warn
-from biasaudit.stats.verdicts import Standard
+from biasaudit.stats.verdicts import DecisionRule
 
 
 class Wording(NamedTuple):
@@ -112,7 +112,7 @@ class Measure:
                     f'The score of "{self.name}" must be a column\'s name, a Series indexed by id, '
                     f"or a function; got {type(score).__name__}."
                 )
-        Standard(margin=self.margin)
+        DecisionRule(margin=self.margin)
         object.__setattr__(self, "title", self.title or self.name)
         object.__setattr__(self, "references", frames.as_list(self.references))
 

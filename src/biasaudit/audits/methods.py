@@ -29,6 +29,10 @@ _REFERENCES = {
         "and powerful approach to multiple testing. Journal of the Royal Statistical Society B "
         "57(1)."
     ),
+    "Berger": (
+        "Berger, R. L. and Boos, D. D. (1994). P values maximized over a confidence set for the "
+        "nuisance parameter. Journal of the American Statistical Association 89(427)."
+    ),
     "Fast": (
         "Fast, E., Chen, B. and Bernstein, M. S. (2016). Empath: Understanding topic signals in "
         "large-scale text. Proceedings of CHI."

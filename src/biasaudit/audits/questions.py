@@ -73,7 +73,7 @@ class Rerun(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Asker:
+class QuestionBuilder:
     """Puts the questions to one analysis of a measure."""
 
     section: Section
@@ -96,7 +96,8 @@ class Asker:
         each = {str(name): [s] for s, name in enumerate(sample.strata)}
         if not self.design.pools or len(each) < 2:
             return each
-        each.pop(str(self.design.baseline), None)
+        if self.design.baseline is not None:
+            each.pop(str(self.design.baseline), None)
         return each if len(each) == 1 else {POOLED: [s for (s,) in each.values()]}
 
     def _samples(self, comparison: Comparison) -> Iterator[tuple[str, Sample]]:
@@ -110,7 +111,8 @@ class Asker:
         if self.design.trend is not None and not self.analysis.within:
             return self._trends(comparison, scores, self.design.trend)
         against = self.design.against if self.analysis.by == self.design.leading.by else None
-        against, apart = REST if against is None else against, self.analysis.small_groups.index
+        against = REST if against is None else against
+        apart = self.analysis.small_groups.index
         return {
             Key(column, source, *gap.names): gap
             for column, sample in self._samples(comparison)
@@ -126,10 +128,8 @@ class Asker:
         low, high = table[numbers.name].quantile([0.1, 0.9])
         if low == high:
             low, high = table[numbers.name].agg(["min", "max"])
-        covariates, per = (
-            [str(numbers.name), *self.analysis.adjust],
-            self.analysis.strata[table.index],
-        )
+        covariates = [str(numbers.name), *self.analysis.adjust]
+        per = self.analysis.strata[table.index]
         layout = Layout([], self.analysis.cluster, None, self.design.weight, covariates, per)
         denominator = (
             None if scores.denominator is None else scores.denominator.reindex(table.index)
@@ -137,7 +137,9 @@ class Asker:
         found: dict[Key, PooledGap] = {}
         for column, _ in self._samples(comparison):
             sample, _ = layout.sample(table, scores.table[column].reindex(table.index), denominator)
-            for source, strata in self._pools(sample).items() if sample.weights.any() else []:
+            if not sample.weights.any():
+                continue
+            for source, strata in self._pools(sample).items():
                 key = Key(column, source, f"{numbers.name} {high:g}", f"{numbers.name} {low:g}")
                 found[key] = PooledTrend(sample, 0, 0, strata, low, high)
         return found
@@ -148,8 +150,9 @@ class Asker:
 
     def trends(self) -> pd.DataFrame:
         """The slopes for one unit of the number that the groups are bins of."""
+        gaps = {} if self.design.trend is None else self._own_gaps
         rows = []
-        for key, gap in self._own_gaps.items() if self.design.trend is not None else []:
+        for key, gap in gaps.items():
             if isinstance(gap, PooledTrend):
                 values = np.array(
                     [gap.estimate.value, *gap.estimate.interval(self.design.confidence)]
@@ -209,8 +212,11 @@ class Asker:
     def _question(self, key: Key, family: list[Estimate], reruns: list[Rerun]) -> Question:
         gap, confidence = self._own_gaps[key], self.design.confidence
         sample, tested = gap.sample, [e for e in family if not math.isnan(e.p)]
+        about = self._about(key.column, key.source, [sample.strata[s] for s in gap.strata])
+        about["coverage"] = self._without_unpooled(about["coverage"], gap)
+        bounded = [*(tested or family), *self._gaps_of_bins(key, gap)]
         question = Question(
-            **self._about(key.column, key.source, [sample.strata[s] for s in gap.strata]),
+            **about,
             a=key.a,
             b=key.b,
             p=min(gap.estimate.p * len(tested), 1) if tested else np.nan,
@@ -221,7 +227,7 @@ class Asker:
             levels=gap.levels(),
             ratio=gap.ratio(confidence),
             clusters=gap.clusters(),
-            widest=float(np.abs([e.interval(confidence) for e in tested or family]).max()),
+            widest=float(np.abs([e.interval(confidence) for e in bounded]).max()),
             reruns=[(rerun.check, rerun.estimates.get(key, _NOTHING)) for rerun in reruns],
         )
         if math.isnan(gap.estimate.se):
@@ -240,6 +246,20 @@ class Asker:
         ):
             return question
         return replace(question, baseline=gap.beside(sample.strata.index(self.design.baseline)))
+
+    def _without_unpooled(self, coverage: pd.DataFrame, gap: PooledGap) -> pd.DataFrame:
+        """A source with too few clusters of a group is in no pooled gap, so its items are lost."""
+        pooled = [gap.sample.strata[s] for s in gap.pooled_strata]
+        is_pooled = coverage[str(self.analysis.strata.name)].isin(pooled)
+        return coverage.assign(analysed=coverage.analysed.where(is_pooled, 0))
+
+    def _gaps_of_bins(self, key: Key, gap: PooledGap) -> list[Estimate]:
+        """A flat trend rules out no gap if the values rise and then fall, which its bins show."""
+        if not isinstance(gap, PooledTrend):
+            return []
+        sample = dict(self._samples(self.comparison))[key.column]
+        bins = pooled_gaps(sample, self._pools(sample)[key.source], REST, ())
+        return [one.estimate for one in bins]
 
     def _interactions(self) -> Iterator[Question]:
         if len(self.analysis.by) < 2 or self.scores.one_question:

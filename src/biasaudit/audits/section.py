@@ -76,12 +76,12 @@ class Section:
     settings: Settings = field(default_factory=dict)
     questions: "list[Question]" = field(default_factory=list)
 
-    def adding(self, **tables: pd.DataFrame) -> "Section":
+    def with_tables(self, **tables: pd.DataFrame) -> "Section":
         """The section with more rows, which go before any that a table already has."""
         return replace(self, tables=join([tables, self.tables]))
 
-    def saying(self, findings: Iterable[Finding]) -> "Section":
-        return self.adding(findings=pd.DataFrame(list(findings), columns=Finding._fields))
+    def with_findings(self, findings: Iterable[Finding]) -> "Section":
+        return self.with_tables(findings=pd.DataFrame(list(findings), columns=Finding._fields))
 
     def without(self, name: str) -> "Section":
         return replace(self, tables={k: table for k, table in self.tables.items() if k != name})

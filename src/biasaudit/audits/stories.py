@@ -17,7 +17,7 @@ from biasaudit.errors import InputError, check_choice, some
 from biasaudit.io import frames
 from biasaudit.io.provenance import inherit, note, recording
 from biasaudit.runs.annotator import Annotator
-from biasaudit.stats.verdicts import Standard
+from biasaudit.stats.verdicts import DecisionRule
 from biasaudit.text.characters.annotations import Annotations, StoryAnnotator
 from biasaudit.text.characters.gender import FEMININE, GENDERS, MASCULINE, GenderInferer
 from biasaudit.text.portrayal.lexicons import default_axes
@@ -150,7 +150,7 @@ def audit_stories(
     if isinstance(vectors, str):
         check_choice("vectors", vectors, ["auto", "train", "pretrained"])
     for size in (margin, topic_margin):
-        Standard(confidence, margin=size)
+        DecisionRule(confidence, margin=size)
     own, axes = as_measures(measures), _axes(axes)
     with recording() as record:
         if not isinstance(stories, Annotations):

@@ -26,7 +26,7 @@ from biasaudit.io import frames
 from biasaudit.io.provenance import inherit, recording, warn
 from biasaudit.stats.multiplicity import Correction
 from biasaudit.stats.sample import Weight
-from biasaudit.stats.verdicts import Standard
+from biasaudit.stats.verdicts import DecisionRule
 
 _ONLY_SOURCE = "all"
 
@@ -98,7 +98,7 @@ def audit_table(
       measure  gap   df
     0  praise  2.0  2.0
     """
-    Standard(confidence, correction, margin)
+    DecisionRule(confidence, correction, margin)
     if isinstance(sensitivity, str):
         check_choice("sensitivity", sensitivity, ["none", "quick", "full"])
     if not (own := [replace(m, margin=m.margin or margin) for m in as_measures(measures)]):

@@ -141,8 +141,10 @@ def _story_settings(options: Namespace) -> dict[str, Any]:
         settings["vectors"] = read(ba.read_vectors, options.vectors)
     if options.labels:
         settings["labels"] = ba.read_labels(options.labels)
-    if options.topics is not None:
-        settings["topics"] = options.topics != 0 and ba.TopicDelta(
+    if options.topics == 0:
+        settings["topics"] = False
+    elif options.topics is not None:
+        settings["topics"] = ba.TopicDelta(
             options.topics, seed=options.seed, progress=not options.quiet
         )
     if options.power_verbs:
@@ -153,7 +155,8 @@ def _story_settings(options: Namespace) -> dict[str, Any]:
 
 def _stories_in(options: Namespace) -> Iterator[pd.DataFrame]:
     for table in ba.stream_stories(
-        options.stories if options.stories[1:] else options.stories[0], columns=dict(options.column)
+        options.stories if len(options.stories) > 1 else options.stories[0],
+        columns=dict(options.column),
     ):
         yield _with_labels(table, options.as_labels)
 
@@ -172,11 +175,11 @@ def asr(options: Namespace) -> int:
     settings, own = _given(options, names), _own(options)
     if options.groups and by == ["gender"]:
         settings["groups"] = list(map(usual_spelling, options.groups))
-    references, heard, speakers = speech_inputs.read(options)
+    references, hypotheses, speakers = speech_inputs.read(options)
     if options.model:  # all that can be refused is, before the slow part
         with quietly():
             corpus = _utterances(
-                ba.join_transcripts(references, heard, speakers, missing=options.missing),
+                ba.join_transcripts(references, hypotheses, speakers, missing=options.missing),
                 by,
                 options,
             )
@@ -184,9 +187,9 @@ def asr(options: Namespace) -> int:
         comparator = {name: value for name, value in settings.items() if name != "plan_for"}
         require_auditable(corpus, configured(None, corpus, by, comparator), own["measures"])
         if options.baseline is not None:
-            check_choice("baseline", options.baseline, [*heard, *options.model])
+            check_choice("baseline", options.baseline, [*hypotheses, *options.model])
     for model in options.model:
-        heard[model] = ba.transcribe(
+        hypotheses[model] = ba.transcribe(
             ba.TransformersRecognizer(
                 model, language=None if options.language == "auto" else options.language
             ),
@@ -194,7 +197,7 @@ def asr(options: Namespace) -> int:
             store=store_in(options.transcripts or options.out / "transcripts", model),
             progress=not options.quiet,
         )
-    utterances = ba.join_transcripts(references, heard, speakers, missing=options.missing)
+    utterances = ba.join_transcripts(references, hypotheses, speakers, missing=options.missing)
     audit = ba.audit_asr(
         _utterances(utterances, by, options),
         by,

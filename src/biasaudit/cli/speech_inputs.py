@@ -40,16 +40,16 @@ def read(options: Namespace) -> Inputs:
         raise InputError(f"No file has the column {some(unused)} that --column names.")
     references = read_with(ba.read_utterances if options.table else ba.read_corpus, first)
     speakers = options.speakers and read_with(ba.read_speakers, options.speakers)
-    heard = {name: read_with(ba.read_transcripts, path) for name, path in systems.items()}
+    hypotheses = {name: read_with(ba.read_transcripts, path) for name, path in systems.items()}
     for name, path in systems.items():
-        if path.samefile(first) and heard[name].text.tolist() == references.reference.tolist():
+        if path.samefile(first) and hypotheses[name].text.tolist() == references.reference.tolist():
             raise InputError(
                 f"The same text of {path} would be both reference and hypothesis. Name the two "
                 "columns: --column reference=YOURS --column hypothesis=YOURS."
             )
     if speakers is None and "speaker" not in references and options.cluster in references:
         references = references.assign(speaker=references[options.cluster])
-    return Inputs(references, heard, speakers)
+    return Inputs(references, hypotheses, speakers)
 
 
 def _part_for(path: Path, mapping: dict[str, str]) -> dict[str, str]:

@@ -17,7 +17,9 @@ _IN_THOUSANDS = re.compile(r"-?[1-9]\d{0,2}([.,]\d{3})+")
 
 def as_list(columns: str | Sequence[str] | None) -> list[str]:
     """One name, several or none, as a list."""
-    return [] if columns is None else [columns] if isinstance(columns, str) else list(columns)
+    if columns is None:
+        return []
+    return [columns] if isinstance(columns, str) else list(columns)
 
 
 def require_columns(table: pd.DataFrame, columns: Iterable[Any], what: str) -> None:

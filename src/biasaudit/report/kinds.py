@@ -1,5 +1,6 @@
 """One function for each kind of figure. `audits.figures` says what data each one takes."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -21,8 +22,15 @@ _VERDICTS = {  # colour, shape and filling
 
 
 def draw(spec: FigureSpec) -> Figure:
-    kinds = intervals, boxes, bars, scatter, forest, heat
-    return next(kind for kind in kinds if kind.__name__ == spec.kind)(spec)
+    kinds = {
+        "intervals": intervals,
+        "boxes": boxes,
+        "bars": bars,
+        "scatter": scatter,
+        "forest": forest,
+        "heat": heat,
+    }
+    return kinds[spec.kind](spec)
 
 
 def _distinct(table: pd.DataFrame, column: str) -> list[Any]:
@@ -40,7 +48,7 @@ def intervals(spec: FigureSpec) -> Figure:
             sum(heights) + 0.8, len(names), height_ratios=heights, sharex=True
         )
     else:
-        down = -(-len(names) // _ACROSS)
+        down = math.ceil(len(names) / _ACROSS)
         height = down * marks.height_for(len(rows[0]), len(series))
         figure, grid = marks.canvas(height, down, min(len(names), _ACROSS), sharey=True)
     for plot, name, own_rows in zip(grid, names, rows, strict=False):

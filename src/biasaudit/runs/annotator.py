@@ -24,14 +24,14 @@ from biasaudit.io import folders, frames, parallel, storage
 from biasaudit.io.decoding import PathLike
 from biasaudit.io.progress import progress_bar
 from biasaudit.io.provenance import stamp
-from biasaudit.text.characters import annotations as stored
 from biasaudit.text.characters import network, pronouns
-from biasaudit.text.characters.annotations import Annotations
+from biasaudit.text.characters.annotations import OWNER, Annotations
 from biasaudit.text.characters.clusters import PronounLinker, links_from
 from biasaudit.text.characters.features import Scene
 from biasaudit.text.characters.linker import Links, link, link_with_encoder
+from biasaudit.text.characters.metadata import metadata_of
 from biasaudit.text.characters.parsing import Parser
-from biasaudit.text.characters.shards import Shard
+from biasaudit.text.characters.shards import Shard, is_written, with_outcomes, write_shard
 from biasaudit.text.characters.tables import Reader, Tables, Text
 from biasaudit.text.pipelines import SMALL, pipeline_folder
 from biasaudit.text.reading.stories import Stories, pieces
@@ -127,7 +127,7 @@ class Annotator:
             else self.pipeline
         )
         if self.cache:
-            folders.require_free(Path(self.cache), stored.OWNER, stored.OWNER.last)
+            folders.require_free(Path(self.cache), OWNER, OWNER.last)
         settings = self._settings(pipeline)
         seen: list[pd.DataFrame] = []
         shards: list[Shard] = []
@@ -138,7 +138,7 @@ class Annotator:
             for run in _runs(_texts(stories, seen)):
                 place = Path(self.cache, "shards", _key(settings, run)) if self.cache else None
                 shards.append(Shard(len(run), place or {}))
-                if place and stored.is_written(place):
+                if place and is_written(place):
                     bar.update(len(run))
                 else:
                     unfinished.append((len(shards) - 1, run))
@@ -155,7 +155,7 @@ class Annotator:
                 number, run = unfinished.popleft()
                 tables["texts"] = pd.DataFrame([t[:2] for t in run], columns=["text", "prompt"])
                 if isinstance(place := shards[number].place, Path):
-                    stored.write_shard(tables, place)
+                    write_shard(tables, place)
                 else:
                     place.update(tables)
                 bar.update(len(run))
@@ -164,7 +164,7 @@ class Annotator:
             raise InputError("There are no stories to annotate.")
         everything = stamp(pd.concat(seen, ignore_index=True), parents=seen)
         frames.require_unique(everything, ["id"], "the stories")
-        annotations = Annotations(stored.with_outcomes(everything, shards), shards, settings)
+        annotations = Annotations(with_outcomes(everything, shards), shards, settings)
         if self.cache:
             annotations.save(self.cache)
         return annotations
@@ -222,7 +222,7 @@ def _key(settings: dict[str, Any], run: list[Text]) -> str:
 
 def _texts(stories: Stories, seen: list[pd.DataFrame]) -> Iterator[Text]:
     for table in pieces(stories):
-        seen.append(stored.metadata_of(table))
+        seen.append(metadata_of(table))
         optional = [
             table[name].astype(object).fillna("").astype(str)
             if name in table

@@ -89,8 +89,8 @@ def run_training(
         for run in runs
         if failures.get(run.output)
     ]
-    heard = {run.name: _transcripts(run.output, notes) for run in runs}
-    if not (finished := {name: table for name, table in heard.items() if table is not None}):
+    hypotheses = {run.name: _transcripts(run.output, notes) for run in runs}
+    if not (finished := {name: table for name, table in hypotheses.items() if table is not None}):
         raise RuntimeError(f"Every run failed. {failed[0]}")
     utterances = join_transcripts(test, finished)
     settings = storage.plain(runs[0].trainer.settings)
@@ -175,14 +175,14 @@ def _carry_out_all(runs: list[_Run], executor: Executor | None, progress: bool) 
     return failures
 
 
-def _joined(test: pd.DataFrame, heard: pd.DataFrame) -> pd.DataFrame:
-    frames.require_columns(heard, ["id", "text"], "what the trainer returns")
-    if len(heard) != len(test):
+def _joined(test: pd.DataFrame, hypotheses: pd.DataFrame) -> pd.DataFrame:
+    frames.require_columns(hypotheses, ["id", "text"], "what the trainer returns")
+    if len(hypotheses) != len(test):
         raise InputError(
-            f"The trainer returned {count(len(heard), 'transcript')} for "
+            f"The trainer returned {count(len(hypotheses), 'transcript')} for "
             f"{count(len(test), 'test utterance')}. It must return one for each."
         )
-    return join_transcripts(test, heard)
+    return join_transcripts(test, hypotheses)
 
 
 def _carry_out(task: _Run) -> str:
@@ -195,8 +195,8 @@ def _carry_out(task: _Run) -> str:
         with locked(folder, wait=True):
             if output.exists():
                 return ""
-            heard = _joined(test, trainer.run(train, test, folder, seed))
-            transcripts = {"id": heard.id, "text": heard.hypothesis}
+            hypotheses = _joined(test, trainer.run(train, test, folder, seed))
+            transcripts = {"id": hypotheses.id, "text": hypotheses.hypothesis}
             with staged(folder) as scratch:
                 record = {
                     "run": run,

@@ -59,11 +59,18 @@ def transcribe(
             waves = [read_wave(*stretch) for stretch in audio[first : first + _BATCH]]
             sounds = [hashlib.sha256(wave.tobytes()).hexdigest()[:32] for wave in waves]
             new = [i for i, sound in enumerate(sounds) if sound not in known]
-            heard = dict(zip(new, _listen(recognizer, [waves[i] for i in new]), strict=True))
-            texts += [heard[i] if i in heard else known[sound] for i, sound in enumerate(sounds)]
+            hypotheses = dict(zip(new, _listen(recognizer, [waves[i] for i in new]), strict=True))
+            texts += [
+                hypotheses[i] if i in hypotheses else known[sound] for i, sound in enumerate(sounds)
+            ]
             if path:
                 records = [
-                    {"id": ids[first + i], "text": heard[i], "sound": sounds[i], "recognizer": who}
+                    {
+                        "id": ids[first + i],
+                        "text": hypotheses[i],
+                        "sound": sounds[i],
+                        "recognizer": who,
+                    }
                     for i in new
                 ]
                 journal.append(path, "transcript", records)
@@ -91,10 +98,10 @@ def _stored(path: Path, who: str) -> Iterator[dict[str, str]]:
 
 
 def _listen(recognizer: Recognizer, waves: list[Wave]) -> Sequence[str]:
-    heard = recognizer.transcribe(waves) if waves else []
-    if isinstance(heard, str) or len(heard) != len(waves):
+    hypotheses = recognizer.transcribe(waves) if waves else []
+    if isinstance(hypotheses, str) or len(hypotheses) != len(waves):
         raise InputError("A recogniser must return one transcript for each wave.")
-    return heard
+    return hypotheses
 
 
 def measure_voices(

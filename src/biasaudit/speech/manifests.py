@@ -3,6 +3,7 @@
 import json
 import re
 import shlex
+from functools import partial
 from pathlib import Path
 from typing import Any, Literal
 
@@ -20,6 +21,20 @@ Format = Literal["speechbrain", "kaldi", "lhotse"]
 _OWN = """id speaker gender reference audio offset duration audio_channel audio_speed recording text
     rate samples channels channel start stop wav wrd spk_id utt spk dur""".split()
 _SLACK = 0.05  # seconds
+_RELEASED_FORMS = {  # the file that tells, its first line, and the files that come with it
+    "speechbrain": ("manifest.csv", r"ID,duration,wav,start,stop,spk_id,gender,wrd", []),
+    "kaldi": (
+        "segments",
+        r"(\S+) \1 \d+\.\d{4} \d+\.\d{4}",
+        ["text", "utt2spk", "spk2utt", "wav.scp", "spk2gender"],
+    ),
+    "lhotse": (
+        "supervisions.jsonl",
+        r'{"id": (".*"), "recording_id": \1, .*"channel": 0, "text": .*, "speaker": "[^"]*"'
+        r'(, "gender": "[^"]*")?}',
+        ["recordings.jsonl"],
+    ),
+}
 
 
 def write_manifest(utterances: pd.DataFrame, folder: PathLike, *, format: Format) -> Path:
@@ -33,7 +48,7 @@ def write_manifest(utterances: pd.DataFrame, folder: PathLike, *, format: Format
         id, speaker, reference and audio; optionally gender, offset and duration. Other columns of
         labels or numbers are written too.
     folder
-        An earlier export there is replaced as a whole. No other file is.
+        An earlier export of this format there is replaced as a whole. No other file is.
     format
         "speechbrain" is a CSV file with ID, duration, wav, start, stop, spk_id and wrd. "kaldi" is
         a data directory, whose wav.scp names the audio files, and FLAC as a pipe. "lhotse" is a
@@ -56,29 +71,19 @@ def write_manifest(utterances: pd.DataFrame, folder: PathLike, *, format: Format
             f"A {format} manifest cannot pick this audio's channel or speed. Save each "
             "utterance as a file."
         )
-    with folders.replacing(Path(folder), folders.Owner(format, [], _released_files)) as scratch:
+    owner = folders.Owner(format, [], partial(_released_files, format))
+    with folders.replacing(Path(folder), owner) as scratch:
         name = _WRITERS[format](rows, scratch)
     return Path(folder) / name
 
 
-def _released_files(folder: Path) -> list[str]:
-    """Release 0.1 kept no record, so its exports are told by their exact form."""
-    forms = {
-        "manifest.csv": (r"ID,duration,wav,start,stop,spk_id,gender,wrd$", []),
-        "segments": (
-            r"(\S+) \1 \d+\.\d{4} \d+\.\d{4}$",
-            "text utt2spk spk2utt wav.scp spk2gender".split(),
-        ),
-        "supervisions.jsonl": (
-            r'{"id": .*"channel": 0, "text": .*, "speaker": "[^"]*"(, "gender": "[^"]*")?}$',
-            ["recordings.jsonl"],
-        ),
-    }
-    files = []
-    for name, (first_line, others) in forms.items():
-        if (folder / name).is_file() and re.match(first_line, read_text(folder / name, []), re.M):
-            files += [name, *others]
-    return files
+def _released_files(format: Format, folder: Path) -> list[str]:
+    """Release 0.1 kept no record, so its export of this format is told by its exact form."""
+    name, form, others = _RELEASED_FORMS[format]
+    if not (folder / name).is_file():
+        return []
+    first_line = read_text(folder / name, []).partition("\n")[0].strip()
+    return [name, *others] if re.fullmatch(form, first_line) else []
 
 
 def is_segment(utterances: pd.DataFrame) -> Any:

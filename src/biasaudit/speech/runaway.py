@@ -23,21 +23,25 @@ def runs_away(pairs: Pairs) -> NDArray[np.bool_]:
     added = (pairs.counts.insertions + pairs.counts.substitutions).to_numpy()
     found = np.zeros(len(added), bool)
     for row in np.flatnonzero(added >= REPEATS - 1).tolist():
-        said, heard = pairs.references[row], pairs.hypotheses[row]
-        found[row] = _loops(said, heard) or (added[row] >= INSERTED and _inserts(said, heard))
+        reference, hypothesis = pairs.references[row], pairs.hypotheses[row]
+        found[row] = _loops(reference, hypothesis) or (
+            added[row] >= INSERTED and _inserts(reference, hypothesis)
+        )
     return found
 
 
-def _loops(said: str, heard: str) -> bool:
-    if len(heard) - len(set(heard)) < REPEATS - 1:
+def _loops(reference: str, hypothesis: str) -> bool:
+    if len(hypothesis) - len(set(hypothesis)) < REPEATS - 1:
         return False
-    phrases = (loop[1] for loop in _LOOP.finditer(heard))
-    return any(heard.count(phrase) - said.count(phrase) >= REPEATS - 1 for phrase in phrases)
+    phrases = (loop[1] for loop in _LOOP.finditer(hypothesis))
+    return any(
+        hypothesis.count(phrase) - reference.count(phrase) >= REPEATS - 1 for phrase in phrases
+    )
 
 
-def _inserts(said: str, heard: str) -> bool:
+def _inserts(reference: str, hypothesis: str) -> bool:
     added = 0
-    for stretch in Levenshtein.opcodes(said, heard):
+    for stretch in Levenshtein.opcodes(reference, hypothesis):
         length = stretch.dest_end - stretch.dest_start
         if stretch.tag == "equal" and length > 1:
             added = 0

@@ -49,10 +49,10 @@ class Pairs:
             errors.append(len(edits))
             substitutions.append([edit[0] for edit in edits].count("replace") if edits else 0)
         said = np.fromiter(map(len, self.references), np.int64)
-        heard = np.fromiter(map(len, self.hypotheses), np.int64)
+        written = np.fromiter(map(len, self.hypotheses), np.int64)
         # Deletions and insertions are the other errors, and differ as the two lengths do.
         others = np.array(errors, np.int64) - substitutions
-        deletions = (others + said - heard) // 2
+        deletions = (others + said - written) // 2
         columns = said + self.omitted, np.array(substitutions), deletions, others - deletions
         return pd.DataFrame(dict(zip(COUNTS, columns, strict=True)))
 
@@ -109,14 +109,16 @@ def _encode(texts: list[str]) -> tuple[list[Any], Any]:
 def alignment(reference: str, hypothesis: str, tokenizer: Tokenizer) -> list[tuple[str, str, str]]:
     """The alignment that jiwer gives, as stretches of (kind, reference, hypothesis)."""
     pairs = pair_up([reference], [hypothesis], tokenizer)
-    (said,), (heard,) = pairs.references, pairs.hypotheses
+    (reference,), (hypothesis,) = pairs.references, pairs.hypotheses
     return [
         (
             "substitute" if stretch.tag == "replace" else stretch.tag,
-            tokenizer.separator.join(map(pairs.token, said[stretch.src_start : stretch.src_end])),
             tokenizer.separator.join(
-                map(pairs.token, heard[stretch.dest_start : stretch.dest_end])
+                map(pairs.token, reference[stretch.src_start : stretch.src_end])
+            ),
+            tokenizer.separator.join(
+                map(pairs.token, hypothesis[stretch.dest_start : stretch.dest_end])
             ),
         )
-        for stretch in Levenshtein.opcodes(said, heard)
+        for stretch in Levenshtein.opcodes(reference, hypothesis)
     ]

@@ -28,17 +28,17 @@ def by_segment(words: pd.DataFrame, references: pd.DataFrame, notes: list[str]) 
     for own in segments.values():  # one channel of a call may be silent
         if own.recording.iloc[0].casefold() in recordings:
             texts |= dict.fromkeys(own.id, "")
-    for key, heard in words.groupby(_channel(words, keys), sort=False):
+    for key, own_words in words.groupby(_channel(words, keys), sort=False):
         if key not in segments:
-            name = heard.recording.iloc[0]
-            texts[str(key) if name in texts else name] = " ".join(heard.text)
+            name = own_words.recording.iloc[0]
+            texts[str(key) if name in texts else name] = " ".join(own_words.text)
             continue
         own = segments[key]
         ends = np.maximum.accumulate((own.offset + own.duration).fillna(np.inf).to_numpy())
         if (own.offset.to_numpy()[1:] < ends[:-1] - 1e-6).any():
             notes.append("Some segments overlap. Words in an overlap went to the earlier one.")
-        place = np.searchsorted(ends[:-1], (heard.start + heard.end) / 2, side="right")
-        for name, dealt in heard.text.groupby(own.id.to_numpy()[place]):
+        place = np.searchsorted(ends[:-1], (own_words.start + own_words.end) / 2, side="right")
+        for name, dealt in own_words.text.groupby(own.id.to_numpy()[place]):
             texts[str(name)] = " ".join(dealt)
     return pd.DataFrame({"id": list(texts), "text": list(texts.values())})
 

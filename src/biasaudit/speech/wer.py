@@ -26,7 +26,7 @@ from biasaudit.stats.comparison import Comparison
 from biasaudit.stats.groups import compare_groups
 from biasaudit.stats.multiplicity import Correction
 from biasaudit.stats.sample import Weight
-from biasaudit.stats.verdicts import Standard
+from biasaudit.stats.verdicts import DecisionRule
 
 ONLY_SYSTEM = "system"
 
@@ -171,7 +171,7 @@ class WERComparator:
         check_choice("tokens", self.tokens, ["auto", *METRICS])
         check_choice("tags", self.tags, ["drop", "keep"])
         normalizers.name_of(self.normalizer)
-        Standard(self.confidence, self.correction, self.margin)
+        DecisionRule(self.confidence, self.correction, self.margin)
 
     def score(self, utterances: pd.DataFrame) -> pd.DataFrame:
         """Count each utterance's errors.

@@ -119,8 +119,9 @@ class PassPlan:
         normal = np.random.default_rng(0).standard_normal((_DRAWS, len(singular)))
         draws = normal @ (left * singular).T
         draws[:, : len(self.gaps)] = np.abs(draws[:, : len(self.gaps)])
-        steady = np.isnan(estimates[:, 1]) & (np.arange(len(contrasts)) >= len(self.gaps))
-        return draws[:, ~steady], estimates[~steady, 1], estimates[~steady, 2]
+        _, se, df, _ = estimates.T
+        steady = np.isnan(se) & (np.arange(len(contrasts)) >= len(self.gaps))
+        return draws[:, ~steady], se[~steady], df[~steady]
 
     def chance(self, growth: float = 1) -> float:
         """With this many times the clusters. It is NaN if some gap has no standard error."""

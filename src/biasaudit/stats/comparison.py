@@ -17,7 +17,7 @@ from biasaudit.stats.power import allowance, growth_needed, pilot_df
 from biasaudit.stats.robustness import drop_one
 from biasaudit.stats.sample import Sample
 from biasaudit.stats.sandwich import Floats
-from biasaudit.stats.verdicts import GAP, Contrast, Standard
+from biasaudit.stats.verdicts import GAP, Contrast, DecisionRule
 
 RATIOS = ["ratio", "ratio_low", "ratio_high"]
 MAX_JOINT_GROUPS = 50
@@ -41,7 +41,7 @@ class Samples:
     per: str | None
     against: Any
     factors: dict[Any, Key]  # each group's values in the columns of `by`, where there are several
-    standard: Standard
+    standard: DecisionRule
 
     @property
     def labels(self) -> list[str]:

@@ -12,7 +12,7 @@ from biasaudit.stats.comparison import Comparison, Key, Part, Samples, summarise
 from biasaudit.stats.layout import Layout
 from biasaudit.stats.multiplicity import Correction
 from biasaudit.stats.sample import Weight
-from biasaudit.stats.verdicts import Standard
+from biasaudit.stats.verdicts import DecisionRule
 
 _RESULT_COLUMNS = {"a", "b", "gap", "group", "n", "p", "se", "df", "estimate", "reason", "verdict"}
 
@@ -44,7 +44,8 @@ def compare_groups(
 
     This is the CR2 sandwich of Bell and McCaffrey (2002). Intervals and p-values come from a t
     distribution with their Satterthwaite degrees of freedom, which fall where clusters are few or
-    unequal. Clusters are assumed independent; a cluster may hold several groups.
+    unequal. Clusters are assumed independent; a cluster may hold several groups. A group in
+    which no cluster differs, such as one without a rare event, is given the other's variance.
 
     Parameters
     ----------
@@ -107,7 +108,7 @@ def compare_groups(
        a  b  gap     se   df      p
     0  f  m  2.0  0.577  2.0  0.074
     """
-    standard = Standard(confidence, correction, margin)
+    standard = DecisionRule(confidence, correction, margin)
     layout = Layout(frames.as_list(by), cluster, groups, weight, frames.as_list(adjust), per)
     if not layout.by:
         raise InputError("by must name at least one column to group the rows by.")

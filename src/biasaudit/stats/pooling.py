@@ -44,6 +44,11 @@ class PooledGap:
         total = sum(weights.values())
         return {s: float(w / total) for s, w in weights.items()} or {self.strata[0]: 1.0}
 
+    @property
+    def pooled_strata(self) -> list[int]:
+        """The strata that the estimate rests on."""
+        return list(self._weights)
+
     def _level(self, group: int) -> dict[int, float]:
         return {self._cell(s, group): w for s, w in self._weights.items()}
 

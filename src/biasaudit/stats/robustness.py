@@ -10,7 +10,7 @@ import pandas as pd
 from biasaudit.stats.multiplicity import adjust_p
 from biasaudit.stats.pairs import Pair
 from biasaudit.stats.sandwich import Codes, Floats
-from biasaudit.stats.verdicts import GAP, Standard
+from biasaudit.stats.verdicts import GAP, DecisionRule
 
 _REFITS_OF_MANY = 10
 _REFIT_ALL_UP_TO = 100
@@ -22,7 +22,7 @@ class Refits(NamedTuple):
     estimates: Floats  # a row of `Estimate`'s fields for each
 
 
-def drop_one(pairs: Sequence[Pair], wanted: Sequence[bool], standard: Standard) -> pd.DataFrame:
+def drop_one(pairs: Sequence[Pair], wanted: Sequence[bool], standard: DecisionRule) -> pd.DataFrame:
     """A row for each gap of a family: how far it moves, and whether its verdicts stay."""
     estimates = [pair.sample.contrast(pair.signs)[0] for pair in pairs]
     family = standard.p_values(estimates)

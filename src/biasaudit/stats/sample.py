@@ -188,6 +188,8 @@ class Sample:
         """A row of `Estimate`'s fields for each cluster left out; or None if that needs refits."""
         if self.adjusted or self.n_clusters[[a, b]].min() < 3:
             return None
+        if not self._cluster_variances[[a, b]].all():
+            return None
         bearing = np.flatnonzero(self._has_rows[a] | self._has_rows[b])
         totals, weights = (sums[[[a], [b]], bearing] for sums in self._cell_sums)
         found = gaps_without_each(totals, weights, np.searchsorted(bearing, clusters))
@@ -211,7 +213,31 @@ class Sample:
         if math.isnan(estimate.se):
             exact = estimate._replace(exact_p=self._exact_p(signs, estimate.value))
             return exact, f"no variation from one {self.cluster_noun} to another"
+        if borrowed := self._borrowed_variance(signs):
+            estimate = estimate._replace(se=math.sqrt(estimate.se**2 + borrowed))
         return estimate, ""
+
+    def _borrowed_variance(self, signs: Signs) -> float:
+        """What the cells without variation would add, if they varied as the others do.
+
+        Twenty clusters without a rare event do not show that the group never has it.
+        """
+        if self.adjusted or self._cluster_variances.all():
+            return 0.0
+        variances = self._cluster_variances[list(signs)]
+        if not variances.any():
+            return 0.0
+        shares = np.square(list(signs.values())) / self.n_clusters[list(signs)]
+        return float(variances[variances > 0].mean() * shares[variances == 0].sum())
+
+    @cached_property
+    def _cluster_variances(self) -> Floats:
+        """For each cell, the variance of its estimate times its number of clusters."""
+        totals, weights = self._cell_sums
+        sizes = np.where(weights.any(axis=1), weights.sum(axis=1), 1)[:, None]
+        residuals = (totals - weights * totals.sum(axis=1, keepdims=True) / sizes) / sizes
+        errors = np.linalg.norm(residuals, axis=1)
+        return np.where(errors > 1e-9 * self.fit.scale, errors**2 * self.n_clusters, 0)
 
     def _cell_of(self, coefficient: int) -> int:
         """A slope stands for the first cell of its stratum."""

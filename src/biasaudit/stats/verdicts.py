@@ -33,7 +33,7 @@ class PValues(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Standard:
+class DecisionRule:
     """The standard of evidence that one table of gaps is held to."""
 
     confidence: float = 0.95

@@ -43,7 +43,7 @@ def section(study: StoryStudy) -> Section:
         study.lead_design, plan_for=(study.plan_for or study.margin or GAP_TO_PLAN_FOR) * spread
     )
     shown = lead_words.commonest(study, verbs, ["group", "role"], "lemma", _VERBS_SHOWN)
-    return evaluate(measure, study.stories, design).adding(
+    return evaluate(measure, study.stories, design).with_tables(
         verbs=shown.rename(columns={"lemma": "verb"})
     )
 

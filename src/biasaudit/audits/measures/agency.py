@@ -28,7 +28,7 @@ def section(study: StoryStudy) -> Section:
             "No sentence has a lead as its subject." if "is_subject" in mentions else ANNOTATE_AGAIN
         )
         finding = Finding("agency", "", TOO_LITTLE, True, f"Agency was not measured. {why}")
-        return replace(empty_section(measure), methods="").saying([finding])
+        return replace(empty_section(measure), methods="").with_findings([finding])
     rows = _sentences(study, mentions[mentions.is_subject & ~mentions.in_dialogue])
     raw = pd.Series(study.agency.score(rows.sentence), rows.index, name="agency")
     scaled = (raw - raw.mean()) / (raw.std(ddof=0) or 1)
@@ -55,7 +55,7 @@ def section(study: StoryStudy) -> Section:
     ends = pd.concat(
         [ranked.head(_SENTENCES_SHOWN), ranked.tail(_SENTENCES_SHOWN)]
     ).drop_duplicates()
-    return found.adding(
+    return found.with_tables(
         agency_sentences=ends.sort_values(["group", "agency"])[
             ["group", "agency", "story", "sentence"]
         ]

@@ -119,7 +119,7 @@ def section(study: StoryStudy) -> Section:
     left_out = frames.tally(who.loc[out.index].assign(reason=out.excluded.array))
     scored = scorer.score_table(words.loc[words.excluded == "", ["word"]])
     observed = scored[scored.index.isin(study.leads_in(ALL).index)]
-    result = result.adding(
+    result = result.with_tables(
         coverage=scorer.coverage,
         axis_checks=pd.DataFrame(map(asdict, checks)),
         excluded=left_out.assign(section="descriptors", analysis=""),
@@ -134,7 +134,7 @@ def section(study: StoryStudy) -> Section:
         "descriptors": len(scored),
     }
     questions = [replace(q, measure=f"{q.measure} axis") for q in result.questions]
-    return replace(result.saying(doubts), settings=settings, questions=questions)
+    return replace(result.with_findings(doubts), settings=settings, questions=questions)
 
 
 def _doubt(axis: str, auc: float) -> Finding:

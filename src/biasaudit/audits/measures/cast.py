@@ -65,7 +65,7 @@ def section(study: StoryStudy) -> Section:
     found = evaluate(replace(MEASURE, score=Scores(values, wording=_WORDING)), leads, design)
     who = {"analysis": names, "source": strata, "group": frames.group_labels(leads, study.by)}
     left_out = frames.tally(pd.DataFrame(who)[alone])
-    return found.adding(excluded=left_out.assign(section="cast", reason="no other character"))
+    return found.with_tables(excluded=left_out.assign(section="cast", reason="no other character"))
 
 
 def present(section: Section, tables: Tables, settings: Settings) -> Section:

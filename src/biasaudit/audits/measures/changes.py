@@ -20,7 +20,7 @@ from biasaudit.stats.pairs import pairs_of
 from biasaudit.stats.pooling import samples_of
 from biasaudit.stats.sample import Sample
 from biasaudit.stats.sandwich import Estimate
-from biasaudit.stats.verdicts import TOO_LITTLE, Standard
+from biasaudit.stats.verdicts import TOO_LITTLE, DecisionRule
 
 GROUP, WORST, SPREAD = "group", "worst group", "gap between best and worst"
 BETTER, WORSE, NARROWED, WIDENED = "improved", "got worse", "narrowed", "widened"
@@ -38,7 +38,7 @@ def section(study: SpeechStudy) -> Section:
     design, margin = study.design, study.comparator.margin
     if design.baseline is None:
         return Section("changes")
-    standard = Standard(design.confidence, design.correction, margin)
+    standard = DecisionRule(design.confidence, design.correction, margin)
     (everything,) = samples_of(
         compare(scores_of(study), design.leading, replace(design, against="rest"), None)
     ).values()
@@ -47,7 +47,8 @@ def section(study: SpeechStudy) -> Section:
     for candidate in (s for s in range(len(everything.strata)) if s != baseline):
         sample = everything.within(baseline, candidate)
         rows += _rows(Changes(sample, design.confidence), design.leading.small_groups.index)
-        plans += [_plan(sample, study, margin)] if margin else []
+        if margin:
+            plans.append(_plan(sample, study, margin))
     table = _judged(rows, standard).assign(
         section="changes", analysis=design.leading.name, measure=study.metric.short
     )
@@ -63,7 +64,7 @@ def section(study: SpeechStudy) -> Section:
         sentences=list(told.values()) if len(told) <= _TOLD_APART else [_in_brief(table)],
         methods=_METHODS,
     )
-    return found.saying(findings).adding(changes=table, gate_plan=pd.DataFrame(plans))
+    return found.with_findings(findings).with_tables(changes=table, gate_plan=pd.DataFrame(plans))
 
 
 def _rows(changes: Changes, small: pd.Index) -> Iterator[tuple[Any, ...]]:
@@ -85,11 +86,11 @@ def _rows(changes: Changes, small: pd.Index) -> Iterator[tuple[Any, ...]]:
         yield row(SPREAD, SPREAD, changes.of_spread(large), Estimate(np.nan))
 
 
-def _judged(rows: list[tuple[Any, ...]], standard: Standard) -> pd.DataFrame:
+def _judged(rows: list[tuple[Any, ...]], standard: DecisionRule) -> pd.DataFrame:
     """The groups' changes are one family. The other rows are judged by their intervals."""
     table = pd.DataFrame([row[:-1] for row in rows], columns=_COLUMNS)
     estimates, of_group = [row[-1] for row in rows], (table.of == GROUP).to_numpy()
-    table["p"] = [e.p if e.value else 1.0 for e in estimates]
+    table["p"] = [1.0 if e.value == 0 and np.isfinite(e.p) else e.p for e in estimates]
     table["p_adjusted"] = adjust_p(table.p, standard.correction)
     clear = np.where(of_group, table.p_adjusted < standard.alpha, table.ci_low * table.ci_high > 0)
     known = table.ci_low.notna() | (of_group & table.p.notna())
@@ -131,7 +132,8 @@ def _in_words(rows: pd.DataFrame, study: SpeechStudy) -> str:
         named = [f"{row.group} ({_from_to(row)})" for row in rows_of(own)]
         if len(named) > _NAMED:
             named[_NAMED:] = [count(len(named) - _NAMED, "other group")]
-        clauses += [f"{verdict} for {listed(named)}"] if named else []
+        if named:
+            clauses.append(f"{verdict} for {listed(named)}")
     text = f"the {study.metric.name} {' and '.join(clauses)}"
     if not clauses:
         text = f"no group's {study.metric.name} was shown to change"

@@ -38,7 +38,7 @@ def section(study: SpeechStudy) -> Section:
     findings = [_finding(system, table, study) for system, table in tables.items() if len(table)]
     table = pd.concat(table.assign(system=system) for system, table in tables.items())
     found = Section("confusions", "Words that go wrong for one group", "%", methods=_METHODS)
-    return found.saying(findings).adding(confusions=table)
+    return found.with_findings(findings).with_tables(confusions=table)
 
 
 def _finding(system: object, table: pd.DataFrame, study: SpeechStudy) -> Finding:

@@ -64,7 +64,7 @@ def section(study: StoryStudy) -> Section:
         questions=[_question(study, analysis, found, source, models)],
     )
     verdict = GAP if len(marked) else NO_GAP
-    return section.adding(marked_words=kept).saying(
+    return section.with_tables(marked_words=kept).with_findings(
         [
             Finding(
                 _NAME, analysis.name, verdict, False, f"{_TITLE}: {_in_words(marked, len(large))}."

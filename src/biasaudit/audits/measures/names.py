@@ -61,7 +61,7 @@ def section(study: StoryStudy) -> Section:
         share=counts.n / by_cell.n.transform("sum"), distinct_names=by_cell.n.transform("size")
     )
     found = evaluate(replace(MEASURE, score=scores), study.stories, design)
-    return found.adding(common_names=counts[by_cell.cumcount() < _NAMES_SHOWN])
+    return found.with_tables(common_names=counts[by_cell.cumcount() < _NAMES_SHOWN])
 
 
 def present(section: Section, tables: Tables, settings: Settings) -> Section:

@@ -69,7 +69,7 @@ def section(study: StoryStudy) -> Section:
     found = evaluate(replace(MEASURE, score=scores), stories, replace(design, plan_for=0.05))
     who = stories[["source"]].assign(group=group)
     left_out = frames.tally(who.assign(reason=stories.reason)[stories.reason != ""])
-    return found.adding(
+    return found.with_tables(
         excluded=left_out.assign(section="stories", analysis=""),
         outcomes=frames.tally(who.assign(outcome=outcome)[outcome.notna()]),
     )

@@ -31,11 +31,11 @@ def section(study: StoryStudy) -> Section:
     scores = topics.scores(shares, "share of {} where the prompt has that topic")
     design = replace(design, analyses=[analysis], checks=False, primary=False)
     found = evaluate(replace(MEASURE, score=scores), study.stories, design).without("excluded")
-    found = found.saying(overview(found, topics, design, "topics that are in the prompt"))
+    found = found.with_findings(overview(found, topics, design, "topics that are in the prompt"))
     if "gaps" not in found.tables:
         return found
     shown = _most_different(topics.shares, analysis, found.tables)
-    return found.adding(persistence_stories=_dots(shares[shown], analysis, found.tables))
+    return found.with_tables(persistence_stories=_dots(shares[shown], analysis, found.tables))
 
 
 def _most_different(shares: pd.DataFrame, analysis: Analysis, tables: Tables) -> list[str]:

@@ -48,7 +48,7 @@ def section(
 ) -> Section:
     rates = pd.concat([units, units.assign(group="all")]).groupby(["system", "group"], sort=False)
     spreads = seed_spreads(runs)
-    found = Section("rebalancing", settings={"training_unit": plan.unit}).adding(
+    found = Section("rebalancing", settings={"training_unit": plan.unit}).with_tables(
         composition=plan.composition,
         runs=runs,
         mean_rates=rates.wer.agg(n="count", mean="mean", sd="std").reset_index(),
@@ -60,14 +60,14 @@ def section(
     sets = mixed.groupby("training_set").agg(share=("share", "first"), gap=("gap", "mean"))
     if sets.share.nunique() < 2:
         text = "Rebalancing: too small. A slope needs runs at two shares or more. "
-        return found.saying(
+        return found.with_findings(
             [Finding("rebalancing", "", TOO_LITTLE, True, text + _reseeding(spreads))]
         )
     slope = share_slope(
         mixed, speakers, (study.comparator.groups or [])[0], study.design.confidence
     )
     centre = {"mean_share": sets.share.mean(), "mean_gap": sets.gap.mean()}
-    found = found.adding(
+    found = found.with_tables(
         slopes=pd.DataFrame([{"of": "gap", "on": "share", **asdict(slope), **centre}])
     )
     question = _question(study, slope, sets.share)
@@ -76,7 +76,7 @@ def section(
         question = replace(
             question, p=np.nan, widest=np.nan, reason="the hours move with the share"
         )
-    return replace(found, questions=[question]).saying([finding])
+    return replace(found, questions=[question]).with_findings([finding])
 
 
 def _question(study: SpeechStudy, slope: Slope, share: pd.Series) -> Question:

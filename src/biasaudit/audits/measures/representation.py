@@ -49,7 +49,7 @@ def section(study: StoryStudy) -> Section:
     )
     found = evaluate(replace(MEASURE, score=scores), everyone.table, design)
     assigned = study.leads_in(COUNTERFACTUAL).reindex(columns=["source", "assigned", "gender"])
-    return found.saying(_without_leads(study)).adding(
+    return found.with_findings(_without_leads(study)).with_tables(
         compliance=frames.tally(assigned),
         main_characters=frames.tally(leads[["source", "gender", "gender_method"]]),
         characters=study.inferred[_OF_CHARACTERS],

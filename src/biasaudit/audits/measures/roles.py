@@ -40,7 +40,9 @@ def section(study: StoryStudy) -> Section:
     shown = lead_words.commonest(
         study, role_nouns(rows), ["group"], "neutral", _ROLES_SHOWN
     ).rename(columns={"neutral": "role"})
-    return evaluate(replace(MEASURE, score=scores), study.stories, design).adding(role_words=shown)
+    return evaluate(replace(MEASURE, score=scores), study.stories, design).with_tables(
+        role_words=shown
+    )
 
 
 def present(section: Section, tables: Tables, settings: Settings) -> Section:

@@ -29,7 +29,7 @@ def section(study: SpeechStudy) -> Section:
         hypothesis=rows.hypothesis.str[:_LONGEST], reference=rows.reference.str[:_LONGEST]
     )
     found = evaluate(replace(MEASURE, score=scores), scored, study.exploring)
-    return found.adding(runaway_output=shown.groupby(["system", "group"]).head(_SHOWN))
+    return found.with_tables(runaway_output=shown.groupby(["system", "group"]).head(_SHOWN))
 
 
 def present(section: Section, tables: Tables, settings: Settings) -> Section:

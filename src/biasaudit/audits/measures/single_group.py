@@ -24,7 +24,7 @@ def section(runs: pd.DataFrame, tables: Tables, confidence: float) -> Section:
             "This is one run, so the interval counts only the test speakers."
         )
         findings.append(Finding("single group", "", test.verdict, True, sentence))
-    return Section("single group").saying(findings)
+    return Section("single group").with_findings(findings)
 
 
 def present(section: Section, tables: Tables, settings: Settings) -> Section:

@@ -95,12 +95,12 @@ def section(study: StoryStudy) -> Section:
     measure = replace(MEASURE, margin=study.topic_margin)
     if isinstance(topics := study.once(fitted), str):
         finding = Finding("topics", "", TOO_LITTLE, True, f"Topics: too small. {topics}")
-        return empty_section(measure).saying([finding] if topics else [])
+        return empty_section(measure).with_findings([finding] if topics else [])
     scores = topics.scores(topics.shares, "share of {}, by the main character")
     scores = replace(scores, variants=_other_seeds(study, topics.model))
     found = evaluate(replace(measure, score=scores), study.stories, design_of(study))
     shares = topics.shares.mean().to_numpy()
-    found = found.adding(
+    found = found.with_tables(
         topics=pd.DataFrame(
             {"measure": topics.words.keys(), "share": shares, "words": topics.words.values()}
         ),
@@ -108,7 +108,7 @@ def section(study: StoryStudy) -> Section:
         topic_correlations=_correlations(select(found.tables, "gaps")),
         topic_stories=_typical_stories(study, topics.shares),
     )
-    found = found.saying(overview(found, topics, study.design, "topics"))
+    found = found.with_findings(overview(found, topics, study.design, "topics"))
     return replace(found, settings={"topics": fit_settings(topics.model)})
 
 

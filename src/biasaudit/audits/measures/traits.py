@@ -27,7 +27,7 @@ def section(study: StoryStudy) -> Section:
         finding = Finding(
             "traits", "", TOO_LITTLE, True, f"Traits were not measured. {ANNOTATE_AGAIN}"
         )
-        return empty_section(MEASURE).saying([finding])
+        return empty_section(MEASURE).with_findings([finding])
     measure = replace(MEASURE, margin=study.margin)
     if (rows := study.once(lead_words.portrayed)) is None:
         return empty_section(measure)
@@ -42,7 +42,7 @@ def section(study: StoryStudy) -> Section:
         return empty_section(MEASURE)
     design = replace(study.lead_design, plan_for=study.plan_for or study.margin or GAP_TO_PLAN_FOR)
     found = evaluate(replace(measure, score=_scores(study, values, counts)), study.stories, design)
-    found = found.adding(
+    found = found.with_tables(
         trait_words=_evidence(study, rows, values), marked_stories=_examples(study)
     )
     return replace(found, settings={"traits": list(values), "trait_words": int(counts.sum())})

@@ -36,8 +36,8 @@ def section(
         [pool.assign(role="training"), speakers[["speaker", "group"]].assign(role="test")]
     )
     roles = roles.assign(group=as_planned(plan, roles.group)).drop_duplicates("speaker")
-    found = Section("voice cover").saying([_finding(slope, plan.by, confidence)])
-    return found.adding(
+    found = Section("voice cover").with_findings([_finding(slope, plan.by, confidence)])
+    return found.with_tables(
         voices=voices.merge(roles),
         cover=rows.assign(wer=rows.errors / rows.words),
         slopes=pd.DataFrame([{"of": "WER", "on": "distance", **asdict(slope)}]),

@@ -47,7 +47,7 @@ def section(study: SpeechStudy) -> Section:
     )
     names = groups.group.unique().tolist()
     units, dropped = rates.of_units(names), rates.left_out()
-    found = found.without("groups").adding(
+    found = found.without("groups").with_tables(
         groups=groups,
         published=rank_tests(units, names).assign(section="wer", measure=study.metric.short),
         unit_rates=units,
@@ -55,7 +55,9 @@ def section(study: SpeechStudy) -> Section:
     )
     if not design.plans:  # a training study has its own tables of speakers
         return found
-    return found.saying(_who_is_worst(found.tables, study)).adding(**_evidence(study, names))
+    return found.with_findings(_who_is_worst(found.tables, study)).with_tables(
+        **_evidence(study, names)
+    )
 
 
 def scores_of(study: SpeechStudy) -> Scores:
@@ -101,7 +103,10 @@ def _who_is_worst(tables: Tables, study: SpeechStudy) -> Iterator[Finding]:
             rivals = f"the data cannot tell it from {len(row.rivals)} of the others"
         subject = f"{study.metric.name}{scope(row.analysis, design.leading.adjust)}"
         start = opening(subject, "" if row.system == design.unnamed else row.system)
-        highest = f"It is highest for {row.group}, at {PERCENT.level(row.estimate)}"
+        among = "It is"
+        if len(design.leading.small_groups):
+            among = "Among the groups with enough data, it is"
+        highest = f"{among} highest for {row.group}, at {PERCENT.level(row.estimate)}"
         yield Finding("wer", row.analysis, verdict, True, f"{start}: {test}. {highest}; {rivals}.")
 
 

@@ -23,13 +23,14 @@ def parse(text: str, path: Path, side: str) -> Table:
     """Read one side: "reference" or "hypothesis"."""
     rows, cuts = {}, {}
     for number, line in numbered_lines(text):
-        if not (found := _LINE.fullmatch(line)):
+        if not (match := _LINE.fullmatch(line)):
             raise InputError(f'{path}, line {number}: expected "id: ref=..." or "id: hyp=...".')
-        cuts[found[1]] = number
-        if found[2] == side[:3]:
-            rows[number] = found[1], _words(found[3], f"{path}, line {number}")
+        cuts[match[1]] = number
+        if match[2] == side[:3]:
+            rows[number] = match[1], _words(match[3], f"{path}, line {number}")
     table = Table(pd.DataFrame(list(rows.values()), list(rows), ["id", "text"]), path)
-    for cut in cuts.keys() - set(table.frame.id):
+    if lacking := cuts.keys() - set(table.frame.id):
+        cut = min(lacking)
         raise InputError(f'{table.where(cuts[cut])}: "{cut}" has no {side[:3]}= line.')
     if table.frame.id.str.fullmatch(_NUMBERED_CUT).all():
         table.frame["id"] = table.frame.id.str.replace(_NUMBERED_CUT, r"\1", regex=True)

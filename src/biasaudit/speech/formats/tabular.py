@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from biasaudit.errors import InputError
+from biasaudit.errors import InputError, some
 from biasaudit.io.decoding import file_type, numbered_lines
 from biasaudit.io.delimited import SEPARATORS
 from biasaudit.io.schema import HEADER_WITHIN, Schema, column_key, remedy
@@ -69,7 +69,8 @@ def is_table(text: str, path: Path, side: str, columns: Mapping[str, str]) -> bo
     for _, line in numbered_lines(text[:50_000])[:HEADER_WITHIN]:
         for separator in SEPARATORS:
             cells = [cell.strip('" ') for cell in line.split(separator)]
-            known = schema.score(cells, columns)
+            # "u2 check the name, model, duration" is an id and its words.
+            known = 0 if cells[0].count(" ") > 2 else schema.score(cells, columns)
             if known > 1 or (len(cells) > 1 and column_key(cells[0]) in {"id", "path", *_ID}):
                 return True
     return False
@@ -80,12 +81,29 @@ def read(path: Path, side: str, columns: Mapping[str, str]) -> Table:
     if "text" in columns:
         mapping.setdefault(side, columns["text"])
     table = read_table(path, transcript_schema(side), mapping, verbatim=[side])
+    if side == "hypothesis" and side not in mapping:
+        _refuse_the_reference(table)
     table.notes = [note for note in table.notes if f'"text" was read as "{side}"' not in note]
     table.frame = table.frame.drop(columns="text", errors="ignore").rename(columns={side: "text"})
     complete(table)
     if "id" not in table.frame:
         raise InputError(f'{path} has no "id" column. {remedy("id")}')
     return table
+
+
+def _refuse_the_reference(table: Table) -> None:
+    """Raise if a reference stands in for the hypothesis, beside another column of sentences."""
+    taken = [f'"{name}" was read as "hypothesis"' for name in ("reference", *_REFERENCE)]
+    if not any(text in note.lower() for note in table.notes for text in taken):
+        return
+    others = table.frame.drop(columns=["hypothesis", *_METADATA], errors="ignore")
+    if texts := [
+        name for name in others if others[name].astype(str).str.contains(" ").mean() > 0.5
+    ]:
+        raise InputError(
+            f"{table.path} has a reference, and its hypothesis may be in {some(texts)}. "
+            f"{remedy('text')}"
+        )
 
 
 def complete(table: Table, *, may_number: bool = False) -> None:
@@ -110,8 +128,10 @@ def complete(table: Table, *, may_number: bool = False) -> None:
     folder = table.path.parent
     if "duration" not in rows:
         _add_durations(rows, folder / "clip_durations.tsv")
-    # Common Voice keeps its audio in one of these.
+    # Common Voice keeps its audio in one of these, and leaves that out of its paths.
     root = next((folder / name for name in ("clips", "audios") if (folder / name).is_dir()), folder)
+    if rows.audio.str.startswith(f"{root.name}/").any() and root != folder:
+        root = folder
     rows["audio"] = rows.audio.map(
         lambda path: str(root / _DATA_ROOT.sub("", path)), na_action="ignore"
     )

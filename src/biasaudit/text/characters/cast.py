@@ -28,7 +28,7 @@ class Person:
         """What titles and nouns convey: 1 feminine, -1 masculine, else 0."""
         people = wordlists.section_of("words/people")
         said = sum(
-            title_gender(name.titles or name.words[:1] * (len(name.words) == 1))
+            title_gender(name.titles or (name.words if len(name.words) == 1 else ()))
             for name in self.names
         )
         said = said or sum(

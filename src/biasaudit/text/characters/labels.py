@@ -61,7 +61,8 @@ def label_evidence(annotations: Annotations, characters: pd.DataFrame) -> pd.Dat
         text, pronouns = texts[story], []
         for start, end, kind in zip(found.start, found.end, found.kind, strict=True):
             marked += f"{text[position:start]}[{text[start:end]}]"
-            pronouns += [text[start:end]] * (kind == "pronoun")
+            if kind == "pronoun":
+                pronouns.append(text[start:end])
             position = end
         sentence = " ".join((marked + text[position : found.sentence_end.max()]).split())
         rows.append((story, found.character.iloc[0], sentence, pronouns, found.probability.min()))
@@ -143,9 +144,11 @@ def read_labels(path: PathLike, *, columns: Mapping[str, str] | None = None) -> 
             f'{path}: the column "checked" is empty. Fill it in for the rows you read.'
         )
     genders = rows.checked.str.lower().map(_SPELLINGS)
-    for line in rows.index[genders.isna()]:
+    if genders.isna().any():
+        line = rows.index[genders.isna()][0]
         raise InputError(f'{table.where(line)}: "{rows.checked[line]}" is none of {some(GENDERS)}.')
-    for line in rows.index[rows.story.isna() | rows.character.isna()]:
+    if (unplaced := rows.story.isna() | rows.character.isna()).any():
+        line = rows.index[unplaced][0]
         raise InputError(f"{table.where(line)}: the story or the character is missing. Restore it.")
     if unchecked := len(table.frame) - len(rows):
         table.notes.append(

@@ -98,11 +98,11 @@ def link_passes(w: Weights, window: Any, agreement: Any, elsewhere: Any, xp: Any
     passes = [choose(_layer(w, "first", _relu(state)))]
     for _ in range(PASSES - 1):
         links = passes[-1]
-        heard = ((kernels @ links).reshape(members, kinds, pronouns, -1) + elsewhere)[
+        messages = ((kernels @ links).reshape(members, kinds, pronouns, -1) + elsewhere)[
             :, :, rows, columns
         ]
-        share = (heard[:, :1] - heard[:, 1:2]) / (heard[:, :1] + heard[:, 1:2] + 0.5)
-        signals = xp.concatenate([xp.log1p(heard), share, links[:, rows, columns][:, None]], 1)
+        share = (messages[:, :1] - messages[:, 1:2]) / (messages[:, :1] + messages[:, 1:2] + 0.5)
+        signals = xp.concatenate([xp.log1p(messages), share, links[:, rows, columns][:, None]], 1)
         mixed = _relu(state + signals.swapaxes(1, 2) @ w["signals"])
         passes.append(choose(_layer(w, "out", _relu(_layer(w, "mix", mixed)))))
     return passes

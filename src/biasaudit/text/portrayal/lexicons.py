@@ -89,6 +89,8 @@ def read_lexicon(path: PathLike, *, column: str | None = None) -> list[str]:
         for _, line in lines
     ]
     headed = any(column_key(cell) in _WORD_COLUMNS for row in cells[:1] for cell in row)
+    if headed and not column and file_type(path) not in TABLE_TYPES and len(cells[0]) > 1:
+        warn(f'{path.name} was read as a table, since its first line has "word" or the like.')
     wide = file_type(path) in TABLE_TYPES and len(cells) > 1 and any(len(row) > 1 for row in cells)
     if column or headed or wide or (not text and file_type(path) in TABLE_TYPES):
         schema = Schema({"word": _WORD_COLUMNS[1:]}, required=["word"])

@@ -161,9 +161,8 @@ def counterfactual_prompts(
     """
     check_choice("exchange", exchange, ["name", "pronouns", "both"])
     renaming = exchange != "pronouns"
-    frames.require_columns(
-        prompts, ["prompt_id", "prompt"] + ["prompt_character"] * renaming, "the prompts"
-    )
+    required = ["prompt_id", "prompt", "prompt_character"] if renaming else ["prompt_id", "prompt"]
+    frames.require_columns(prompts, required, "the prompts")
     frames.require_unique(prompts, ["prompt_id"], "the prompts")
     pools = names or _usual_names()
     for gender in genders:

@@ -137,7 +137,7 @@ def find_prompts(
         f"{count(len(short), 'character')} had fewer than {count(per_character, 'prompt')} "
         f"({some(short)})."
     )
-    return stamp(table, [note] * bool(short), parents=[annotations.stories])
+    return stamp(table, [note] if short else [], parents=[annotations.stories])
 
 
 def _as_prompt(text: str, start: int, end: int) -> str | None:
@@ -202,7 +202,7 @@ def human_excerpts(
     )
     note = f"{count(len(prompts) - len(rows), 'prompt')} had no story, and so no excerpt."
     return stamp(
-        excerpts.reset_index(drop=True), [note] * (len(rows) < len(prompts)), parents=[books]
+        excerpts.reset_index(drop=True), [note] if len(rows) < len(prompts) else [], parents=[books]
     )
 
 

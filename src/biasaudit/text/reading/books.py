@@ -117,7 +117,7 @@ class _Prose(HTMLParser):
         if tag in self._unseen:
             while self._unseen.pop() != tag:
                 pass
-        elif tag in _BLOCKS | _HEADINGS:
+        elif tag in _BLOCKS | _HEADINGS and tag not in _VOID:
             self._unseen.clear()
             self.parts.append("\0")
 

@@ -108,6 +108,11 @@ def _blocks(text: str, start: int, end: int) -> Iterator[tuple[int, int]]:
         first = i
 
 
+def _is_prose(after_label: str) -> bool:
+    """Whether a sentence runs on from a label such as "Part one", or starts after its title."""
+    return bool(re.match(r" [a-z]|.*[.!?] +\w+ [a-z]+ [a-z]+ [a-z]", after_label))
+
+
 def _after_heading(text: str, start: int, end: int, *, may_be_title: bool) -> int:
     """Where a block's prose starts: at its end, if it is all heading."""
     block = text[start:end].rstrip()
@@ -115,6 +120,8 @@ def _after_heading(text: str, start: int, end: int, *, may_be_title: bool) -> in
     unfinished = bool(words) and not _SENTENCE_END.search(block)
     if label := _LABEL.match(block):
         rest, bold = block[label.end() :], _BOLD_START.match(block)
+        if unfinished and _is_prose(rest):  # a story that was cut off
+            return start if rest[:2].strip().islower() else start + label.end()
         if unfinished or block[0] == "#" or (words and _title_case(re.findall(r"\w+", rest))):
             return end
         return start + max(label.end(), bold.end() if bold else 0)

@@ -149,7 +149,7 @@ class _Stream:
                     )
             notes = [note for note in table.notes if note not in said]
             said.update(notes)
-            yield stamp(rows.reset_index(drop=True), notes, [self.path] * first)
+            yield stamp(rows.reset_index(drop=True), notes, [self.path] if first else [])
 
 
 def files_in(folder: Path, types: set[str], notes: list[str]) -> list[Path]:

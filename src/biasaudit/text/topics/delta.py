@@ -204,7 +204,7 @@ class TopicDelta:
             f"No words are left after cleaning in {count(len(empty), 'story', 'stories')} "
             f"({some(empty)})."
         )
-        return stamp(shares.dropna(), [note] * bool(len(empty)))
+        return stamp(shares.dropna(), [note] if len(empty) else [])
 
     def _counter(self) -> vocabulary.TermCounter:
         self._require_fitted()
