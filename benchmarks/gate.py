@@ -68,5 +68,5 @@ def main(draws):
 
 if __name__ == "__main__":
     draws = int(sys.argv[1]) if sys.argv[1:] else 500
-    gap_alone(16 * draws)
+    gap_alone(4 * draws)
     main(draws)

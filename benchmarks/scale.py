@@ -33,8 +33,8 @@ def write_utterances(path, copies):
 
 
 def measure(command, path):
-    """Seconds on the clock, and peak bytes."""
-    start, peak = time.perf_counter(), 0
+    """Seconds on the clock, CPU seconds, and peak bytes."""
+    start, peak, cpu = time.perf_counter(), 0, {}
     process = psutil.Popen(
         [
             sys.executable,
@@ -50,13 +50,13 @@ def measure(command, path):
     )
     while process.poll() is None:
         with contextlib.suppress(psutil.Error):
-            peak = max(
-                peak, sum(p.memory_info().rss for p in [process, *process.children(recursive=True)])
-            )
-        time.sleep(0.1)
+            family = [process, *process.children(recursive=True)]
+            peak = max(peak, sum(p.memory_info().rss for p in family))
+            cpu |= {p.pid: p.cpu_times().user + p.cpu_times().system for p in family}
+        time.sleep(0.25)
     if process.returncode:
         sys.exit(f"biasaudit {command} failed")
-    return time.perf_counter() - start, peak
+    return time.perf_counter() - start, sum(cpu.values()), peak
 
 
 if __name__ == "__main__":
@@ -66,5 +66,8 @@ if __name__ == "__main__":
         for copies in (10, 1):
             with tempfile.TemporaryDirectory() as folder:
                 write(path := Path(folder, f"input.{suffix}"), copies)
-                seconds, peak = measure(command, path)
-            print(f"{command} x{copies}: {seconds:.0f} s, {peak / 1e9:.2f} GB", flush=True)
+                seconds, cpu, peak = measure(command, path)
+            print(
+                f"{command} x{copies}: {seconds:.0f} s, {cpu:.0f} CPU s, {peak / 1e9:.2f} GB",
+                flush=True,
+            )

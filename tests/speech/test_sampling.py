@@ -74,3 +74,9 @@ def test_a_plan_has_the_shares_that_were_drawn():
     for shares in ([0.46, 0.5], [0.01, 0.5]):
         with pytest.raises(ba.InputError, match="different mixes"):
             ba.plan_training(pool, size=10, shares=shares)
+
+
+def test_hours_are_read_from_the_audio_where_a_corpus_has_no_durations(tmp_path):
+    sampler = ba.BalancedSubsetSampler(hours=4 / 3600, unit="speaker")
+    subset = sampler.sample(helpers.tones(tmp_path), {"female": 0.75, "male": 0.25})
+    assert subset.groupby("gender").duration.sum().to_dict() == {"female": 3, "male": 1}

@@ -19,6 +19,7 @@ from biasaudit.stats.verdicts import BEYOND, TOO_LITTLE, WITHIN
 
 FILE = "audit.json"
 INLINE_ROWS = 2_000  # a longer table is stored beside the JSON file, as Parquet
+_ROWS_IN_ORDER = 40
 _PLACE = ["section", "analysis", "source", "system"]
 _PRINTED = "title source a b gap ci_low ci_high p_adjusted verdict analysed".split()
 
@@ -165,6 +166,8 @@ class Audit(Printable):
 
 def _in_brief(summary: pd.DataFrame) -> pd.DataFrame:
     """The summary's main columns, as text that fits a terminal."""
+    if len(summary) > _ROWS_IN_ORDER:  # only some are printed, so the clearest go first
+        summary = summary.sort_values(["p_adjusted", "p"])
     table = summary[_PRINTED].rename(columns={"title": "measure"})
     if table.source.nunique() == 1:
         table = table.drop(columns="source")

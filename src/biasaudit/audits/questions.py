@@ -89,7 +89,8 @@ class QuestionBuilder:
 
     @property
     def without_one(self) -> str:
-        return f"the removal of one {self.analysis.cluster or self.design.item[0]}"
+        cluster = self.analysis.cluster or self.design.item[0]
+        return f"the removal of one {cluster.removesuffix('_id')}"
 
     def _pools(self, sample: Sample) -> dict[str, list[int]]:
         """The strata behind each row. The baseline stands beside the others, and is not pooled."""

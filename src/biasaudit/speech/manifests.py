@@ -14,7 +14,7 @@ from biasaudit.io import folders, frames, storage
 from biasaudit.io.decoding import PathLike, read_text
 from biasaudit.io.provenance import warn
 from biasaudit.speech.formats.kaldi import FLAC
-from biasaudit.speech.recognition import require_audio, stretches
+from biasaudit.speech.recognition import header_of, require_audio, stretches
 from biasaudit.speech.speakers import usual_spelling
 
 Format = Literal["speechbrain", "kaldi", "lhotse"]
@@ -98,16 +98,9 @@ def _extras(rows: pd.DataFrame) -> list[str]:
 
 def _described(utterances: pd.DataFrame) -> pd.DataFrame:
     """The rows in the order of their ids, with what their files' headers say."""
-    import soundfile
-
     rows = []
     for path, offset, length, *_ in stretches(utterances):
-        try:
-            info = soundfile.info(path)
-        except soundfile.SoundFileError as error:
-            raise InputError(
-                f"{path} is not readable audio ({error}). Convert it to WAV."
-            ) from None
+        info = header_of(path)
         length = info.duration - offset if length is None else length
         rows.append(
             (str(Path(path).resolve()), offset, length, info.samplerate, info.frames, info.channels)

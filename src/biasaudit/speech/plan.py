@@ -14,7 +14,7 @@ from biasaudit.io import folders, frames, storage
 from biasaudit.io.decoding import PathLike
 from biasaudit.io.provenance import warn
 from biasaudit.results import Printable
-from biasaudit.speech.sampling import BalancedSubsetSampler, capped, hours_of
+from biasaudit.speech.sampling import BalancedSubsetSampler, capped, hours_of, with_durations
 from biasaudit.speech.speakers import usual_spelling
 
 _FILE = "plan.json"
@@ -205,6 +205,8 @@ def plan_training(
     shares = sorted(shares)
     for share in shares:
         check_fraction("Each share", share)
+    if hours or max_speaker_hours:
+        table = with_durations(table)
     table = capped(table, max_speaker_hours, unit)
     members = [table[table[by].map(usual_spelling) == usual_spelling(group)] for group in groups]
     if len(groups) < 2 or not all(map(len, members)):

@@ -109,6 +109,16 @@ def stretches(utterances: pd.DataFrame) -> list[Stretch]:
     ]
 
 
+def header_of(path: str) -> Any:
+    """An audio file's duration, rate, frames and channels."""
+    import soundfile
+
+    try:
+        return soundfile.info(path)
+    except soundfile.SoundFileError as error:
+        raise InputError(f"{path} is not readable audio ({error}). Convert it to WAV.") from None
+
+
 def fingerprint(utterances: pd.DataFrame) -> str:
     """A checksum of what a model sees: the ids, words, and stretches of files of a certain size.
 

@@ -11,6 +11,7 @@ import pandas as pd
 
 from biasaudit.errors import InputError, some
 from biasaudit.io import frames
+from biasaudit.speech.recognition import header_of, require_audio
 from biasaudit.speech.speakers import usual_spelling
 
 
@@ -28,7 +29,7 @@ class BalancedSubsetSampler:
         How many units to draw. Shares are rounded to whole units by largest remainder.
     hours
         How many hours to draw instead. Each group comes as close to its share as whole units
-        allow. The table needs a column duration (in seconds), minutes or hours.
+        allow. The table needs a column duration (in seconds), minutes or hours, or else audio.
     unit
         The column of what is drawn whole, such as "chapter", "speaker" or "id".
     by
@@ -87,6 +88,8 @@ class BalancedSubsetSampler:
             raise InputError(
                 f"Give each group once, with shares that sum to 1; got {dict(shares)}."
             )
+        if self.hours or self.max_speaker_hours:
+            table = with_durations(table)
         table = capped(table, self.max_speaker_hours, self.unit)
         units = self._units(table)
         wanted = {group: wanted[group] for group in frames.in_order(wanted) if wanted[group] > 0}
@@ -189,6 +192,14 @@ def capped(table: pd.DataFrame, most: float | None, unit: str) -> pd.DataFrame:
     order = np.lexsort(lots.to_numpy(str).T[::-1])
     reached = pd.Series(hours[order]).groupby(table.speaker.to_numpy()[order]).cumsum()
     return table.iloc[np.sort(order[(reached <= most + 1e-9).to_numpy()])]
+
+
+def with_durations(table: pd.DataFrame) -> pd.DataFrame:
+    """A corpus that lists whole audio files and no lengths gets those from the files."""
+    if "audio" not in table or {"duration", "minutes", "hours", "offset"} & set(table.columns):
+        return table
+    require_audio(table)
+    return table.assign(duration=[header_of(str(path)).duration for path in table.audio])
 
 
 def hours_of(table: pd.DataFrame) -> Any:
