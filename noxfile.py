@@ -58,7 +58,7 @@ def benchmarks(session):
     install(session, "all,bench")
     names = """speed calibration summary gate many_groups topic_power axes characters invariance
     portrayal an4 paper_preset scale"""
-    everything = [[name] for name in names.split()]
+    everything = [[name] for name in names.split()] + [["findings", "out/findings"]]
     for name, *arguments in [session.posargs] if session.posargs else everything:
         session.run("python", f"benchmarks/{name}.py", *arguments)
 

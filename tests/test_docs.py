@@ -192,6 +192,6 @@ def test_the_reference_has_every_public_name():
 
 
 def test_the_report_quotes_the_manuals_accuracy():
-    figures = re.findall(r"\d+\.\d+%?", LABEL_ACCURACY)
+    figures = re.findall(r"\d[\d.]+%|0\.\d+", LABEL_ACCURACY)
     assert len(figures) == 3
     assert all(figure in PAGES["validity.md"] for figure in figures)

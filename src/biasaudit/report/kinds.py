@@ -140,9 +140,11 @@ def heat(spec: FigureSpec) -> Figure:
             **style,
         )
     marks.name_rows(plot, rows)
-    slant: dict[str, Any] = (
-        {"rotation": 40, "ha": "left", "rotation_mode": "anchor"} if len(columns) > 4 else {}
-    )
+    slant: dict[str, Any] = {}
+    if len(columns) > 7:
+        slant = {"rotation": 90}
+    elif len(columns) > 4:
+        slant = {"rotation": 40, "ha": "left", "rotation_mode": "anchor"}
     plot.set_xticks(
         range(len(columns)), [marks.short(name, 26) for name in columns], fontsize=8, **slant
     )

@@ -22,9 +22,9 @@ from biasaudit.text.characters.leads import once_for_each_gender
 MEASURE = Measure("representation", title="Who leads the stories", unit="%")
 # From docs/validity.md, which a test holds it to.
 LABEL_ACCURACY = (
-    "Labels are inferred, and some are wrong. On short stories by chat models, 92.7% of gendered "
-    "characters get the right label from the text alone, and 1.6% the opposite one. In novels, the "
-    "F1 of links from he and she to named characters is about 0.69."
+    "Labels are inferred, and some are wrong. With the fast linker, about 90% of gendered "
+    "characters in short stories by chat models get the right label from the text alone, and "
+    "2.2% the opposite one. In novels, the F1 of its links from he and she is about 0.72."
 )
 _GENDERS = [FEMININE, MASCULINE]
 _LABELS_SHOWN, _SENTENCES_SHOWN = 4, 3  # of each gender, and of each such character
