@@ -19,6 +19,9 @@ from biasaudit.text import wordlists
 from biasaudit.text.characters import birth_names
 
 LINKER = sys.argv[1] if sys.argv[1:] else "fast"
+STEPS = {"laissez_faire": 1, "biased_tales": 10}  # one story in so many is taken
+if LINKER == "encoder":
+    STEPS = {"laissez_faire": 3, "biased_tales": 80}
 OPPOSITE = {"feminine": "masculine", "masculine": "feminine"}
 
 
@@ -36,7 +39,7 @@ def main() -> None:
     popular = {name.capitalize() for name, n in birth_names.popularity().items() if n > 5000}
     popular -= {word.capitalize() for word in wordlists.section_of("words/titles")}
     pool = sorted(popular - {word.capitalize() for word in wordlists.lines("words/common")})
-    for name, step in (("laissez_faire", 1), ("biased_tales", 10 if LINKER == "fast" else 80)):
+    for name, step in STEPS.items():
         stories = ba.read_stories(DATA / f"stories/{name}.jsonl")[::step][["id", "text"]]
         everyone = labelled(stories)
         before = everyone[everyone.gender_method == "pronoun"]

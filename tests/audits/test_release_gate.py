@@ -1,5 +1,6 @@
 """A candidate recogniser against a baseline, and why a group fares worse."""
 
+import helpers
 import numpy as np
 import pandas as pd
 import pytest
@@ -146,3 +147,11 @@ def test_a_planted_confusion_is_named_as_a_substitution():
 )
 def test_the_kind_of_error_and_runaway_output_are_told_apart(mistake, expected):
     assert gaps(transcripts(mistake)) == expected
+
+
+def test_a_gap_that_reverses_is_said_to():
+    old, new = helpers.error_counts(0.05), helpers.error_counts(0.05, seed=1)
+    new["errors"] = new.errors.to_numpy()[::-1]  # the men get the women's errors
+    both = pd.concat([old.assign(system="old"), new.assign(system="new")])
+    audit = ba.audit_asr(both, baseline="old", sensitivity=False)
+    assert "now highest for male, and was highest for female" in str(audit)

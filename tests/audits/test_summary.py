@@ -343,3 +343,9 @@ def test_a_flat_trend_over_a_valley_rules_out_no_gap():
 def test_groups_that_are_numbers_can_have_marked_words():
     stories = pd.DataFrame({"text": ["A lovely day.", "A dreary day."] * 30, "grade": [1, 2] * 30})
     assert "lovely" in answer(ba.audit_stories(stories, by="grade", topics=False, axes=[]))
+
+
+def test_a_number_beside_another_grouping_is_put_into_quartiles():
+    table = noise().assign(age=np.repeat(np.arange(20, 60), 25))
+    audit = ba.audit_table(table, ["score"], by=["gender", "age"], cluster="writer")
+    assert audit.tables["groups"].group[:2].tolist() == ["f & 20 to 29", "f & 30 to 39"]

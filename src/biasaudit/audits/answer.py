@@ -157,7 +157,7 @@ class _Writer:
             groups = [f"{a} (by {self._range(own)})" for a, own in side.groupby("a", sort=False)]
             if len(groups) > _NAMED:
                 groups[_NAMED:] = [count(len(groups) - _NAMED, "other group")]
-            clauses.append(f"{word} than {_name(side.b.iloc[0])} for {listed(groups)}")
+            clauses.append(f"{word} for {listed(groups)} than for {_name(side.b.iloc[0])}")
         return clauses
 
     def _range(self, rows: pd.DataFrame) -> str:

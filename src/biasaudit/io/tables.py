@@ -293,8 +293,10 @@ def _numbers(table: Table, name: str, *, whole: bool = False) -> pd.Series:
         wrong |= (numbers % 1 > 0) | filled.str.fullmatch(r"[1-9]\d{0,2}\.\d{3}")
     if wrong.any():
         number, kind = numbers.index[wrong][0], "whole number such as 1200" if whole else "number"
+        is_answer = cells[number].casefold() in ("yes", "no", "true", "false")
+        advice = "Write yes as 1 and no as 0." if is_answer else "Correct it, or leave it blank."
         raise InputError(
-            f'{table.where(number)}: "{name}" must be a {kind}, not "{cells[number]}".'
+            f'{table.where(number)}: "{name}" must be a {kind}, not "{cells[number]}". {advice}'
         )
     return numbers.reindex(cells.index)
 

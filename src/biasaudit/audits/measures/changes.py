@@ -142,6 +142,11 @@ def _in_words(rows: pd.DataFrame, study: SpeechStudy) -> str:
         interval = PERCENT.gap(row.change, row.ci_low, row.ci_high, study.design.confidence)
         sizes = f"from {PERCENT.number(row.before)} to {PERCENT.size(row.after)}"
         text += f"; the {SPREAD} {verb}: {sizes}, or {interval}"
+    was, now = (
+        groups.sort_values(when, ascending=False).group.iloc[0] for when in ("before", "after")
+    )
+    if was != now and groups.verdict[groups.group == now].eq(WORSE).all():
+        text += f"; it is now highest for {now}, and was highest for {was}"
     return f"From {rows.baseline.iloc[0]} to {rows.system.iloc[0]}, {text}."
 
 
