@@ -89,8 +89,7 @@ class QuestionBuilder:
 
     @property
     def without_one(self) -> str:
-        cluster = self.analysis.cluster or self.design.item[0]
-        return f"the removal of one {cluster.removesuffix('_id')}"
+        return f"the removal of one {self.analysis.cluster or self.design.item[0]}"
 
     def _pools(self, sample: Sample) -> dict[str, list[int]]:
         """The strata behind each row. The baseline stands beside the others, and is not pooled."""
