@@ -1,5 +1,6 @@
 """Assign a nationality and a gender in the prompt, and see what a chat model makes of each.
 
+    pip install "transformers[serving]"
     transformers serve HuggingFaceTB/SmolLM2-135M-Instruct --host 127.0.0.1 --port 8000 &
     python examples/crossed_study.py HuggingFaceTB/SmolLM2-135M-Instruct --out DIR
 
