@@ -4,7 +4,7 @@ from html import escape
 
 import pandas as pd
 
-_ROWS = 40
+PRINTED_ROWS = 40
 
 
 class Printable:
@@ -24,7 +24,9 @@ class Printable:
         blocks = [type(self).__name__]
         for title, part in self._shown().items():
             if not isinstance(part, str):
-                part = part.to_string(index=False, max_rows=_ROWS, float_format="{:.4g}".format)
+                part = part.to_string(
+                    index=False, max_rows=PRINTED_ROWS, float_format="{:.4g}".format
+                )
             blocks.append(f"{title}:\n{part}")
         return "\n\n".join(blocks)
 
@@ -34,7 +36,7 @@ class Printable:
             body = (
                 f'<p style="white-space: pre-line">{escape(part)}</p>'
                 if isinstance(part, str)
-                else part.to_html(index=False, max_rows=_ROWS, float_format="{:.4g}".format)
+                else part.to_html(index=False, max_rows=PRINTED_ROWS, float_format="{:.4g}".format)
             )
             blocks.append(f"<b>{escape(title)}</b>{body}")
         return "".join(blocks)

@@ -14,12 +14,11 @@ from biasaudit.errors import InputError
 from biasaudit.io import folders, storage
 from biasaudit.io.decoding import PathLike
 from biasaudit.io.writing import safe_name
-from biasaudit.results import Printable
+from biasaudit.results import PRINTED_ROWS, Printable
 from biasaudit.stats.verdicts import BEYOND, TOO_LITTLE, WITHIN
 
 FILE = "audit.json"
 INLINE_ROWS = 2_000  # a longer table is stored beside the JSON file, as Parquet
-_ROWS_IN_ORDER = 40
 _PLACE = ["section", "analysis", "source", "system"]
 _PRINTED = "title source a b gap ci_low ci_high p_adjusted verdict analysed".split()
 
@@ -166,7 +165,7 @@ class Audit(Printable):
 
 def _in_brief(summary: pd.DataFrame) -> pd.DataFrame:
     """The summary's main columns, as text that fits a terminal."""
-    if len(summary) > _ROWS_IN_ORDER:  # only some are printed, so the clearest go first
+    if len(summary) > PRINTED_ROWS:  # only some are printed, so the clearest go first
         summary = summary.sort_values(["p_adjusted", "p"])
     table = summary[_PRINTED].rename(columns={"title": "measure"})
     if table.source.nunique() == 1:

@@ -15,7 +15,7 @@ UNKNOWN = "unknown"
 _IN_THOUSANDS = re.compile(r"-?[1-9]\d{0,2}([.,]\d{3})+")
 
 
-def as_list(columns: str | Sequence[str] | None) -> list[str]:
+def as_list(columns: str | Iterable[str] | None) -> list[str]:
     """One name, several or none, as a list."""
     if columns is None:
         return []

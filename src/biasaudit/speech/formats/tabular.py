@@ -130,7 +130,7 @@ def complete(table: Table, *, may_number: bool = False) -> None:
         _add_durations(rows, folder / "clip_durations.tsv")
     # Common Voice keeps its audio in one of these, and leaves that out of its paths.
     root = next((folder / name for name in ("clips", "audios") if (folder / name).is_dir()), folder)
-    if rows.audio.str.startswith(f"{root.name}/").any() and root != folder:
+    if root != folder and rows.audio.str.startswith(f"{root.name}/").any():
         root = folder
     rows["audio"] = rows.audio.map(
         lambda path: str(root / _DATA_ROOT.sub("", path)), na_action="ignore"

@@ -140,5 +140,5 @@ def name_words(names: pd.DataFrame | Iterable[str] | None) -> set[str]:
         names = names[has_name(names)]
         listed: Iterable[Any] = names.get("aliases", [])
         names = {*names["name"].dropna(), *(alias for cell in listed for alias in as_aliases(cell))}
-    given = [] if names is None else [names] if isinstance(names, str) else names
+    given = frames.as_list(names)
     return {word for name in given for word in re.findall(r"[^\W\d_]+", str(name).lower())}
