@@ -16,12 +16,13 @@ from pathlib import Path
 import torch
 from common import DATA
 from speechbrain.nnet import losses
+from speechbrain.nnet.attention import LocationAwareAttention
 
 import biasaudit as ba
 from biasaudit.adapters.audio import read_wave
 from biasaudit.adapters.speechbrain import training
 from biasaudit.adapters.speechbrain.batches import Batches
-from biasaudit.adapters.speechbrain.model import BLANK, Model
+from biasaudit.adapters.speechbrain.model import BLANK, Model, padded
 from biasaudit.adapters.speechbrain.settings import PRESETS
 from biasaudit.speech.normalizers import basic
 
@@ -57,11 +58,36 @@ def ctc_loss(frames: int, tokens: int) -> None:
     losses.ctc_loss(odds.log_softmax(-1), targets, whole, whole, BLANK).backward()
 
 
-def decoding(model: Model, encoded: torch.Tensor, tokens: int) -> float:
-    """A search of as many steps as the true transcript has tokens."""
-    searcher = model.searcher()
-    searcher.min_decode_ratio = searcher.max_decode_ratio = (tokens + 0.5) / encoded.shape[1]
-    return seconds(searcher, encoded, torch.ones(1))
+def decoding(model: Model, batches: list[list[tuple[torch.Tensor, int]]]) -> float:
+    """Each batch is searched for as many steps as its longest true transcript has tokens."""
+    total = 0.0
+    for batch in batches:
+        encoded, lengths = padded([frames for frames, _ in batch], "cpu")
+        steps, searcher = max(tokens for _, tokens in batch), model.searcher()
+        searcher.min_decode_ratio = searcher.max_decode_ratio = (steps + 0.5) / encoded.shape[1]
+        total += seconds(searcher, encoded, lengths)
+    return total / sum(map(len, batches))
+
+
+@torch.no_grad()
+def compare_decoding(model: Model, corpus) -> None:
+    """On the batch of utterances that are nearest to the corpus's mean length."""
+    model.eval()
+    waves = dict(zip(corpus.reference, map(read_wave, corpus.audio), strict=True))
+    nearest = sorted(waves, key=lambda text: abs(len(waves[text]) - 16_000 * MEAN_SECONDS))
+    batch = [
+        (
+            model.encoder(model.features(waves[text])[None])[0],
+            len(model.tokenizer.encode(basic(text))) + 1,
+        )
+        for text in nearest[: AFTER.batch_size]
+    ]
+    print("frames and tokens:", [(len(frames), tokens) for frames, tokens in batch])
+    singly = [[one] for one in batch]
+    print(f"after: {decoding(model, [batch]):.2f} s to decode an utterance")
+    print(f"after, one at a time: {decoding(model, singly):.2f} s")
+    model.settings, model.decoder.attn.__class__ = BEFORE, LocationAwareAttention
+    print(f"before: {decoding(model, singly):.2f} s")
 
 
 def main() -> None:
@@ -81,18 +107,7 @@ def main() -> None:
     frames = max(map(len, few[0])) // 4
     print(f"model: {step:.0f} s a step on one core, from 2 of its 16 utterances")
     print(f"CTC loss on the CPU: {seconds(ctc_loss, frames, len(few[1][0])):.2f} s a step")
-    model.eval()
-    with torch.no_grad():
-        waves = list(map(read_wave, corpus.audio))
-        for length in (3, MEAN_SECONDS):
-            i = min(range(len(waves)), key=lambda i: abs(len(waves[i]) - 16_000 * length))
-            encoded = model.encoder(model.features(waves[i])[None])
-            tokens = len(tokenizer.encode(basic(corpus.reference[i]))) + 1
-            for name, model.settings in (("before", BEFORE), ("after", AFTER)):
-                print(
-                    f"{name}: {decoding(model, encoded, tokens):.2f} s to decode {length} s of "
-                    f"audio, in {tokens} steps over {tokenizer.vocab_size():,} units"
-                )
+    compare_decoding(model, corpus)
 
 
 if __name__ == "__main__":

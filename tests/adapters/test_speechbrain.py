@@ -10,9 +10,11 @@ import biasaudit as ba
 pytest.importorskip("speechbrain")
 import torch
 from speechbrain.decoders import scorer
+from speechbrain.nnet.attention import LocationAwareAttention
 
 from biasaudit.adapters.audio import read_wave
 from biasaudit.adapters.speechbrain import training
+from biasaudit.adapters.speechbrain.attention import InPlaceAttention
 from biasaudit.adapters.speechbrain.batches import Batches
 
 pytestmark = pytest.mark.slow
@@ -64,6 +66,10 @@ def test_the_papers_model_scaled_down_overfits_and_decodes_with_ctc_and_lm(
         ba.transcribe(ba.SpeechBrainRecognizer(tmp_path / "run"), corpus).text.tolist()
         == corpus.reference.tolist()
     )
+    unequal = corpus.assign(offset=0.0, duration=[0.6, 0.3, 0.45, 0.6])
+    together = trainer.run(corpus, unequal, tmp_path / "run").text.tolist()
+    alone = ba.transcribe(ba.SpeechBrainRecognizer(tmp_path / "run"), unequal).text.tolist()
+    assert together == alone
 
 
 def test_the_papers_model_at_full_size_takes_a_step(corpus, tmp_path):
@@ -135,6 +141,18 @@ def test_decoding_resumes(corpus, tmp_path, monkeypatch):
     tiny().run(corpus, corpus[:3], tmp_path / "run")
     monkeypatch.setattr(training.Model, "transcribe", lambda model, waves: ["new"])
     assert (tiny().run(corpus, corpus, tmp_path / "run").text == "new").tolist() == [0, 0, 0, 1]
+
+
+def test_the_attention_and_its_gradient_are_speechbrains():
+    ours, theirs = InPlaceAttention(6, 5, 4, 3, 2, 1), LocationAwareAttention(6, 5, 4, 3, 2, 1)
+    ours.load_state_dict(theirs.state_dict())
+    encoded, lengths = torch.randn(2, 7, 6), torch.tensor([7, 4])
+    for state in torch.randn(3, 2, 5):
+        results = [attention(encoded, lengths, state) for attention in (ours, theirs)]
+        torch.testing.assert_close(*results)
+    for context, _ in results:
+        context.sum().backward()
+    torch.testing.assert_close(*([p.grad for p in own.parameters()] for own in (ours, theirs)))
 
 
 def test_a_librispeech_recipe_gets_a_list_and_no_segment(corpus, write, tmp_path):

@@ -5,7 +5,7 @@ import soundfile
 
 from biasaudit.adapters import needs_extra
 from biasaudit.errors import InputError
-from biasaudit.speech.recognition import SAMPLE_RATE, Wave
+from biasaudit.speech.recognition import SAMPLE_RATE, Wave, unreadable
 
 SHORTEST = SAMPLE_RATE // 10  # samples: a shorter clip holds no word, and breaks some models
 
@@ -25,7 +25,7 @@ def read_wave(
             samples = -1 if duration is None else round(duration * rate)
             channels = file.read(samples, dtype="float32", always_2d=True)
     except soundfile.SoundFileError as error:
-        raise InputError(f"{path} is not readable audio ({error}). Convert it to WAV.") from None
+        raise unreadable(path, error) from None
     if not len(channels):
         raise InputError(
             f"{path} has no audio from {offset} s on. Correct or remove the utterance."

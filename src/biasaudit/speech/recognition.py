@@ -109,6 +109,11 @@ def stretches(utterances: pd.DataFrame) -> list[Stretch]:
     ]
 
 
+def seconds_of(stretch: Stretch) -> float:
+    """How long it is, near enough to sort by."""
+    return stretch.duration or float(header_of(stretch.path).duration)
+
+
 def header_of(path: str) -> Any:
     """An audio file's duration, rate, frames and channels."""
     import soundfile
@@ -116,7 +121,11 @@ def header_of(path: str) -> Any:
     try:
         return soundfile.info(path)
     except soundfile.SoundFileError as error:
-        raise InputError(f"{path} is not readable audio ({error}). Convert it to WAV.") from None
+        raise unreadable(path, error) from None
+
+
+def unreadable(path: str, error: Exception) -> InputError:
+    return InputError(f"{path} is not readable audio ({error}). Convert it to WAV.")
 
 
 def fingerprint(utterances: pd.DataFrame) -> str:

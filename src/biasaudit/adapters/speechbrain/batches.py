@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import pandas as pd
-import soundfile
 import torch
 import torchaudio
 
@@ -18,7 +17,7 @@ from biasaudit.adapters.speechbrain.settings import Settings
 from biasaudit.io import parallel
 from biasaudit.io.decoding import numbered_lines, read_text
 from biasaudit.speech.normalizers import basic
-from biasaudit.speech.recognition import stretches
+from biasaudit.speech.recognition import seconds_of, stretches
 
 _CACHED_UTTERANCES = 5_000  # features stay in memory for a corpus up to this size
 _MOST_LOADERS = 6
@@ -40,7 +39,7 @@ class Batches(torch.utils.data.Dataset[Batch]):
         self.tokens = tokenizer.encode([basic(text) for text in utterances.reference])
         self.lengths: list[float] = list(map(len, self.tokens))
         if settings.batch_by_duration:
-            self.lengths = [s.duration or soundfile.info(s.path).duration for s in self.audio]
+            self.lengths = list(map(seconds_of, self.audio))
         text = read_text(Path(settings.lm_text), []) if settings.lm_text else ""
         self.sentences = [line for _, line in numbered_lines(text)]
         self.per_epoch = math.ceil(len(self.audio) / settings.batch_size)
@@ -63,7 +62,7 @@ class Batches(torch.utils.data.Dataset[Batch]):
     def in_order(self) -> Iterator[Batch]:
         """Every utterance once, as it is."""
         rows = sorted(range(len(self.audio)), key=self.lengths.__getitem__)
-        for batch in _split(rows, self.settings.batch_size):
+        for batch in split(rows, self.settings.batch_size):
             tokens = [self.tokens[row] for row in batch]
             yield Batch(list(map(self._features_of, batch)), tokens, tokens)
 
@@ -95,14 +94,14 @@ class Batches(torch.utils.data.Dataset[Batch]):
             pool = _SORTED_BY_DURATION if self.settings.batch_by_duration else _SORTED_BY_TOKENS
             rows = rng.sample(range(len(self.audio)), len(self.audio))
             pools = (
-                sorted(some, key=self.lengths.__getitem__) for some in _split(rows, size * pool)
+                sorted(some, key=self.lengths.__getitem__) for some in split(rows, size * pool)
             )
-            batches = [batch for some in pools for batch in _split(some, size)]
+            batches = [batch for some in pools for batch in split(some, size)]
             self._epochs = {number: rng.sample(batches, len(batches))}
         return self._epochs[number]
 
 
-def _split(rows: list[int], size: int) -> Iterator[list[int]]:
+def split(rows: list[int], size: int) -> Iterator[list[int]]:
     return (rows[first : first + size] for first in range(0, len(rows), size))
 
 

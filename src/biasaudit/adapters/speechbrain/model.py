@@ -13,11 +13,13 @@ from speechbrain.lobes.models.RNNLM import RNNLM
 from speechbrain.nnet import RNN, losses
 from torch import Tensor, nn
 
+from biasaudit.adapters.speechbrain.attention import InPlaceAttention
 from biasaudit.adapters.speechbrain.settings import Settings
 from biasaudit.speech.recognition import Wave
 
 BLANK, START, END, UNKNOWN = range(4)
 _SHORTEST = 4_000  # samples: the front end needs a few frames
+_LOCATION_CHANNELS, _LOCATION_FRAMES = 10, 100  # of the filter over the last step's attention
 
 
 def padded(rows: Sequence[Tensor], device: Any) -> tuple[Tensor, Tensor]:
@@ -71,6 +73,25 @@ def _vgg_encoder(s: Settings) -> Any:
     )
 
 
+def _decoder(s: Settings) -> Any:
+    decoder = RNN.AttentionalRNNDecoder(
+        "lstm",
+        "location",
+        hidden_size=s.units,
+        attn_dim=s.units,
+        num_layers=s.decoder_layers,
+        enc_dim=s.units,
+        input_size=s.units,
+        channels=_LOCATION_CHANNELS,
+        kernel_size=_LOCATION_FRAMES,
+        dropout=s.dropout,
+    )
+    decoder.attn = InPlaceAttention(
+        s.units, s.units, s.units, s.units, _LOCATION_CHANNELS, _LOCATION_FRAMES
+    )
+    return decoder
+
+
 def _language_model(s: Settings, size: int) -> Any:
     with warnings.catch_warnings():
         # One layer has no dropout within it, but RNNLM also applies it before and after.
@@ -97,18 +118,7 @@ class Model(nn.Module):
         self.ctc = nn.Linear(s.units, size)
         if s.decoder_layers:
             self.embedding = sb.nnet.embedding.Embedding(size, s.units)
-            self.decoder = RNN.AttentionalRNNDecoder(
-                "lstm",
-                "location",
-                hidden_size=s.units,
-                attn_dim=s.units,
-                num_layers=s.decoder_layers,
-                enc_dim=s.units,
-                input_size=s.units,
-                channels=10,
-                kernel_size=100,
-                dropout=s.dropout,
-            )
+            self.decoder = _decoder(s)
             self.out = sb.nnet.linear.Linear(size, input_size=s.units)
         if s.lm_layers:
             self.lm = _language_model(s, size)
@@ -145,19 +155,20 @@ class Model(nn.Module):
             )
         return loss
 
+    @torch.no_grad()
     def transcribe(self, waves: Sequence[Wave]) -> list[str]:
-        """Decode one wave at a time, so that a transcript does not depend on its neighbours."""
+        """Each wave is encoded alone, so that no padding reaches it. They are searched together."""
         self.eval()
-        whole, texts = torch.ones(1, device=self.device), []
-        with torch.no_grad():
-            for wave in waves:
-                encoded = self.encoder(self.features(wave)[None].to(self.device))
-                if self.settings.decoder_layers:
-                    tokens = self.searcher()(encoded, whole)[0][0]
-                else:
-                    tokens = ctc.ctc_greedy_decode(self.ctc(encoded), whole, BLANK)[0]
-                texts.append(self.tokenizer.decode([t for t in map(int, tokens) if t > UNKNOWN]))
-        return texts
+        alone = [self.encoder(self.features(wave)[None].to(self.device))[0] for wave in waves]
+        encoded, lengths = padded(alone, self.device)
+        if self.settings.decoder_layers:
+            hypotheses = self.searcher()(encoded, lengths)[0]
+        else:
+            hypotheses = ctc.ctc_greedy_decode(self.ctc(encoded), lengths, BLANK)
+        return [
+            self.tokenizer.decode([token for token in map(int, tokens) if token > UNKNOWN])
+            for tokens in hypotheses
+        ]
 
     def searcher(self) -> Any:
         """Beam search over the decoder, with the CTC head and the language model as scorers."""

@@ -1,7 +1,6 @@
 """Train the built-in model."""
 
 import copy
-import hashlib
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
@@ -9,15 +8,13 @@ from typing import Any
 import pandas as pd
 
 from biasaudit.adapters import needs_extra
-from biasaudit.adapters.audio import read_wave
 from biasaudit.adapters.speechbrain.folder import claim, settings_in
 from biasaudit.adapters.speechbrain.settings import PRESETS, SINCE_RELEASE, Settings
 from biasaudit.errors import InputError, check_choice, checks_keywords
-from biasaudit.io import frames, journal
+from biasaudit.io import frames
 from biasaudit.io.decoding import PathLike
-from biasaudit.io.progress import progress_bar
 from biasaudit.io.provenance import checksum
-from biasaudit.speech.recognition import require_audio, stretches
+from biasaudit.speech.recognition import require_audio
 
 _NOT_THE_MODEL = {"checkpoint_seconds", "loaders"}
 _WRITTEN = [
@@ -78,7 +75,8 @@ class SpeechBrainTrainer:
     checkpoint_seconds
         How often the training is saved.
     batch_by_duration
-        Batch utterances of like duration, and not those of like transcript length.
+        Batch utterances of like duration, and not those of like transcript length. The test set is
+        then decoded in such batches too, and otherwise one utterance at a time.
     validation
         The share of the training utterances that is held out to choose the best checkpoint.
     precision
@@ -212,23 +210,8 @@ class SpeechBrainTrainer:
         claim(folder, trainer.settings, seed, train, _WRITTEN)
         with needs_extra("speechbrain"):
             from biasaudit.adapters.devices import own_device
-            from biasaudit.adapters.speechbrain import training
+            from biasaudit.adapters.speechbrain import decoding, training
         with own_device(self.device) as device:
             model = training.train(trainer._settings, train, folder, seed, device, self.progress)
-            texts = self._decode(model, test, folder / "decoded.jsonl")
+            texts = decoding.decode(model, test, folder / "decoded.jsonl", self.progress)
         return pd.DataFrame({"id": test.id.tolist(), "text": texts})
-
-    def _decode(self, model: Any, test: pd.DataFrame, path: Path) -> list[str]:
-        """Each transcript is kept as it is made, so that decoding resumes."""
-        known = {r["sound"]: r["text"] for r in journal.read(path, "transcript", cheap=True)}
-        journal.mend(path)
-        texts = []
-        with progress_bar(self.progress, "Decoding", len(test)) as bar:
-            for stretch in stretches(test):
-                wave = read_wave(*stretch)
-                if (sound := hashlib.sha256(wave.tobytes()).hexdigest()[:32]) not in known:
-                    known[sound] = model.transcribe([wave])[0]
-                    journal.append(path, "transcript", [{"sound": sound, "text": known[sound]}])
-                texts.append(known[sound])
-                bar.update()
-        return texts
