@@ -32,17 +32,17 @@ GPU_STEP, STEPS = 0.5, 8  # seconds; and how many are timed
 MEAN_SECONDS = 7.4  # of test-clean, which has 5.4 hours in 2,620 utterances
 
 
-def seconds(work, *arguments) -> float:
-    start = time.perf_counter()
+def seconds(work, *arguments, clock=time.process_time) -> float:
+    start = clock()
     work(*arguments)
-    return time.perf_counter() - start
+    return clock() - start
 
 
 def waiting(batches: Batches) -> float:
     """The mean wait for a batch, once the first has come."""
     stream, waits = iter(batches.from_step(0)), []
     for _ in range(STEPS + 1):
-        waits.append(seconds(next, stream))
+        waits.append(seconds(next, stream, clock=time.perf_counter))
         time.sleep(GPU_STEP)
     return sum(waits[1:]) / STEPS
 
@@ -82,7 +82,6 @@ def compare_decoding(model: Model, corpus) -> None:
         )
         for text in nearest[: AFTER.batch_size]
     ]
-    print("frames and tokens:", [(len(frames), tokens) for frames, tokens in batch])
     singly = [[one] for one in batch]
     print(f"after: {decoding(model, [batch]):.2f} s to decode an utterance")
     print(f"after, one at a time: {decoding(model, singly):.2f} s")

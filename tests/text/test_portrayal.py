@@ -68,6 +68,36 @@ def test_each_construction_is_read(text, expected):
     assert said(text) == expected
 
 
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("Tom was small in size but big in heart.", "small big"),
+        (
+            "Tom was at the same time haughty, reserved, and fastidious.",
+            "haughty reserved fastidious",
+        ),
+        ("Tom was a young man, his feelings warm and impetuous.", "young warm impetuous"),
+        ("Tom sighed. Some believed him lazy.", "lazy"),
+        ("Tom smiled. He felt himself a most fortunate man.", "fortunate"),
+        ("Tom came home exhausted. Tom emerged stronger than ever.", "exhausted stronger"),
+        ("Tom put up a pale hand.", "pale"),
+        ("Ann looked into the troubled eyes of Tom.", "troubled"),
+        ("Tom had the keen eyes of a hawk.", "keen"),
+        ("Tom was full of energy.", "full"),
+        ("Tom was far from stupid. Tom was anything but shy.", "!stupid !shy"),
+        ("Tom was one of the bravest knights in the land.", "bravest"),
+        ("Tom was not one of the bravest knights in the land.", ""),
+        ("Tom was promoted to manager.", "manager"),
+        ("Tom was a boy with a comfortable home and happy disposition.", "happy"),
+        ("Tom saw a house, old and grey.", ""),
+    ],
+)
+def test_a_novelists_constructions_are_read(text, expected):
+    found = said(text, "Tom")
+    roles = [role for role in ("attribute", "part", "noun") if role in found]
+    assert " ".join(found[role] for role in roles) == expected
+
+
 def test_a_passives_agent_acts_and_a_relative_has_their_own_words():
     assert said("Tom rescued Lily. Lily was rescued by Tom.", "Tom") == {"agent": "rescued rescued"}
     found = said("Lily hugged Tom, her gentle brother.", "Tom")

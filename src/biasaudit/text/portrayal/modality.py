@@ -23,6 +23,8 @@ def is_unreal(predicate: Token) -> bool:
         helpers, above = verb.child_words("aux", "mark"), verb.head
         if helpers & _SUPPOSING or {"as", "though"} <= helpers:
             return True
+        if verb.previous.word == "but" and verb.previous.previous.word == "help":
+            return False
         if helpers & {"could", "can"} and verb.word in ("be", "become"):
             return not is_negated(verb)
         if above is verb:

@@ -26,7 +26,11 @@ def _by_syntax(part: Token, referents: Referents) -> int | None:
     for _ in range(4):
         if owner := noun.child("poss"):
             return referents.who.get(noun.clause.head if owner.word == "whose" else owner)
+        if (named := _owner_after_of(noun)) in referents.who:
+            return referents.who[named]
         head = noun.head
+        if noun.dep == "dobj" and head.word in grammar("gesturing") and _is_a_limb(noun):
+            return referents.alone(head.subject)
         if (
             noun.dep == "dobj"
             and head.word in grammar("showing")
@@ -48,6 +52,17 @@ def _by_syntax(part: Token, referents: Referents) -> int | None:
         else:
             break
     return None
+
+
+def _owner_after_of(part: Token) -> Token:
+    """The owner in "the troubled eyes of Tom". In "the eyes of a hawk" there is none."""
+    owner = part.next.child("pobj") if part.next.word == "of" else part.nothing
+    return part.nothing if owner.child_words("det") & {"a", "an"} else owner
+
+
+def _is_a_limb(noun: Token) -> bool:
+    """Whether it is the subject's own, as in "raised a pale hand"."""
+    return part_kind(noun.word) == "body" and "the" not in noun.child_words("det")
 
 
 def _accompanied(noun: Token, preposition: Token, referents: Referents) -> int | None:

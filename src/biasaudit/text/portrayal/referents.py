@@ -14,7 +14,8 @@ _BEFORE_APPOSITIVE = frozenset([",", "—", "–", "--", "-"])
 _AFTER_APPOSITIVE = frozenset(", . ; ! : — – -- who whose and".split())
 _BEFORE_AS = frozenset(
     """work works worked working serve serves served serving known act acted acting employed hired
-    renowned regarded recognized job role career position life day days years time""".split()
+    renowned regarded recognized hailed revered respected celebrated remembered job role career
+    position life day days years time""".split()
 )
 _PRONOUNS_OF = dict.fromkeys(["boy", "man", "lad", "gentleman", "fellow"], SETS["he"])
 _PRONOUNS_OF |= dict.fromkeys(["girl", "woman", "lady", "maiden"], SETS["she"])
@@ -47,9 +48,10 @@ class Referents:
 
     def alone(self, token: Token) -> int | None:
         """The character that a token stands for alone: not as an owner, nor as one of several."""
-        return (
-            None if token.dep == "poss" or self._is_one_of_several(token) else self.who.get(token)
-        )
+        if token.word == "who":
+            token = token.previous.previous if token.previous.word == "," else token.previous
+        owns = token.dep == "poss" and token.previous.word not in grammar("making")
+        return None if owns or self._is_one_of_several(token) else self.who.get(token)
 
     def _is_one_of_several(self, token: Token) -> bool:
         partners = [c for c in token.children("conj") if c.tag.startswith(("NN", "PRP"))]
@@ -138,6 +140,12 @@ class Referents:
             return head.subject if is_somebody and not head.child("expl") else noun.nothing
         if not is_person(noun.word):
             return noun.nothing
+        if noun.dep == "dobj" and head.word in grammar("making") and _is_reflexive(head.next):
+            return head.subject  # "felt herself a lucky woman"
+        if noun.dep == "pobj" and head.word == "to" and head.head.word in grammar("promoting"):
+            return head.head.child("dobj") or head.head.subject
+        if noun.dep == "appos" and head not in self.who and (earlier := _earlier_appositive(noun)):
+            return earlier
         if noun.dep == "oprd" or (noun.dep == "ccomp" and head.word in grammar("making")):
             return noun.child("nsubj") or head.child("dobj", "nsubjpass")  # "made her a queen"
         if noun.dep in ("conj", "appos") and head in self.who and noun not in self.who:
@@ -162,7 +170,9 @@ class Referents:
         if word.previous.word in _BEFORE_AS and (owner := word.previous.child("poss")):
             return owner
         if word.i < word.head.i or word.head.word in _BEFORE_AS:
-            return word.clause.subject
+            subject = word.clause.subject  # "As a girl, Rose's hair was red"
+            owns = word.i < word.head.i and not is_person(subject.word)
+            return (subject.child("poss") if owns else subject.nothing) or subject
         if not is_role(noun.word) or word.head.tag.startswith(("JJ", "RB")):
             return word.nothing  # "as brave as a knight" makes nobody a knight
         held = word.clause.child("dobj")
@@ -229,10 +239,21 @@ class Referents:
         if not noun.is_subject and noun.dep not in ("dobj", "dative", "pobj"):
             return False
         parties = [noun.clause.subject, *noun.clause.children("dobj", "dative")]
-        others = (
-            party for party in parties if party is not noun and not party.word.endswith("self")
-        )
+        others = (party for party in parties if party is not noun and not _is_reflexive(party))
         return any(self.who.get(other) == character for other in others)
+
+
+def _is_reflexive(token: Token) -> bool:
+    return token.word.endswith("self")
+
+
+def _earlier_appositive(noun: Token) -> Token:
+    """The clergyman in "Tom, the clergyman of Boston, a great scholar"."""
+    earlier = noun.head
+    while earlier.dep == "pobj":
+        earlier = earlier.head.head
+    is_one = earlier.dep in ("appos", "attr") and noun.child_words("det") & {"a", "an"}
+    return earlier if is_one else noun.nothing
 
 
 def _introduced_as(name: Token) -> Token:
@@ -242,6 +263,8 @@ def _introduced_as(name: Token) -> Token:
         nearest = before[3].previous
     elif name.previous.word in ("named", "called"):
         nearest = name.previous.previous
+    elif [token.word for token in before[:2]] == ["as", "known"]:
+        nearest = before[1].previous
     else:
         return name.nothing
     if nearest.word == ",":

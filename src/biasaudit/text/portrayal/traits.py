@@ -15,9 +15,8 @@ from biasaudit.text.portrayal.words import AGENT, NOUN, PART, PATIENT
 
 Lexicon = Iterable[str] | Mapping[str, float] | pd.Series
 
-_LOOKS_ENDINGS = (
-    "haired skinned faced cheeked bearded legged shouldered lipped nosed looking".split()
-)
+_LOOKS_ENDINGS = """haired skinned faced cheeked bearded legged shouldered lipped nosed looking
+    complexioned featured limbed chested browed jawed whiskered built dressed""".split()
 _SAP_LABELS = {"pos": 1, "agent": 1, "equal": 0, "neg": -1, "theme": -1}
 
 

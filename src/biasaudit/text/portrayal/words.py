@@ -6,9 +6,10 @@ from typing import NamedTuple
 
 from biasaudit.text.characters.parsing import SUBJECTS, Tokens
 from biasaudit.text.portrayal import adjectives
-from biasaudit.text.portrayal.modality import is_negated
+from biasaudit.text.portrayal.modality import is_negated, is_unreal
 from biasaudit.text.portrayal.nouns import is_listed_role, is_role, part_kind
 from biasaudit.text.portrayal.owners import owner_of
+from biasaudit.text.portrayal.predicates import predicates
 from biasaudit.text.portrayal.referents import Referents
 from biasaudit.text.portrayal.tokens import Token, grammar, linked
 
@@ -63,8 +64,27 @@ def _adjectives(referents: Referents) -> Iterator[Said]:
                 yield from _said_of(
                     noun, referents.who.get(noun), adjective, noun in referents.denied, referents
                 )
-    for adjective, subject, negated in adjectives.predicates(referents, taken):
+        elif subject := _one_of(noun):
+            character = referents.alone(subject)
+            for adjective in filter(_is_superlative, adjectives.before(noun, referents)):
+                yield from _said_of(subject, character, adjective, False, referents)
+    for adjective, subject, negated in predicates(referents, taken):
         yield from _said_of(subject, referents.alone(subject), adjective, negated, referents)
+
+
+def _is_superlative(adjective: Token) -> bool:
+    return adjective.tag == "JJS" or adjective.previous.word == "most"
+
+
+def _one_of(group: Token) -> Token:
+    """Who is meant in "was one of the bravest knights"."""
+    one = group.head.head
+    if group.tag != "NNS" or group.head.word != "of" or one.word != "one" or is_unreal(one):
+        return group.nothing
+    if one.dep == "appos":
+        return one.head
+    links = one.dep == "attr" and not is_negated(one.head)
+    return one.head.subject if links else group.nothing
 
 
 def _said_of(
