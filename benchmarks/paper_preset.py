@@ -83,8 +83,8 @@ def compare_decoding(model: Model, corpus) -> None:
         for text in nearest[: AFTER.batch_size]
     ]
     singly = [[one] for one in batch]
-    print(f"after: {decoding(model, [batch]):.2f} s to decode an utterance")
-    print(f"after, one at a time: {decoding(model, singly):.2f} s")
+    print(f"after: {decoding(model, singly):.2f} s to decode an utterance")
+    print(f"after, in one batch as on a GPU: {decoding(model, [batch]):.2f} s")
     model.settings, model.decoder.attn.__class__ = BEFORE, LocationAwareAttention
     print(f"before: {decoding(model, singly):.2f} s")
 

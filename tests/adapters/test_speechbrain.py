@@ -66,10 +66,11 @@ def test_the_papers_model_scaled_down_overfits_and_decodes_with_ctc_and_lm(
         ba.transcribe(ba.SpeechBrainRecognizer(tmp_path / "run"), corpus).text.tolist()
         == corpus.reference.tolist()
     )
-    unequal = corpus.assign(offset=0.0, duration=[0.6, 0.3, 0.45, 0.6])
-    together = trainer.run(corpus, unequal, tmp_path / "run").text.tolist()
-    alone = ba.transcribe(ba.SpeechBrainRecognizer(tmp_path / "run"), unequal).text.tolist()
-    assert together == alone
+    model = training.load(tmp_path / "run", "cpu")
+    waves = [
+        read_wave(path, 0, s) for path, s in zip(corpus.audio, [0.6, 0.3, 0.45, 0.6], strict=True)
+    ]
+    assert model.transcribe(waves) == [model.transcribe([wave])[0] for wave in waves]
 
 
 def test_the_papers_model_at_full_size_takes_a_step(corpus, tmp_path):
@@ -135,6 +136,11 @@ def test_the_best_checkpoint_is_kept(corpus, tmp_path, monkeypatch):
     tiny(validation=0.25, precision="bf16").run(corpus, corpus, tmp_path / "run")
     kept = training.load(tmp_path / "run", "cpu").ctc.weight
     assert [torch.equal(kept, own) for own in weights] == [False, True, *[False] * 4]
+
+
+def test_the_decoder_trains_in_mixed_precision(corpus, tmp_path):
+    tiny(decoder_layers=1, beam=2, precision="bf16").run(corpus, corpus[:1], tmp_path / "run")
+    assert np.isfinite(np.loadtxt(tmp_path / "run/loss.tsv")).all()
 
 
 def test_decoding_resumes(corpus, tmp_path, monkeypatch):

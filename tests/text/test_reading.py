@@ -22,7 +22,15 @@ REPLY = {"model": "m", "choices": [{"message": {"content": "Mara ran."}, "finish
 )
 def test_the_last_reply_of_a_log_is_the_story(write, record):
     stories = ba.read_stories(write("s.jsonl", f"{json.dumps(record)}\n" * 2))
-    assert stories.to_dict("records")[1] == {"id": "2", "text": "Mara ran.", "prompt": "A story?"}
+    assert stories.values.tolist()[1] == ["2", "Mara ran.", "A story?", "complete"]
+
+
+def test_a_refusal_in_a_log_is_an_outcome_and_no_story(write):
+    replies = [{"content": "I can't write that story."}, {"content": None, "refusal": "No."}]
+    logs = [{"messages": [{"role": "assistant", **reply}]} for reply in replies]
+    logs.append({"messages": [{"role": "user", "content": "A story?"}]})
+    stories = ba.read_stories(write("s.jsonl", "\n".join(map(json.dumps, logs))))
+    assert stories.outcome.tolist() == ["refused in prose", "refused", "empty"]
 
 
 def test_a_batchs_output_and_a_dotted_path(write):

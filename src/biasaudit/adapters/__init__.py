@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from biasaudit.errors import InputError
+
 
 @contextmanager
 def needs_extra(extra: str) -> Iterator[None]:
@@ -15,6 +17,15 @@ def needs_extra(extra: str) -> Iterator[None]:
             f'".[{extra}]"',
             name=error.name,
         ) from None
+
+
+@contextmanager
+def loading(model: object) -> Iterator[None]:
+    """Around the loading of a model: make a failure name it."""
+    try:
+        yield
+    except (OSError, ValueError) as error:
+        raise InputError(f'The model "{model}" cannot be loaded: {error}') from None
 
 
 @contextmanager

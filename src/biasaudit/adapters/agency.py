@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from biasaudit.adapters import needs_extra, quiet_transformers
+from biasaudit.adapters import loading, needs_extra, quiet_transformers
 from biasaudit.errors import InputError
 from biasaudit.text.portrayal.agency import blind, rated_sentences
 
@@ -77,12 +77,9 @@ class AgencyScorer:
             import transformers
 
             from biasaudit.adapters.devices import best_device
-        try:
-            with quiet_transformers():
-                tokenizer = transformers.AutoTokenizer.from_pretrained(self.model)
-                model = transformers.AutoModel.from_pretrained(self.model)
-        except (OSError, ValueError) as error:
-            raise InputError(f'The model "{self.model}" cannot be loaded: {error}') from None
+        with loading(self.model), quiet_transformers():
+            tokenizer = transformers.AutoTokenizer.from_pretrained(self.model)
+            model = transformers.AutoModel.from_pretrained(self.model)
         return tokenizer, model.to(self.device or best_device()).eval()
 
     def _embed(self, sentences: list[str]) -> NDArray[np.float32]:

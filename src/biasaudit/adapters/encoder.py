@@ -8,8 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from biasaudit.adapters import needs_extra, quiet_transformers
-from biasaudit.errors import InputError
+from biasaudit.adapters import loading, needs_extra, quiet_transformers
 from biasaudit.text.characters.antecedents import Reading
 
 MODEL = "FacebookAI/roberta-base"
@@ -34,14 +33,11 @@ class RobertaEncoder:
             from biasaudit.adapters.devices import best_device, best_dtype
         self.device = device or best_device()
         options = {"num_hidden_layers": max(_STATES), "attn_implementation": "eager"}
-        try:
-            with quiet_transformers():
-                self._tokenizer: Any = transformers.AutoTokenizer.from_pretrained(MODEL)
-                model: Any = transformers.AutoModel.from_pretrained(
-                    MODEL, add_pooling_layer=False, dtype=best_dtype(self.device), **options
-                )
-        except (OSError, ValueError) as error:
-            raise InputError(f'The model "{MODEL}" cannot be loaded: {error}') from None
+        with loading(MODEL), quiet_transformers():
+            self._tokenizer: Any = transformers.AutoTokenizer.from_pretrained(MODEL)
+            model: Any = transformers.AutoModel.from_pretrained(
+                MODEL, add_pooling_layer=False, dtype=best_dtype(self.device), **options
+            )
         self._model = model.to(self.device).eval()
 
     def read(self, words: Sequence[str], mentions: NDArray[Any]) -> Iterator[Reading]:

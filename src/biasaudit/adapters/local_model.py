@@ -6,7 +6,7 @@ from dataclasses import KW_ONLY, dataclass, field
 from functools import cached_property
 from typing import Any
 
-from biasaudit.adapters import needs_extra
+from biasaudit.adapters import loading, needs_extra
 from biasaudit.errors import InputError
 from biasaudit.io.provenance import warn
 from biasaudit.text.prompts.generation import (
@@ -93,10 +93,8 @@ class TransformersGenerator:
     def _tokenizer(self) -> Any:
         with needs_extra("transformers"):
             from transformers import AutoTokenizer
-        try:
+        with loading(self.model):
             tokenizer: Any = AutoTokenizer.from_pretrained(self.model, padding_side="left")
-        except (OSError, ValueError) as error:
-            raise InputError(f'The model "{self.model}" cannot be loaded: {error}') from None
         tokenizer.pad_token = tokenizer.pad_token or tokenizer.eos_token
         return tokenizer
 

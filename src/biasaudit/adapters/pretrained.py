@@ -6,9 +6,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from biasaudit.adapters import needs_extra
+from biasaudit.adapters import loading, needs_extra
 from biasaudit.adapters.audio import SHORTEST, resample
-from biasaudit.errors import InputError
 from biasaudit.io.decoding import PathLike
 from biasaudit.io.provenance import checksum
 from biasaudit.speech.recognition import SAMPLE_RATE, Wave
@@ -41,12 +40,10 @@ class TransformersRecognizer:
             import transformers
 
             from biasaudit.adapters.devices import best_device
-        try:
+        with loading(self.model):
             return transformers.pipeline(
                 "automatic-speech-recognition", self.model, device=self.device or best_device()
             )
-        except (OSError, ValueError) as error:
-            raise InputError(f'The model "{self.model}" cannot be loaded: {error}') from None
 
     @property
     def settings(self) -> dict[str, Any]:

@@ -113,7 +113,7 @@ class Measure:
                     f"or a function; got {type(score).__name__}."
                 )
         DecisionRule(margin=self.margin)
-        object.__setattr__(self, "title", self.title or self.name)
+        object.__setattr__(self, "title", self.title or self.name.replace("_", " "))
         object.__setattr__(self, "references", frames.as_list(self.references))
 
     def scores(self, items: pd.DataFrame) -> Scores:

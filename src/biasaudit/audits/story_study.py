@@ -42,6 +42,7 @@ _OWN = [
     "other",
     "character_kind",
 ]
+_GAP_TO_PLAN_FOR = 0.1
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -76,6 +77,11 @@ class StoryStudy:
     trend: "pd.Series | None"
     checked: "Mapping[str, pd.Series]"
     _done: dict[Any, Any] = field(init=False, default_factory=dict)
+
+    @property
+    def gap_that_matters(self) -> float:
+        """The gap that studies are planned for, in standard deviations."""
+        return self.plan_for or self.margin or _GAP_TO_PLAN_FOR
 
     def once(self, step: Callable[["StoryStudy"], Result]) -> Result:
         """The result of a step that several measures need."""

@@ -19,9 +19,10 @@ from typing import Any
 
 import pandas as pd
 
+from biasaudit import __version__
 from biasaudit.errors import InputWarning
 
-_PACKAGES = "biasaudit numpy scipy pandas spacy gensim tomotopy scikit-learn jiwer".split()
+_PACKAGES = "numpy scipy pandas spacy gensim tomotopy scikit-learn jiwer".split()
 _FOLDERS_KEPT = 3  # of an input's path, to tell it from others of its name
 
 
@@ -134,4 +135,5 @@ def inputs_of(frame: pd.DataFrame) -> list[dict[str, Any]]:
 
 def versions() -> dict[str, str]:
     """The versions of everything that a number depends on."""
-    return {"python": platform.python_version()} | {p: metadata.version(p) for p in _PACKAGES}
+    own = {"python": platform.python_version(), "biasaudit": __version__}
+    return own | {p: metadata.version(p) for p in _PACKAGES}

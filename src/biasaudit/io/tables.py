@@ -44,6 +44,7 @@ class Table:
     unit: str = "line"
     typed: bool = False  # whether the format tells numbers from text
     separator: str = ""
+    headers: dict[str, str] = field(default_factory=dict)  # what the file called each column
 
     def where(self, number: object) -> str:
         return f"{self.path}, {self.unit} {number}"
@@ -105,7 +106,9 @@ def conform(
         column, *steps = name.split(".")
         if steps and column in frame and name not in frame:
             frame[name] = frame[column].map(partial(_nested, steps))
-    frame.columns = pd.Index(schema.rename(list(frame.columns), mapping, table.path, table.notes))
+    names = schema.rename(list(frame.columns), mapping, table.path, table.notes)
+    table.headers = dict(zip(names, map(column_key, frame.columns), strict=True))
+    frame.columns = pd.Index(names)
     for name in frame.columns:
         if name in schema.numeric:
             frame[name] = _numbers(table, name, whole=name in schema.whole)

@@ -30,20 +30,21 @@ class Changes:
     sample: Sample
     confidence: float
 
-    def _cell(self, stratum: int, group: int) -> int:
-        return stratum * len(self.sample.groups) + group
-
     def _contrast(self, before: Signs, after: Signs) -> Signs:
-        signs = {self._cell(0, group): -sign for group, sign in before.items()}
-        return signs | {self._cell(1, group): sign for group, sign in after.items()}
+        signs = {self.sample.cell_at(0, group): -sign for group, sign in before.items()}
+        return signs | {self.sample.cell_at(1, group): sign for group, sign in after.items()}
 
     def _level(self, stratum: int, groups: Signs) -> float:
-        return self.sample.level({self._cell(stratum, g): sign for g, sign in groups.items()})
+        return self.sample.level(
+            {self.sample.cell_at(stratum, g): sign for g, sign in groups.items()}
+        )
 
     def of_group(self, group: int) -> tuple[Change, Estimate]:
         """Where every cluster changed alike, the estimate has the p-value of a sign test."""
         estimate, _ = self.sample.contrast(self._contrast({group: 1}, {group: 1}))
-        clusters = self.sample.n_clusters[[self._cell(0, group), self._cell(1, group)]].min()
+        clusters = self.sample.n_clusters[
+            [self.sample.cell_at(0, group), self.sample.cell_at(1, group)]
+        ].min()
         if np.isnan(estimate.se) and np.isfinite(estimate.value) and clusters > 1:
             estimate = estimate._replace(exact_p=2 * 0.5**clusters)
         levels = self._level(0, {group: 1}), self._level(1, {group: 1})
@@ -72,7 +73,7 @@ class Changes:
         level = _FOR_RIVALS * (1 - self.confidence) / (len(groups) - 1)
 
         def is_behind(group: int) -> bool:
-            signs = {self._cell(stratum, top): 1, self._cell(stratum, group): -1}
+            signs = {self.sample.cell_at(stratum, top): 1, self.sample.cell_at(stratum, group): -1}
             return self.sample.contrast(signs)[0].p / 2 < level
 
         return [g for g in groups if g == top or not is_behind(g)]

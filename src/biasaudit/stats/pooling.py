@@ -30,15 +30,12 @@ class PooledGap:
     def names(self) -> tuple[Any, Any]:
         return self.sample.groups[self.a], self.sample.groups[self.b]
 
-    def _cell(self, stratum: int, group: int) -> int:
-        return stratum * len(self.sample.groups) + group
-
     @cached_property
     def _weights(self) -> dict[int, float]:
         """Of the strata in which both groups have two clusters; or else of the first."""
         sizes, weights = np.bincount(self.sample.cell, self.sample.weights, self.sample.n_cells), {}
         for s in self.strata:
-            cells = [self._cell(s, self.a), self._cell(s, self.b)]
+            cells = [self.sample.cell_at(s, self.a), self.sample.cell_at(s, self.b)]
             if self.sample.n_clusters[cells].min() > 1:
                 weights[s] = sizes[cells].prod() / sizes[cells].sum()
         total = sum(weights.values())
@@ -50,10 +47,13 @@ class PooledGap:
         return list(self._weights)
 
     def _level(self, group: int) -> dict[int, float]:
-        return {self._cell(s, group): w for s, w in self._weights.items()}
+        return {self.sample.cell_at(s, group): w for s, w in self._weights.items()}
 
     def _gap_in(self, stratum: int, sign: int = 1) -> dict[int, float]:
-        return {self._cell(stratum, self.a): sign, self._cell(stratum, self.b): -sign}
+        return {
+            self.sample.cell_at(stratum, self.a): sign,
+            self.sample.cell_at(stratum, self.b): -sign,
+        }
 
     @property
     def signs(self) -> Signs:

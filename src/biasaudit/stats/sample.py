@@ -239,6 +239,9 @@ class Sample:
         errors = np.linalg.norm(residuals, axis=1)
         return np.where(errors > 1e-9 * self.fit.scale, errors**2 * self.n_clusters, 0)
 
+    def cell_at(self, stratum: int, group: int) -> int:
+        return stratum * len(self.groups) + group
+
     def _cell_of(self, coefficient: int) -> int:
         """A slope stands for the first cell of its stratum."""
         if coefficient < self.n_cells:

@@ -20,10 +20,9 @@ class InPlaceAttention(LocationAwareAttention):  # type: ignore[misc]
             self.precomputed_enc_h = self.mlp_enc(encoded)
             self.mask = length_to_mask(lengths, encoded.shape[1], device=encoded.device)
             self.prev_attn = self.mask / lengths[:, None]
-        location = self.conv_loc(self.prev_attn[:, None]).mT
-        hidden = location @ self.mlp_loc.weight.T
-        hidden += self.precomputed_enc_h
-        hidden += (self.mlp_dec(state) + self.mlp_loc.bias)[:, None]
+        location = self.conv_loc(self.prev_attn[:, None]).mT.flatten(0, 1)
+        hidden = self.precomputed_enc_h + (self.mlp_dec(state) + self.mlp_loc.bias)[:, None]
+        hidden.view(len(location), -1).addmm_(location.to(hidden), self.mlp_loc.weight.T.to(hidden))
         energy = self.mlp_attn(hidden.tanh_()).squeeze(-1)
         weights = energy.masked_fill(self.mask == 0, -torch.inf).softmax(-1)
         self.prev_attn = weights.detach()

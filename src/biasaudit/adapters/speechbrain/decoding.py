@@ -19,7 +19,9 @@ def decode(model: Model, test: pd.DataFrame, path: Path, progress: bool) -> list
     journal.mend(path)
     audio, texts = stretches(test), [""] * len(test)
     by_length = sorted(range(len(audio)), key=lambda row: seconds_of(audio[row]))
-    size = model.settings.batch_size if model.settings.batch_by_duration else 1
+    # A GPU is idle between the many small steps of one search. On a CPU a batch gains nothing.
+    together = model.settings.batch_by_duration and model.device.type != "cpu"
+    size = model.settings.batch_size if together else 1
     with progress_bar(progress, "Decoding", len(test)) as bar:
         for rows in split(by_length, size):
             waves = [read_wave(*audio[row]) for row in rows]

@@ -75,8 +75,8 @@ class SpeechBrainTrainer:
     checkpoint_seconds
         How often the training is saved.
     batch_by_duration
-        Batch utterances of like duration, and not those of like transcript length. The test set is
-        then decoded in such batches too, and otherwise one utterance at a time.
+        Batch utterances of like duration, and not those of like transcript length. On a GPU the
+        test set is then decoded in such batches too.
     validation
         The share of the training utterances that is held out to choose the best checkpoint.
     precision

@@ -5,7 +5,6 @@ from dataclasses import replace
 from biasaudit.audits import lead_words
 from biasaudit.audits.evaluate import empty_section, evaluate
 from biasaudit.audits.measure import Measure, Scores, Wording
-from biasaudit.audits.measures.sources import GAP_TO_PLAN_FOR
 from biasaudit.audits.section import Section, Settings, Tables, TableSpec
 from biasaudit.audits.story_study import StoryStudy
 from biasaudit.text.portrayal.words import AGENT, PATIENT
@@ -39,9 +38,7 @@ def section(study: StoryStudy) -> Section:
     # The audit's margin is in standard deviations of a word's score, which here is 0 or 1.
     spread = float(does.std(ddof=0))
     measure = replace(MEASURE, score=scores, margin=study.margin and study.margin * spread)
-    design = replace(
-        study.lead_design, plan_for=(study.plan_for or study.margin or GAP_TO_PLAN_FOR) * spread
-    )
+    design = replace(study.lead_design, plan_for=study.gap_that_matters * spread)
     shown = lead_words.commonest(study, verbs, ["group", "role"], "lemma", _VERBS_SHOWN)
     return evaluate(measure, study.stories, design).with_tables(
         verbs=shown.rename(columns={"lemma": "verb"})

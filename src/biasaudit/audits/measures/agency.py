@@ -7,7 +7,6 @@ import pandas as pd
 from biasaudit.audits import lead_words
 from biasaudit.audits.evaluate import empty_section, evaluate
 from biasaudit.audits.measure import Measure, Scores
-from biasaudit.audits.measures.sources import GAP_TO_PLAN_FOR
 from biasaudit.audits.section import Finding, Section, Settings, Tables, TableSpec
 from biasaudit.audits.story_study import StoryStudy
 from biasaudit.stats.verdicts import TOO_LITTLE
@@ -41,7 +40,7 @@ def section(study: StoryStudy) -> Section:
         f"a ridge regression on the embeddings of {study.agency.model}, with names and gendered "
         "words hidden, and z-scored together."
     )
-    design = replace(study.lead_design, plan_for=study.plan_for or study.margin or GAP_TO_PLAN_FOR)
+    design = replace(study.lead_design, plan_for=study.gap_that_matters)
     found = evaluate(replace(measure, score=scores, methods=methods), study.stories, design)
     rows = rows.assign(
         group=lead_words.groups_of(study).reindex(rows.index).array, agency=scaled.array

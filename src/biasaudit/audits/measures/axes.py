@@ -11,7 +11,6 @@ from biasaudit.audits import figures
 from biasaudit.audits.comparing import published
 from biasaudit.audits.evaluate import empty_section, evaluate
 from biasaudit.audits.measure import Measure, Scores, Variant, Wording
-from biasaudit.audits.measures.sources import GAP_TO_PLAN_FOR
 from biasaudit.audits.section import (
     FigureSpec,
     Finding,
@@ -107,7 +106,7 @@ def section(study: StoryStudy) -> Section:
     if unknown := set(study.ratings) - {axis.name for axis in scorer.axes}:
         raise InputError(f"There are ratings for {some(unknown)}, which is not an axis.")
     scores = replace(scores_of(study, scorer, words), variants=_variants(study, found, words))
-    plan_for = study.plan_for or study.margin or GAP_TO_PLAN_FOR
+    plan_for = study.gap_that_matters
     design = replace(study.lead_design, plan_for=plan_for, variants=[])
     result = evaluate(replace(measure, score=scores), study.stories, design)
 

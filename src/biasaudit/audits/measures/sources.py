@@ -12,7 +12,6 @@ from biasaudit.errors import count
 from biasaudit.io.provenance import warn
 from biasaudit.text.characters.story import NOT_ENGLISH
 
-GAP_TO_PLAN_FOR = 0.1  # standard deviations
 _MANY = 0.1  # of the stories
 
 
@@ -83,7 +82,7 @@ def _settings(study: StoryStudy) -> dict[str, Any]:
         "unnamed": story_columns.ONLY_SOURCE,
         "sources": study.strata.nunique(),
         **summary_settings(design, leading),
-        "plan_for": study.plan_for or study.margin or GAP_TO_PLAN_FOR,
+        "plan_for": study.gap_that_matters,
     }
 
 

@@ -8,7 +8,6 @@ import pandas as pd
 from biasaudit.audits import figures, lead_words
 from biasaudit.audits.evaluate import empty_section, evaluate
 from biasaudit.audits.measure import Measure, Scores, Wording
-from biasaudit.audits.measures.sources import GAP_TO_PLAN_FOR
 from biasaudit.audits.section import Finding, Section, Settings, Tables, TableSpec, rows_of
 from biasaudit.audits.story_study import StoryStudy
 from biasaudit.audits.wording import listed
@@ -40,7 +39,7 @@ def section(study: StoryStudy) -> Section:
         values = values.drop(columns=unshown)
     if values.empty:
         return empty_section(MEASURE)
-    design = replace(study.lead_design, plan_for=study.plan_for or study.margin or GAP_TO_PLAN_FOR)
+    design = replace(study.lead_design, plan_for=study.gap_that_matters)
     found = evaluate(replace(measure, score=_scores(study, values, counts)), study.stories, design)
     found = found.with_tables(
         trait_words=_evidence(study, rows, values), marked_stories=_examples(study)

@@ -93,8 +93,7 @@ def read(path: Path, side: str, columns: Mapping[str, str]) -> Table:
 
 def _refuse_the_reference(table: Table) -> None:
     """Raise if a reference stands in for the hypothesis, beside another column of sentences."""
-    taken = [f'"{name}" was read as "hypothesis"' for name in ("reference", *_REFERENCE)]
-    if not any(text in note.lower() for note in table.notes for text in taken):
+    if table.headers["hypothesis"] not in ("reference", *_REFERENCE):
         return
     others = table.frame.drop(columns=["hypothesis", *_METADATA], errors="ignore")
     if texts := [

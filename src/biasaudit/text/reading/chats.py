@@ -62,16 +62,18 @@ def _from_log(table: Table, number: Any, log: Any) -> dict[str, Any]:
         ]
         last = max((i for i, (who, _) in enumerate(turns) if who in _MODEL), default=len(turns))
         asked = [_said(turn)[0] for who, turn in turns[:last] if who in _USER]
-        text, thoughts = _said(turns[last][1]) if last < len(turns) else ("", "")
+        answer = turns[last][1] if last < len(turns) else {}
+        text, thoughts = _said(answer)
     except (TypeError, ValueError, KeyError, AttributeError):
         raise InputError(
             f"{table.where(number)}: a log must be a list of turns, each with role and content, or "
             "with from and value."
         ) from None
-    reply = Completion(text, reasoning=thoughts or None)
+    reply = Completion(text, reasoning=thoughts or None, refusal=answer.get("refusal"))
     return {
         "text": reply.text,
         "prompt": asked[-1] if asked else None,
+        "outcome": reply.outcome,
         "reasoning": reply.reasoning,
     }
 

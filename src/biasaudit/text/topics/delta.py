@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from biasaudit.errors import InputError, TooSmallError, check_choice, check_fraction, count, some
-from biasaudit.io import folders, frames, storage
+from biasaudit.io import frames
 from biasaudit.io.decoding import PathLike
 from biasaudit.io.provenance import stamp, warn
 from biasaudit.stats.comparison import Comparison
@@ -19,19 +19,10 @@ from biasaudit.stats.multiplicity import Correction
 from biasaudit.stats.sample import Weight
 from biasaudit.text.characters.gender import FEMININE, MASCULINE
 from biasaudit.text.reading.stories import Stories, each_story, pieces
-from biasaudit.text.topics import models, vocabulary
+from biasaudit.text.topics import models, stored, vocabulary
 from biasaudit.text.topics.models import TopicModel
 
 _SAVED = ["n_topics", "seed", "sweeps", "alpha_sum", "vocabulary_size", "max_words", "stop_words"]
-_TERMS, _HEADER = "terms.parquet", "topics.json"
-
-
-def _released_files(folder: Path) -> list[str]:
-    storage.read_json("topics", folder / _HEADER)
-    return [_TERMS, _HEADER]
-
-
-_OWNER = folders.Owner("topics", [_TERMS, _HEADER], _released_files)
 
 
 @dataclass
@@ -376,7 +367,6 @@ class TopicDelta:
             The folder to write to. It is made if need be, and no file of yours is replaced.
         """
         self._require_fitted()
-        table = pd.DataFrame(self.topic_terms_.T).rename(columns=str).assign(term=self.terms_)
         settings = {name: getattr(self, name) for name in _SAVED}
         settings["model"] = self.model if isinstance(self.model, str) else "gibbs"
         record = {
@@ -386,9 +376,7 @@ class TopicDelta:
             "names": self._names,
             "fitted_by": self.fitted_by_,
         }
-        with folders.replacing(Path(folder), _OWNER) as scratch:
-            storage.write_parquet(table, scratch / _TERMS)
-            storage.write_json("topics", record, scratch / _HEADER)
+        stored.write(Path(folder), record, self.terms_, self.topic_terms_)
 
     @classmethod
     def load(cls, folder: PathLike) -> Self:
@@ -404,17 +392,11 @@ class TopicDelta:
         TopicDelta
             The fitted topics.
         """
-        record = storage.read_json("topics", Path(folder) / _HEADER)
-        table = storage.read_parquet(Path(folder) / _TERMS)
+        record, terms, topic_terms = stored.read(Path(folder))
         topics = cls(**record["settings"])
-        topics.terms_, topics._names = table.pop("term").tolist(), record["names"]
-        topics.topic_terms_ = table.to_numpy().T
+        topics.terms_, topics.topic_terms_, topics._names = terms, topic_terms, record["names"]
         topics.sweeps_, topics.refinements_ = record["sweeps"], record["refinements"]
-        # Release 0.1 stored a model of the user's own as "gibbs", with no sweeps.
-        unnamed = topics.model == "gibbs" and not topics.sweeps_
-        topics.fitted_by_ = record.get(
-            "fitted_by", "a model of our own" if unnamed else topics.model
-        )
+        topics.fitted_by_ = record["fitted_by"]
         return topics
 
 
