@@ -285,8 +285,10 @@ ba.StoryStore(r"{store.path}").fill(generator, prompts, n=1, token_budget={budge
 
 
 def test_ctrl_c_sends_no_more_requests(server, store):
-    server.answer, server.delay = lambda request: error(429, "Slow down"), 0.3
-    with subprocess.Popen([sys.executable, "-c", study(server, store)]) as process:
+    server.answer, server.delay = lambda request: error(429, "Slow down"), 1
+    # A suite that is started in the background hands down an ignored SIGINT.
+    listen = "import signal; signal.signal(signal.SIGINT, signal.default_int_handler)"
+    with subprocess.Popen([sys.executable, "-c", listen + study(server, store)]) as process:
         while len(server.requests) < 3:
             time.sleep(0.01)
         process.send_signal(signal.SIGINT)
