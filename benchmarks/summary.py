@@ -14,7 +14,7 @@ import biasaudit as ba
 PLANTED = 0.35  # standard deviations
 
 
-def stories(draws=160):
+def stories(draws=400):
     """HANNA's stories get a coin each. For the power, its six models also get a small gap."""
     hanna = ba.read_stories(DATA / "stories/hanna.jsonl")
     annotations, rng = ba.Annotator().annotate(hanna), np.random.default_rng(0)
