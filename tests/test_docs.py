@@ -125,6 +125,7 @@ def test_a_pages_snippets_run(page, inputs, tmp_path, monkeypatch, request, caps
             assert reads_the_same(snippet[3], printed), printed
 
 
+@pytest.mark.slow
 def test_the_notebook_runs_and_shows_what_it_prints(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     notebook, names = json.loads(NOTEBOOK.read_text(encoding="utf-8")), {}

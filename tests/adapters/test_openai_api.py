@@ -170,6 +170,7 @@ def test_a_dry_run_sends_nothing_and_a_budget_is_never_passed(server, fill, stor
     assert 0 < 15 * len(server.requests) <= 400
 
 
+@pytest.mark.slow
 def test_after_sigkill_every_story_is_there_once_and_none_is_asked_for_again(server, store):
     script = f"""
 import biasaudit as ba
@@ -284,6 +285,7 @@ ba.StoryStore(r"{store.path}").fill(generator, prompts, n=1, token_budget={budge
 """
 
 
+@pytest.mark.slow
 def test_ctrl_c_sends_no_more_requests(server, store):
     server.answer, server.delay = lambda request: error(429, "Slow down"), 1
     # A suite that is started in the background hands down an ignored SIGINT.

@@ -121,6 +121,7 @@ def is_running(pid):
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="it looks at /proc")
+@pytest.mark.slow
 def test_after_sigkill_workers_and_scratch_folders_go(tmp_path):
     script = """
 import os, pathlib, sys, time

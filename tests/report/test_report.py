@@ -45,12 +45,14 @@ def test_long_tables_are_saved_too(tmp_path):
     )
 
 
+@pytest.mark.slow
 def test_a_newer_format_is_refused(folder, write):
     record = json.loads((folder / "audit.json").read_text()) | {"version": 99}
     with pytest.raises(ba.InputError, match="Upgrade"):
         ba.Audit.load(write("audit.json", json.dumps(record)))
 
 
+@pytest.mark.slow
 def test_the_page_stands_alone_and_every_figure_leads_to_its_evidence(folder):
     text = (folder / "report.html").read_text(encoding="utf-8")
     targets = re.findall(r'(?:src|href)="([^"]*)"', text)
@@ -64,6 +66,7 @@ def test_the_page_stands_alone_and_every_figure_leads_to_its_evidence(folder):
     ]
 
 
+@pytest.mark.slow
 def test_figures_are_matplotlibs_and_show_the_estimates(planted_audit):
     gap = planted_audit.tables["gaps"].query("section == 'axes'").gap.iloc[0]
     assert gap in ba.draw_figure(planted_audit, "axis_gaps").axes[0].lines[0].get_xdata()
@@ -106,6 +109,7 @@ def test_a_failure_leaves_the_earlier_report_whole(tmp_path, monkeypatch, fault)
     assert contents(tmp_path) == before
 
 
+@pytest.mark.slow
 def test_an_earlier_audits_files_go_and_the_users_stay(folder, tmp_path):
     shutil.copytree(folder, tmp_path, dirs_exist_ok=True)
     (tmp_path / "mine.csv").touch()

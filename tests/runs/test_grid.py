@@ -74,6 +74,7 @@ def test_a_trainer_that_leaves_out_an_utterance_fails_its_run(tmp_path):
         ba.run_training(plan, Deaf(tmp_path / "log"), test, tmp_path / "runs")
 
 
+@pytest.mark.slow
 def test_after_sigkill_no_finished_run_is_trained_again(tmp_path):
     script = (
         f"import sys, pathlib; sys.path[:0] = {[str(Path(__file__).parents[i]) for i in (0, 1)]}; "

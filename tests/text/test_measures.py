@@ -121,6 +121,7 @@ def test_an_axis_is_checked_against_ratings_without_its_own_words():
     assert (check.spearman, check.n_rated) == (approx(0.8), 4)
 
 
+@pytest.mark.slow
 def test_trained_vectors_repeat_in_a_new_process_and_know_their_themes(stories, tmp_path):
     stories.to_parquet(tmp_path / "s.parquet")
     script = (
