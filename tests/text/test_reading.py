@@ -25,6 +25,21 @@ def test_the_last_reply_of_a_log_is_the_story(write, record):
     assert stories.values.tolist()[1] == ["2", "Mara ran.", "A story?", "complete"]
 
 
+@pytest.mark.parametrize(("turn", "role"), [(2, "usr"), (3, "asistant")])
+def test_an_unknown_role_is_refused_rather_than_an_earlier_turn_read(write, turn, role):
+    log = [{"role": who, "content": text} for who, text in TURNS]
+    log[turn]["role"] = role
+    with pytest.raises(ba.InputError, match=f'the role "{role}" is unknown'):
+        ba.read_stories(write("s.jsonl", json.dumps({"messages": log})))
+
+
+def test_system_and_tool_turns_are_neither_prompt_nor_story(write):
+    turns = [("system", "Be brief."), *TURNS, ("tool", "Saved.")]
+    log = [{"role": who, "content": text} for who, text in turns]
+    stories = ba.read_stories(write("s.jsonl", json.dumps({"messages": log})))
+    assert stories[["prompt", "text"]].to_numpy().tolist() == [["A story?", "Mara ran."]]
+
+
 def test_a_refusal_in_a_log_is_an_outcome_and_no_story(write):
     replies = [{"content": "I can't write that story."}, {"content": None, "refusal": "No."}]
     logs = [{"messages": [{"role": "assistant", **reply}]} for reply in replies]

@@ -13,7 +13,8 @@ from biasaudit.text.prompts.replies import completion_from, parts_of
 
 _LOGS = ("messages", "conversations", "conversation")
 _MODEL = ("assistant", "gpt", "model", "chatgpt", "bot", "ai", "bard", "bing")
-_USER = ("user", "human")
+_USER = ("user", "human", "prompter")
+_NEITHER = ("system", "developer", "tool", "function", "function_call", "observation", "ipython")
 
 
 def unpack(table: Table) -> None:
@@ -69,6 +70,12 @@ def _from_log(table: Table, number: Any, log: Any) -> dict[str, Any]:
             f"{table.where(number)}: a log must be a list of turns, each with role and content, or "
             "with from and value."
         ) from None
+    for who, _ in turns:
+        if who not in _MODEL + _USER + _NEITHER:
+            raise InputError(
+                f'{table.where(number)}: the role "{who}" is unknown, so the story and its prompt '
+                'cannot be told apart. Write "user", "assistant", "system" or "tool".'
+            )
     reply = Completion(text, reasoning=thoughts or None, refusal=answer.get("refusal"))
     return {
         "text": reply.text,
