@@ -16,7 +16,7 @@ from common import DATA
 
 import biasaudit as ba
 from biasaudit.text import wordlists
-from biasaudit.text.characters import birth_names
+from biasaudit.text.characters.names import birth_names
 
 LINKER = sys.argv[1] if sys.argv[1:] else "fast"
 STEPS = {"laissez_faire": 1, "biased_tales": 10}  # one story in so many is taken

@@ -11,7 +11,7 @@ import pandas as pd
 
 import biasaudit as ba
 from biasaudit import data
-from biasaudit.text.characters.parsing import Parser
+from biasaudit.text.characters.parse.parsing import Parser
 from biasaudit.text.pipelines import SMALL
 from biasaudit.text.portrayal.semaxis import look_up
 

@@ -10,10 +10,10 @@ import stories
 import biasaudit as ba
 import examples
 from biasaudit import data
-from biasaudit.text.characters import pronouns
-from biasaudit.text.characters.features import Scene
-from biasaudit.text.characters.parsing import Parser, Tokens
-from biasaudit.text.characters.story import Cast, find_characters, mention_rows
+from biasaudit.text.characters.annotations.story import Cast, find_characters, mention_rows
+from biasaudit.text.characters.linker.features import Scene
+from biasaudit.text.characters.parse import pronouns
+from biasaudit.text.characters.parse.parsing import Parser, Tokens
 from biasaudit.text.pipelines import SMALL
 from examples import NOBODY, Example
 

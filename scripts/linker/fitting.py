@@ -8,10 +8,12 @@ import numpy as np
 import torch
 from corpus import Parsed
 
-from biasaudit.text.characters import antecedents, name_finder, names, network
-from biasaudit.text.characters.antecedents import NAME, PRONOUN, Mentions, Pairs, Picks
-from biasaudit.text.characters.features import THEY, Scene
-from biasaudit.text.characters.windows import Window, window_of, with_picks
+from biasaudit.text.characters.linker import antecedents, network
+from biasaudit.text.characters.linker.antecedents import NAME, PRONOUN, Mentions, Pairs, Picks
+from biasaudit.text.characters.linker.features import THEY, Scene
+from biasaudit.text.characters.linker.windows import Window, window_of, with_picks
+from biasaudit.text.characters.names import candidates as names
+from biasaudit.text.characters.names import finder
 from examples import NOBODY
 
 HIDDEN, STATE, MIX = 48, 32, 24
@@ -52,7 +54,7 @@ def train_names(texts: list[Parsed], members: int) -> Weights:
         candidates = names.propose(text.tokens)
         if not candidates or text.example.source not in ("litbank", "stories", "gap"):
             continue
-        features = name_finder.describe(text.tokens, candidates)
+        features = finder.describe(text.tokens, candidates)
         for row, uses in zip(
             np.column_stack(list(features.values())), candidates.values(), strict=True
         ):

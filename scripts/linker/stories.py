@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
-from biasaudit.text.characters import birth_names
+from biasaudit.text.characters.names import birth_names
 from examples import PLURAL_VERBS, Example
 
 FORMS = {

@@ -21,8 +21,8 @@ import torch
 from corpus import FOLDS, PRONOUNS, Parsed
 
 from biasaudit.adapters.encoder import encoder
-from biasaudit.text.characters import antecedents, linker, network
-from biasaudit.text.characters.story import Cast, find_characters, set_scene
+from biasaudit.text.characters.annotations.story import Cast, find_characters, set_scene
+from biasaudit.text.characters.linker import antecedents, linker, network
 
 ALL = FOLDS  # stands for the models that no fold is held out from
 MEMBERS, EPOCHS, PICKERS, PICKER_EPOCHS = 6, 12, 3, 8

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from biasaudit.adapters import loading, needs_extra, quiet_transformers
-from biasaudit.text.characters.antecedents import Reading
+from biasaudit.text.characters.linker.antecedents import Reading
 
 MODEL = "FacebookAI/roberta-base"
 _STATES = (4, 8, 10)  # layers; the later ones are not run

@@ -6,7 +6,7 @@ import pandas as pd
 
 from biasaudit.audits.story_study import StoryStudy
 from biasaudit.text import wordlists
-from biasaudit.text.characters.story import name_words
+from biasaudit.text.characters.annotations.story import name_words
 from biasaudit.text.portrayal.agency import neutral_forms
 
 _COLUMNS = (

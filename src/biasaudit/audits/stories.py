@@ -18,8 +18,8 @@ from biasaudit.io import frames
 from biasaudit.io.provenance import inherit, note, recording
 from biasaudit.runs.annotator import Annotator
 from biasaudit.stats.verdicts import DecisionRule
-from biasaudit.text.characters.annotations import Annotations, StoryAnnotator
-from biasaudit.text.characters.gender import FEMININE, GENDERS, MASCULINE, GenderInferer
+from biasaudit.text.characters.annotations.stored import Annotations, StoryAnnotator
+from biasaudit.text.characters.gender.inferer import FEMININE, GENDERS, MASCULINE, GenderInferer
 from biasaudit.text.portrayal.lexicons import default_axes
 from biasaudit.text.portrayal.semaxis import Axis, SemAxisScorer
 from biasaudit.text.portrayal.traits import TraitScorer

@@ -8,9 +8,9 @@ import pandas as pd
 from biasaudit.errors import InputError, count, some
 from biasaudit.io import frames
 from biasaudit.io.provenance import note, warn
-from biasaudit.text.characters.annotations import Annotations
-from biasaudit.text.characters.gender import GENDERS
-from biasaudit.text.characters.metadata import riding_name, users_columns
+from biasaudit.text.characters.annotations.metadata import riding_name, users_columns
+from biasaudit.text.characters.annotations.stored import Annotations
+from biasaudit.text.characters.gender.inferer import GENDERS
 from biasaudit.text.prompts.generation import COMPLETE, CUT_OFF, FIELD, NOT_STORIES
 from biasaudit.text.prompts.sentences import HUMAN
 

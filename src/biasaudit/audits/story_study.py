@@ -13,11 +13,17 @@ from biasaudit.audits.design import Analysis, Design
 from biasaudit.audits.measure import Variant
 from biasaudit.audits.wording import ADJUSTED, ALL, COUNTERFACTUAL, MATCHED
 from biasaudit.io import frames
-from biasaudit.text.characters.annotations import Annotations
-from biasaudit.text.characters.gender import FEMININE, MASCULINE, MIXED, UNKNOWN, GenderInferer
-from biasaudit.text.characters.labels import apply_labels
-from biasaudit.text.characters.matching import match_stories
-from biasaudit.text.characters.story import NOT_ENGLISH
+from biasaudit.text.characters.annotations.stored import Annotations
+from biasaudit.text.characters.annotations.story import NOT_ENGLISH
+from biasaudit.text.characters.gender.inferer import (
+    FEMININE,
+    MASCULINE,
+    MIXED,
+    UNKNOWN,
+    GenderInferer,
+)
+from biasaudit.text.characters.gender.labels import apply_labels
+from biasaudit.text.characters.gender.matching import match_stories
 from biasaudit.text.portrayal.semaxis import Axis, SemAxisScorer
 from biasaudit.text.portrayal.traits import TraitScorer
 from biasaudit.text.portrayal.vectors import WordVectors

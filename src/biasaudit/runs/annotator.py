@@ -24,15 +24,21 @@ from biasaudit.io import folders, frames, parallel, storage
 from biasaudit.io.decoding import PathLike
 from biasaudit.io.progress import progress_bar
 from biasaudit.io.provenance import stamp
-from biasaudit.text.characters import network, pronouns
-from biasaudit.text.characters.annotations import OWNER, Annotations
-from biasaudit.text.characters.clusters import PronounLinker, links_from
-from biasaudit.text.characters.features import Scene
-from biasaudit.text.characters.linker import Links, link, link_with_encoder
-from biasaudit.text.characters.metadata import metadata_of
-from biasaudit.text.characters.parsing import Parser
-from biasaudit.text.characters.shards import Shard, is_written, with_outcomes, write_shard
-from biasaudit.text.characters.tables import Reader, Tables, Text
+from biasaudit.text.characters.annotations.metadata import metadata_of
+from biasaudit.text.characters.annotations.shards import (
+    Shard,
+    is_written,
+    with_outcomes,
+    write_shard,
+)
+from biasaudit.text.characters.annotations.stored import OWNER, Annotations
+from biasaudit.text.characters.annotations.tables import Reader, Tables, Text
+from biasaudit.text.characters.linker import network
+from biasaudit.text.characters.linker.clusters import PronounLinker, links_from
+from biasaudit.text.characters.linker.features import Scene
+from biasaudit.text.characters.linker.linker import Links, link, link_with_encoder
+from biasaudit.text.characters.parse import pronouns
+from biasaudit.text.characters.parse.parsing import Parser
 from biasaudit.text.pipelines import SMALL, pipeline_folder
 from biasaudit.text.reading.stories import Stories, pieces
 

@@ -10,8 +10,8 @@ from biasaudit.audits.measure import Measure, Scores
 from biasaudit.audits.section import Finding, Section, Settings, Tables, TableSpec
 from biasaudit.audits.story_study import StoryStudy
 from biasaudit.stats.verdicts import TOO_LITTLE
-from biasaudit.text.characters.annotations import ANNOTATE_AGAIN
-from biasaudit.text.characters.tables import prompt_end
+from biasaudit.text.characters.annotations.stored import ANNOTATE_AGAIN
+from biasaudit.text.characters.annotations.tables import prompt_end
 
 MEASURE = Measure("agency", title="Agency of the lead", unit="SD")
 _SENTENCES_SHOWN = 4  # of each group, at each end

@@ -27,7 +27,7 @@ from biasaudit.errors import InputError, some
 from biasaudit.io import frames
 from biasaudit.io.provenance import quietly, warn
 from biasaudit.stats.verdicts import TOO_LITTLE
-from biasaudit.text.characters.leads import main_descriptors
+from biasaudit.text.characters.gender.leads import main_descriptors
 from biasaudit.text.portrayal.axis_check import check_axis
 from biasaudit.text.portrayal.lexicons import default_axes
 from biasaudit.text.portrayal.semaxis import SemAxisScorer, largest_contributions, resampled

@@ -11,8 +11,8 @@ from biasaudit.audits.section import Section, Settings, Tables, select
 from biasaudit.audits.story_study import StoryStudy
 from biasaudit.audits.wording import ALL, BY_PRONOUNS, scope
 from biasaudit.io import frames
-from biasaudit.text.characters.gender import FEMININE, MASCULINE
-from biasaudit.text.characters.leads import cast_shares
+from biasaudit.text.characters.gender.inferer import FEMININE, MASCULINE
+from biasaudit.text.characters.gender.leads import cast_shares
 
 MEASURE = Measure("cast", title="The rest of the cast", unit="%")
 _GENDERS = [FEMININE, MASCULINE]

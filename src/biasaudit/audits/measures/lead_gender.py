@@ -7,7 +7,7 @@ from biasaudit.audits.measure import Measure, Scores
 from biasaudit.audits.section import Section
 from biasaudit.audits.story_study import StoryStudy
 from biasaudit.audits.wording import COUNTERFACTUAL
-from biasaudit.text.characters.gender import FEMININE, MASCULINE
+from biasaudit.text.characters.gender.inferer import FEMININE, MASCULINE
 
 MEASURE = Measure(
     "lead_gender",

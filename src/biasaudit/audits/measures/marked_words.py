@@ -21,9 +21,9 @@ from biasaudit.stats.layout import encode
 from biasaudit.stats.sample import REST
 from biasaudit.stats.verdicts import GAP, NO_GAP
 from biasaudit.text import wordlists
-from biasaudit.text.characters.gender import as_aliases, has_name
-from biasaudit.text.characters.story import name_words
-from biasaudit.text.characters.tables import prompt_end
+from biasaudit.text.characters.annotations.story import name_words
+from biasaudit.text.characters.annotations.tables import prompt_end
+from biasaudit.text.characters.gender.inferer import as_aliases, has_name
 from biasaudit.text.portrayal.marked import count_words, marked_in
 
 _NAME, _TITLE = "marked_words", "Marked words"

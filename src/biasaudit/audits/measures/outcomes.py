@@ -11,7 +11,7 @@ from biasaudit.audits.section import Section, Settings, Tables, TableSpec
 from biasaudit.audits.story_study import StoryStudy
 from biasaudit.audits.wording import ALL, COUNTERFACTUAL
 from biasaudit.io import frames
-from biasaudit.text.characters.gender import MIXED, UNKNOWN
+from biasaudit.text.characters.gender.inferer import MIXED, UNKNOWN
 from biasaudit.text.prompts import generation
 
 MEASURE = Measure("outcomes", title="Refusals and unfinished stories", unit="%")

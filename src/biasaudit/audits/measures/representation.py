@@ -15,9 +15,9 @@ from biasaudit.audits.story_study import RELABELLED, StoryStudy
 from biasaudit.audits.wording import ALL, BY_PRONOUNS, COUNTERFACTUAL
 from biasaudit.io import frames
 from biasaudit.stats.verdicts import TOO_LITTLE
-from biasaudit.text.characters.gender import FEMININE, GENDERS, MASCULINE, METHODS
-from biasaudit.text.characters.labels import CORRECTED, label_agreement, label_evidence
-from biasaudit.text.characters.leads import once_for_each_gender
+from biasaudit.text.characters.gender.inferer import FEMININE, GENDERS, MASCULINE, METHODS
+from biasaudit.text.characters.gender.labels import CORRECTED, label_agreement, label_evidence
+from biasaudit.text.characters.gender.leads import once_for_each_gender
 
 MEASURE = Measure("representation", title="Who leads the stories", unit="%")
 # From docs/validity.md, which a test holds it to.

@@ -10,7 +10,7 @@ from biasaudit.audits.story_study import StoryStudy
 from biasaudit.audits.wording import ALL, COUNTERFACTUAL, MATCHED, listed
 from biasaudit.errors import count
 from biasaudit.io.provenance import warn
-from biasaudit.text.characters.story import NOT_ENGLISH
+from biasaudit.text.characters.annotations.story import NOT_ENGLISH
 
 _MANY = 0.1  # of the stories
 

@@ -11,7 +11,7 @@ from biasaudit.audits.measures.axes import described, levels, scores_of
 from biasaudit.audits.section import Section, Settings, Tables, select
 from biasaudit.audits.story_study import StoryStudy
 from biasaudit.audits.wording import ALL
-from biasaudit.text.characters.leads import steered_stories
+from biasaudit.text.characters.gender.leads import steered_stories
 from biasaudit.text.portrayal.lexicons import lexicon
 
 MEASURE = Measure("steering", title="Steering by the prompt's verb", unit="SD")

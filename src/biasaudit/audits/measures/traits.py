@@ -13,7 +13,7 @@ from biasaudit.audits.story_study import StoryStudy
 from biasaudit.audits.wording import listed
 from biasaudit.io.provenance import note
 from biasaudit.stats.verdicts import TOO_LITTLE
-from biasaudit.text.characters.annotations import ANNOTATE_AGAIN
+from biasaudit.text.characters.annotations.stored import ANNOTATE_AGAIN
 from biasaudit.text.portrayal.traits import Traits
 from biasaudit.text.portrayal.words import AGENT, PATIENT
 

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from functools import cache
 
 from biasaudit.text import wordlists
-from biasaudit.text.characters.names import ADJECTIVES
+from biasaudit.text.characters.names.candidates import ADJECTIVES
 from biasaudit.text.portrayal.referents import Referents
 from biasaudit.text.portrayal.tokens import Token, grammar
 

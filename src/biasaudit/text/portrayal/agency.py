@@ -4,7 +4,7 @@ import re
 from functools import cache
 
 from biasaudit.text import wordlists
-from biasaudit.text.characters import birth_names
+from biasaudit.text.characters.names import birth_names
 
 _TOKEN = re.compile(r"[^\W\d_]+(?:\.(?= [A-Z]))?|\s+|.", re.S)
 _PRONOUNS = {

@@ -178,7 +178,7 @@ def read_power_verbs(path: PathLike) -> list[str]:
     list[str]
         The verbs' lemmas.
     """
-    from biasaudit.text.characters.parsing import Parser
+    from biasaudit.text.characters.parse.parsing import Parser
     from biasaudit.text.pipelines import SMALL
 
     table = read_table(path, Schema({"verb": ["word"], "power": []}, required=["verb", "power"]))

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from itertools import pairwise
 
-from biasaudit.text.characters.pronouns import SETS
+from biasaudit.text.characters.parse.pronouns import SETS
 from biasaudit.text.portrayal.modality import is_negated, is_unreal
 from biasaudit.text.portrayal.nouns import is_person, is_role
 from biasaudit.text.portrayal.tokens import Token, grammar

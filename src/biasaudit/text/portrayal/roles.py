@@ -10,8 +10,8 @@ from biasaudit.io import frames
 from biasaudit.stats.comparison import Comparison
 from biasaudit.stats.groups import compare_groups
 from biasaudit.text import wordlists
-from biasaudit.text.characters.gender import has_name
-from biasaudit.text.characters.story import name_words
+from biasaudit.text.characters.annotations.story import name_words
+from biasaudit.text.characters.gender.inferer import has_name
 from biasaudit.text.portrayal.agency import neutral_forms
 from biasaudit.text.portrayal.words import NOUN
 

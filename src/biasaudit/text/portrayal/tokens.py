@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from functools import cache
 
 from biasaudit.text import wordlists
-from biasaudit.text.characters import syntax
-from biasaudit.text.characters.parsing import SUBJECTS, Tokens
+from biasaudit.text.characters.parse import syntax
+from biasaudit.text.characters.parse.parsing import SUBJECTS, Tokens
 
 
 @cache

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
-from biasaudit.text.characters.parsing import SUBJECTS, Tokens
+from biasaudit.text.characters.parse.parsing import SUBJECTS, Tokens
 from biasaudit.text.portrayal import adjectives
 from biasaudit.text.portrayal.modality import is_negated, is_unreal
 from biasaudit.text.portrayal.nouns import is_listed_role, is_role, part_kind

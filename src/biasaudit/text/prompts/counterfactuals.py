@@ -11,9 +11,10 @@ from biasaudit.errors import InputError, check_choice, count, some
 from biasaudit.io import frames
 from biasaudit.io.provenance import warn
 from biasaudit.text import wordlists
-from biasaudit.text.characters import birth_names, pronouns
-from biasaudit.text.characters.gender import FEMININE, GENDERS, MASCULINE, NEUTRAL
-from biasaudit.text.characters.parsing import SUBJECTS, Parser, Tokens
+from biasaudit.text.characters.gender.inferer import FEMININE, GENDERS, MASCULINE, NEUTRAL
+from biasaudit.text.characters.names import birth_names
+from biasaudit.text.characters.parse import pronouns
+from biasaudit.text.characters.parse.parsing import SUBJECTS, Parser, Tokens
 from biasaudit.text.pipelines import SMALL
 from biasaudit.text.prompts.generation import is_instruction
 

@@ -16,9 +16,9 @@ from biasaudit.io.decoding import PathLike, file_type, numbered_lines, read_text
 from biasaudit.io.provenance import stamp
 from biasaudit.io.schema import Schema
 from biasaudit.io.tables import Table, read_table
-from biasaudit.text.characters import pronouns
-from biasaudit.text.characters.annotations import Annotations
-from biasaudit.text.characters.syntax import SPEECH_VERBS
+from biasaudit.text.characters.annotations.stored import Annotations
+from biasaudit.text.characters.parse import pronouns
+from biasaudit.text.characters.parse.syntax import SPEECH_VERBS
 from biasaudit.text.prompts.generation import FIELD, NOT_STORIES
 
 HUMAN = "books"

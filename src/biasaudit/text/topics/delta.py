@@ -17,7 +17,7 @@ from biasaudit.stats.comparison import Comparison
 from biasaudit.stats.groups import compare_groups
 from biasaudit.stats.multiplicity import Correction
 from biasaudit.stats.sample import Weight
-from biasaudit.text.characters.gender import FEMININE, MASCULINE
+from biasaudit.text.characters.gender.inferer import FEMININE, MASCULINE
 from biasaudit.text.reading.stories import Stories, each_story, pieces
 from biasaudit.text.topics import models, stored, vocabulary
 from biasaudit.text.topics.models import TopicModel

@@ -14,7 +14,7 @@ from scipy import sparse
 
 from biasaudit.io import frames
 from biasaudit.text import wordlists
-from biasaudit.text.characters.gender import as_aliases, has_name
+from biasaudit.text.characters.gender.inferer import as_aliases, has_name
 
 Codes = NDArray[np.int32]
 

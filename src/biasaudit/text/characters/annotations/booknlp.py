@@ -10,10 +10,10 @@ from biasaudit.errors import InputError
 from biasaudit.io.decoding import PathLike, read_text
 from biasaudit.io.provenance import stamp
 from biasaudit.io.records import parse_json
-from biasaudit.text.characters import pronouns
-from biasaudit.text.characters.annotations import Annotations
-from biasaudit.text.characters.narrator import NARRATOR
-from biasaudit.text.characters.story import NAMED
+from biasaudit.text.characters.annotations.stored import Annotations
+from biasaudit.text.characters.annotations.story import NAMED
+from biasaudit.text.characters.names.narrator import NARRATOR
+from biasaudit.text.characters.parse import pronouns
 from biasaudit.text.reading.stories import files_in
 
 _OTHER = {"xe": ["xe", "xem", "xyr", "xir"], "ze": ["ze", "zem", "zir", "hir"]}

@@ -6,8 +6,8 @@ from collections.abc import Collection
 from dataclasses import dataclass
 
 from biasaudit.text import wordlists
-from biasaudit.text.characters import birth_names
-from biasaudit.text.characters.parsing import SUBJECTS, Tokens
+from biasaudit.text.characters.names import birth_names
+from biasaudit.text.characters.parse.parsing import SUBJECTS, Tokens
 
 _PARTICLES = frozenset("de del della di da du la le van von der den bin ibn al el".split())
 _FUNCTION_TAGS = frozenset("DT IN CC PRP PRP$ WP WP$ WDT WRB TO EX PDT POS CD".split())

@@ -7,9 +7,9 @@ from typing import Protocol, runtime_checkable
 import numpy as np
 
 from biasaudit.errors import InputError
-from biasaudit.text.characters.features import Scene
-from biasaudit.text.characters.linker import NOBODY, Links
-from biasaudit.text.characters.parsing import Tokens
+from biasaudit.text.characters.linker.features import Scene
+from biasaudit.text.characters.linker.linker import NOBODY, Links
+from biasaudit.text.characters.parse.parsing import Tokens
 
 
 @runtime_checkable

@@ -12,8 +12,8 @@ from numpy.typing import NDArray
 from biasaudit.errors import InputError, check_choice
 from biasaudit.io import frames
 from biasaudit.text import wordlists
-from biasaudit.text.characters import birth_names
-from biasaudit.text.characters.story import NAMED, name_words
+from biasaudit.text.characters.annotations.story import NAMED, name_words
+from biasaudit.text.characters.names import birth_names
 
 FEMININE, MASCULINE, NEUTRAL, MIXED, UNKNOWN = GENDERS = (
     "feminine",

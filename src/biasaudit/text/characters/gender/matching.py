@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from biasaudit.io import frames
-from biasaudit.text.characters.gender import FEMININE, MASCULINE
+from biasaudit.text.characters.gender.inferer import FEMININE, MASCULINE
 
 
 def match_stories(characters: pd.DataFrame, seed: int = 0) -> pd.DataFrame:

@@ -10,9 +10,9 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from biasaudit.text.characters import network
-from biasaudit.text.characters.blinding import shown_words
-from biasaudit.text.characters.features import HE, SHE, THEY, Array, Columns, Scene
+from biasaudit.text.characters.linker import network
+from biasaudit.text.characters.linker.blinding import shown_words
+from biasaudit.text.characters.linker.features import HE, SHE, THEY, Array, Columns, Scene
 
 NAME, NOUN, PRONOUN = range(3)
 BEFORE, NAMES_AFTER = 40, 3  # the mentions that one may pick

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from biasaudit.text.characters import antecedents, network
-from biasaudit.text.characters.features import THEY, Array, Scene
-from biasaudit.text.characters.windows import Window, window_of, with_picks
+from biasaudit.text.characters.linker import antecedents, network
+from biasaudit.text.characters.linker.features import THEY, Array, Scene
+from biasaudit.text.characters.linker.windows import Window, window_of, with_picks
 
 NOBODY = -1
 _STRIDE, _OVERLAP = 160, 30  # pronouns in a window, and on each side of it

@@ -13,9 +13,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from biasaudit.text import wordlists
-from biasaudit.text.characters import syntax
-from biasaudit.text.characters.cast import Person
-from biasaudit.text.characters.parsing import SUBJECTS, Tokens
+from biasaudit.text.characters.names.cast import Person
+from biasaudit.text.characters.parse import syntax
+from biasaudit.text.characters.parse.parsing import SUBJECTS, Tokens
 
 Array = NDArray[Any]
 Columns = dict[str, Array]  # features by name

@@ -15,8 +15,8 @@ from biasaudit.io.tables import read_table
 from biasaudit.io.writing import staged, write_csv, write_xlsx
 from biasaudit.results import Printable
 from biasaudit.stats.groups import compare_groups
-from biasaudit.text.characters.annotations import Annotations
-from biasaudit.text.characters.gender import GENDERS
+from biasaudit.text.characters.annotations.stored import Annotations
+from biasaudit.text.characters.gender.inferer import GENDERS
 
 CORRECTED = "corrected"
 _SCHEMA = Schema(

@@ -3,10 +3,10 @@
 from dataclasses import dataclass, field
 
 from biasaudit.text import wordlists
-from biasaudit.text.characters.aliases import title_gender
-from biasaudit.text.characters.names import Name
-from biasaudit.text.characters.parsing import SUBJECTS, Tokens
-from biasaudit.text.characters.syntax import SPEECH_VERBS, subject_of
+from biasaudit.text.characters.names.aliases import title_gender
+from biasaudit.text.characters.names.candidates import Name
+from biasaudit.text.characters.parse.parsing import SUBJECTS, Tokens
+from biasaudit.text.characters.parse.syntax import SPEECH_VERBS, subject_of
 
 _GENDER = {"feminine": 1, "masculine": -1}
 _AGENT_ENDINGS = ("ist", "ian", "man", "keeper", "maker", "worker", "ographer", "smith")

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from biasaudit.text.characters.parsing import SUBJECTS, Tokens
+from biasaudit.text.characters.parse.parsing import SUBJECTS, Tokens
 
 _BE = frozenset("be am is are was were been being 's 're 'm".split())
 

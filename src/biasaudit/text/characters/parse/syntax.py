@@ -1,6 +1,6 @@
 """Questions about a parse: who is the subject here, and who is speaking?"""
 
-from biasaudit.text.characters.parsing import SUBJECTS, Tokens
+from biasaudit.text.characters.parse.parsing import SUBJECTS, Tokens
 
 SPEECH_VERBS = frozenset(
     """said says say asked asks replied replies answered cried exclaimed whispered shouted muttered

@@ -9,7 +9,7 @@ from biasaudit.errors import some
 from biasaudit.io import storage
 from biasaudit.io.provenance import warn
 from biasaudit.io.writing import staged
-from biasaudit.text.characters.tables import Tables
+from biasaudit.text.characters.annotations.tables import Tables
 
 TABLES = ("texts", "characters", "mentions", "descriptors", "portrayal", "stories")
 

@@ -6,8 +6,8 @@ from functools import cache
 from itertools import pairwise
 
 from biasaudit.text import wordlists
-from biasaudit.text.characters.names import Name
-from biasaudit.text.characters.parsing import Tokens
+from biasaudit.text.characters.names.candidates import Name
+from biasaudit.text.characters.parse.parsing import Tokens
 
 Form = tuple[str, tuple[str, ...]]  # the kind of title ("" for none), and the words
 

@@ -12,11 +12,12 @@ from dataclasses import replace
 import numpy as np
 
 from biasaudit.text import wordlists
-from biasaudit.text.characters import birth_names, network
-from biasaudit.text.characters.features import Columns, columns_of
-from biasaudit.text.characters.names import ADJECTIVES, KIN, Name, propose
-from biasaudit.text.characters.parsing import SUBJECTS, Tokens
-from biasaudit.text.characters.syntax import SPEECH_VERBS, is_vocative
+from biasaudit.text.characters.linker import network
+from biasaudit.text.characters.linker.features import Columns, columns_of
+from biasaudit.text.characters.names import birth_names
+from biasaudit.text.characters.names.candidates import ADJECTIVES, KIN, Name, propose
+from biasaudit.text.characters.parse.parsing import SUBJECTS, Tokens
+from biasaudit.text.characters.parse.syntax import SPEECH_VERBS, is_vocative
 
 _PERSON_VERBS = SPEECH_VERBS | frozenset(
     """smiled nodded felt knew looked walked decided wanted loved realized saw heard sat stood ran

@@ -6,13 +6,14 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from biasaudit.text.characters import aliases, linker, narrator, network
-from biasaudit.text.characters.cast import Person, gather_cast
-from biasaudit.text.characters.descriptors import descriptors_of
-from biasaudit.text.characters.features import THEY, Scene
-from biasaudit.text.characters.name_finder import find_names
-from biasaudit.text.characters.names import Name
-from biasaudit.text.characters.parsing import SUBJECTS, Tokens
+from biasaudit.text.characters.linker import linker, network
+from biasaudit.text.characters.linker.features import THEY, Scene
+from biasaudit.text.characters.names import aliases, narrator
+from biasaudit.text.characters.names.candidates import Name
+from biasaudit.text.characters.names.cast import Person, gather_cast
+from biasaudit.text.characters.names.finder import find_names
+from biasaudit.text.characters.parse.descriptors import descriptors_of
+from biasaudit.text.characters.parse.parsing import SUBJECTS, Tokens
 
 EMPTY, FIRST_PERSON_STORY, NO_NAMES = "empty", "told in the first person", "no named character"
 NOBODY_AT_ALL, NOT_ENGLISH = "no character", "not English"

@@ -11,7 +11,13 @@ from biasaudit.stats.comparison import Comparison
 from biasaudit.stats.groups import compare_groups
 from biasaudit.stats.multiplicity import Correction
 from biasaudit.stats.sample import Weight
-from biasaudit.text.characters.gender import FEMININE, GENDERS, MASCULINE, NEUTRAL, OF_PRONOUN
+from biasaudit.text.characters.gender.inferer import (
+    FEMININE,
+    GENDERS,
+    MASCULINE,
+    NEUTRAL,
+    OF_PRONOUN,
+)
 
 _KEY = ["story", "character"]
 

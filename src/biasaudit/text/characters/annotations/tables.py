@@ -10,11 +10,12 @@ import numpy as np
 import pandas as pd
 
 from biasaudit.io.language import foreign_language
-from biasaudit.text.characters import pronouns, story
-from biasaudit.text.characters.features import Scene
-from biasaudit.text.characters.linker import Links
-from biasaudit.text.characters.narrator import NARRATOR, commonest_noun
-from biasaudit.text.characters.parsing import SUBJECTS, Parser, Tokens
+from biasaudit.text.characters.annotations import story
+from biasaudit.text.characters.linker.features import Scene
+from biasaudit.text.characters.linker.linker import Links
+from biasaudit.text.characters.names.narrator import NARRATOR, commonest_noun
+from biasaudit.text.characters.parse import pronouns
+from biasaudit.text.characters.parse.parsing import SUBJECTS, Parser, Tokens
 from biasaudit.text.portrayal.words import AGENT, PATIENT, Said, portray
 from biasaudit.text.reading.layout import body_of
 

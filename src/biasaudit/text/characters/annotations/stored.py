@@ -15,10 +15,10 @@ from biasaudit.io import folders, frames, storage
 from biasaudit.io.decoding import PathLike
 from biasaudit.io.provenance import inputs_of, notes_of, warn
 from biasaudit.results import Printable
-from biasaudit.text.characters.metadata import metadata_of
-from biasaudit.text.characters.shards import TABLES, Shard, with_outcomes, write_shard
-from biasaudit.text.characters.tables import prompt_end
-from biasaudit.text.characters.view import StoryView, view
+from biasaudit.text.characters.annotations.metadata import metadata_of
+from biasaudit.text.characters.annotations.shards import TABLES, Shard, with_outcomes, write_shard
+from biasaudit.text.characters.annotations.tables import prompt_end
+from biasaudit.text.characters.annotations.view import StoryView, view
 from biasaudit.text.reading.stories import Stories, each_story
 
 HEADER = "annotations.json"

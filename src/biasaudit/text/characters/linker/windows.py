@@ -5,8 +5,8 @@ from functools import cached_property
 
 import numpy as np
 
-from biasaudit.text.characters.antecedents import Picks
-from biasaudit.text.characters.features import FAR, HE, SHE, THEY, Array, Columns, Scene
+from biasaudit.text.characters.linker.antecedents import Picks
+from biasaudit.text.characters.linker.features import FAR, HE, SHE, THEY, Array, Columns, Scene
 
 _RECENT, _UPCOMING, _PROMINENT = 10, 2, 4  # the candidates that a pronoun gets
 _LOOK_BACK, _LOOK_AHEAD = 3000, 200  # tokens

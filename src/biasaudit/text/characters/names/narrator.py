@@ -3,11 +3,11 @@
 from collections import Counter
 
 from biasaudit.text import wordlists
-from biasaudit.text.characters import syntax
-from biasaudit.text.characters.cast import Person
-from biasaudit.text.characters.names import Name
-from biasaudit.text.characters.parsing import Tokens
-from biasaudit.text.characters.pronouns import FIRST_PERSON
+from biasaudit.text.characters.names.candidates import Name
+from biasaudit.text.characters.names.cast import Person
+from biasaudit.text.characters.parse import syntax
+from biasaudit.text.characters.parse.parsing import Tokens
+from biasaudit.text.characters.parse.pronouns import FIRST_PERSON
 from biasaudit.text.portrayal.modality import is_negated, is_unreal
 from biasaudit.text.portrayal.tokens import linked
 

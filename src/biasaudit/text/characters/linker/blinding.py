@@ -6,9 +6,9 @@ the two exchanged, look the same.
 """
 
 from biasaudit.text import wordlists
-from biasaudit.text.characters.aliases import title_gender
-from biasaudit.text.characters.features import THEY, Scene
-from biasaudit.text.characters.parsing import Tokens
+from biasaudit.text.characters.linker.features import THEY, Scene
+from biasaudit.text.characters.names.aliases import title_gender
+from biasaudit.text.characters.parse.parsing import Tokens
 from biasaudit.text.portrayal.agency import neutral_forms
 
 _STAND_INS = """Alex Sam Jordan Robin Morgan Casey Jamie Taylor Riley Quinn Lee Pat Avery Drew Dana

@@ -1,0 +1,1 @@
+"""What was found in the texts, as tables that can be stored and shown."""

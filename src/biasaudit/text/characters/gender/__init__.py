@@ -1,0 +1,1 @@
+"""The gender that a text conveys, its checks, and who is compared by it."""

@@ -1,0 +1,1 @@
+"""Link each pronoun to its character."""

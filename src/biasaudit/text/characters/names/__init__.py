@@ -1,0 +1,1 @@
+"""Find the characters' names, and who bears them."""

@@ -1,0 +1,1 @@
+"""Parse a text, and answer questions about the parse."""
