@@ -133,8 +133,11 @@ def test_espnets_ids_match_librispeechs():
 class Pitch:
     """Hears a tone's frequency and its length."""
 
+    settings = "a tone's pitch"
+
     def __init__(self, fails_after=np.inf):
-        self.heard, self.fails_after = 0, fails_after
+        self.heard = 0
+        self.fails_after = fails_after
 
     def transcribe(self, waves):
         if self.heard >= self.fails_after:

@@ -1,16 +1,23 @@
 """Pretrained recognisers."""
 
 from collections.abc import Sequence
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, dataclass, replace
 from functools import cached_property
+from importlib import metadata
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
+
+import pandas as pd
 
 from biasaudit.adapters import loading, needs_extra
 from biasaudit.adapters.audio import SHORTEST, resample
+from biasaudit.errors import InputError, some
 from biasaudit.io.decoding import PathLike
-from biasaudit.io.provenance import checksum
+from biasaudit.io.provenance import checksum, joint_checksum, warn
+from biasaudit.speech.languages import language_code, languages_of
 from biasaudit.speech.recognition import SAMPLE_RATE, Wave
+
+_WEIGHTS = {".safetensors", ".bin"}
 
 
 @dataclass
@@ -24,15 +31,24 @@ class TransformersRecognizer:
     model
         A name on huggingface.co, such as "openai/whisper-tiny", or a folder.
     language
-        For a multilingual Whisper. None lets it guess, which adds errors of its own.
+        For a multilingual Whisper: a code, a locale such as "zh-CN", or a name. "corpus" takes it
+        from the corpus's column locale or language, else from its references, and else is English.
+        None lets Whisper guess for each utterance, which adds errors of its own.
     device
         By default a GPU if there is one.
     """
 
     model: str
     _: KW_ONLY
-    language: str | None = "en"
+    language: str | None = "corpus"
     device: str | None = None
+
+    @cached_property
+    def _config(self) -> Any:
+        with needs_extra("transformers"):
+            import transformers
+        with loading(self.model):
+            return transformers.AutoConfig.from_pretrained(self.model)
 
     @cached_property
     def _pipeline(self) -> Any:
@@ -45,10 +61,80 @@ class TransformersRecognizer:
                 "automatic-speech-recognition", self.model, device=self.device or best_device()
             )
 
+    @cached_property
+    def _folder(self) -> Path:
+        with needs_extra("transformers"):
+            from transformers.utils import cached_file
+        with loading(self.model):
+            return Path(cached_file(self.model, "config.json")).parent
+
+    @property
+    def _language(self) -> str | None:
+        return "en" if self.language == "corpus" else self.language and language_code(self.language)
+
+    @property
+    def _is_whisper(self) -> bool:
+        return bool(self._config.model_type == "whisper")
+
+    @cached_property
+    def _decoding(self) -> dict[str, Any]:
+        """For a model that generates. The pipeline would search with five beams."""
+        network = self._pipeline.model
+        if not network.can_generate():
+            return {}
+        decoding: dict[str, Any] = {"num_beams": 1, "do_sample": False}
+        if self._language and getattr(network.generation_config, "is_multilingual", False):
+            decoding |= {"language": self._language, "task": "transcribe"}
+        return decoding
+
     @property
     def settings(self) -> dict[str, Any]:
         """What shapes the transcripts, so that stored ones can be reused."""
-        return {"model": _identity(self.model), "language": self.language}
+        settings: dict[str, Any] = {"model": _identity(self.model), "language": self._language}
+        if self._config.is_encoder_decoder and not self._is_whisper:
+            settings["num_beams"] = 1  # what was stored without this came from a beam search
+        return settings
+
+    @property
+    def revision(self) -> str | None:
+        """The model's commit on huggingface.co. A folder has none."""
+        return None if Path(self.model).is_dir() else self._folder.name
+
+    @cached_property
+    def provenance(self) -> dict[str, Any]:
+        """What an audit records: the weights' checksum, the revision, and how they were decoded."""
+        settings = {"revision": self.revision, "decoding": "greedy", **self._decoding}
+        return {
+            "file": Path(self.model).name if self.revision is None else self.model,
+            "sha256": joint_checksum(p for p in self._folder.iterdir() if p.suffix in _WEIGHTS),
+            "settings": {name: value for name, value in settings.items() if value is not None},
+            "versions": {name: metadata.version(name) for name in ("torch", "transformers")},
+        }
+
+    def for_corpus(self, utterances: pd.DataFrame) -> Self:
+        """Settle the language, where that is left to the corpus.
+
+        Parameters
+        ----------
+        utterances
+            The corpus that is about to be transcribed.
+
+        Returns
+        -------
+        TransformersRecognizer
+            This recogniser, or one like it for the corpus's language.
+        """
+        if self.language != "corpus" or (languages := languages_of(utterances)) == ["en"]:
+            return self
+        if not self._is_whisper:
+            return self
+        if len(languages) > 1 or "language" not in self._decoding:
+            raise InputError(
+                f"The corpus is in {some(languages)}, which {self.model} cannot be set to. Give a "
+                "multilingual Whisper one language at a time, or choose language= (--language)."
+            )
+        warn(f'{self.model} was told that the speech is in "{languages[0]}", as the corpus is.')
+        return replace(self, language=languages[0])
 
     def transcribe(self, waves: Sequence[Wave]) -> list[str]:
         """Turn speech into text.
@@ -66,16 +152,13 @@ class TransformersRecognizer:
         return [self._transcribe(wave) if len(wave) >= SHORTEST else "" for wave in waves]
 
     def _transcribe(self, wave: Wave) -> str:
-        network = self._pipeline.model
-        options: dict[str, Any] = {}
-        if network.config.model_type == "whisper":
-            options = {
-                "return_timestamps": len(wave) > 30 * SAMPLE_RATE,
-                "generate_kwargs": {"num_beams": 1},
-            }
-            if self.language and getattr(network.generation_config, "is_multilingual", False):
-                options["generate_kwargs"] |= {"language": self.language, "task": "transcribe"}
-        output = self._pipeline({"raw": wave, "sampling_rate": SAMPLE_RATE}, **options)
+        options: dict[str, Any] = {"generate_kwargs": dict(self._decoding)}
+        if self._is_whisper:
+            options["return_timestamps"] = len(wave) > 30 * SAMPLE_RATE
+        try:
+            output = self._pipeline({"raw": wave, "sampling_rate": SAMPLE_RATE}, **options)
+        except ValueError as error:  # such as a language that the model lacks
+            raise InputError(f"{self.model} cannot transcribe this: {error}") from error
         return str(output["text"]).strip()
 
 

@@ -8,6 +8,7 @@ only ever reported, and no check depends on them.
 import hashlib
 import inspect
 import platform
+import sys
 import warnings
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -22,7 +23,15 @@ import pandas as pd
 from biasaudit import __version__
 from biasaudit.errors import InputWarning
 
-_PACKAGES = "numpy scipy pandas spacy gensim tomotopy scikit-learn jiwer".split()
+_FOR_TEXT = {  # each library, and its module
+    "spacy": "spacy",
+    "gensim": "gensim",
+    "tomotopy": "tomotopy",
+    "scikit-learn": "sklearn",
+    "torch": "torch",
+    "transformers": "transformers",
+}
+_MOST_FILES_LISTED = 100  # of one corpus
 _FOLDERS_KEPT = 3  # of an input's path, to tell it from others of its name
 
 
@@ -30,6 +39,7 @@ _FOLDERS_KEPT = 3  # of an input's path, to tell it from others of its name
 class Provenance:
     notes: list[str] = field(default_factory=list)
     inputs: list[dict[str, Any]] = field(default_factory=list)
+    libraries: list[str] = field(default_factory=list)
 
     def add(self, notes: Iterable[str] = (), inputs: Iterable[dict[str, Any]] = ()) -> None:
         self.notes = list(dict.fromkeys([*self.notes, *notes]))
@@ -57,6 +67,11 @@ def checksum(path: Path) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
+def joint_checksum(paths: Iterable[Path]) -> str:
+    """The SHA-256 of the files' own checksums, in their alphabetical order."""
+    return hashlib.sha256("".join(sorted(map(checksum, paths))).encode()).hexdigest()
+
+
 def warn(*notes: str) -> None:
     """Report notes as warnings that point at the caller of the library."""
     package, level, frame = str(Path(__file__).parents[1]), 1, inspect.currentframe()
@@ -77,6 +92,12 @@ def note_input(path: Path) -> None:
     """Record a file that was read into something other than a table."""
     if record := _recorded.get():
         record.add(inputs=[_input(path)])
+
+
+def note_libraries(*names: str) -> None:
+    """Record libraries that a number depends on."""
+    if record := _recorded.get():
+        record.libraries = list(dict.fromkeys([*record.libraries, *names]))
 
 
 def inherit(frame: pd.DataFrame) -> None:
@@ -109,15 +130,24 @@ def stamp(
     notes: Iterable[str] = (),
     files: Iterable[Path] = (),
     parents: Iterable[pd.DataFrame] = (),
+    inputs: Iterable[dict[str, Any]] = (),
 ) -> pd.DataFrame:
     """Report new notes, and record them on a frame with its files and its parents' records."""
     notes, record = list(dict.fromkeys(notes)), Provenance()
     warn(*notes)
     for parent in parents:
         record.add(notes_of(parent), inputs_of(parent))
-    record.add(notes, [_input(path) for path in files if path.is_file()])
+    record.add(notes, [*(_input(path) for path in files if path.is_file()), *inputs])
     frame.attrs = {"notes": record.notes, "inputs": record.inputs}
     return frame
+
+
+def corpus_inputs(paths: Iterable[Path], kind: str) -> list[dict[str, Any]]:
+    """An input for each of a corpus's files or, where they are too many to list, one for all."""
+    paths = sorted(set(paths))
+    if len(paths) <= _MOST_FILES_LISTED:
+        return list(map(_input, paths))
+    return [{"file": f"{len(paths):,} {kind} files", "sha256": joint_checksum(paths)}]
 
 
 def _input(path: Path) -> dict[str, Any]:
@@ -133,7 +163,17 @@ def inputs_of(frame: pd.DataFrame) -> list[dict[str, Any]]:
     return list(frame.attrs.get("inputs", []))
 
 
-def versions() -> dict[str, str]:
-    """The versions of everything that a number depends on."""
-    own = {"python": platform.python_version(), "biasaudit": __version__}
-    return own | {p: metadata.version(p) for p in _PACKAGES}
+def versions(record: Provenance | None = None, *, text: bool = True) -> dict[str, str]:
+    """The versions of the libraries that were used.
+
+    Those for `text` are imported by the step that needs them, so those that are loaded count. A
+    recogniser's are those that made its transcripts, which may have been stored long ago.
+    """
+    record = record or Provenance()
+    loaded = [name for name, module in _FOR_TEXT.items() if text and module in sys.modules]
+    found = {"python": platform.python_version(), "biasaudit": __version__}
+    for name in ["numpy", "scipy", "pandas", *loaded, *record.libraries]:
+        found[name] = metadata.version(name)
+    for entry in record.inputs:
+        found |= entry.get("versions", {})
+    return found

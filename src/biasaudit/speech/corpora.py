@@ -8,11 +8,13 @@ from typing import Literal
 import pandas as pd
 
 from biasaudit.errors import InputError, check_choice
-from biasaudit.io.decoding import PathLike, file_type, is_binary_table, read_text
+from biasaudit.io.decoding import PathLike, file_type, is_binary_table
+from biasaudit.io.provenance import corpus_inputs, stamp
 from biasaudit.io.schema import remedy
 from biasaudit.io.tables import Table, read_table
 from biasaudit.speech import segments
 from biasaudit.speech.formats import (
+    corpus_files,
     icefall,
     kaldi,
     lhotse,
@@ -59,7 +61,9 @@ def read_transcripts(
     return table.finish(table.frame[["id", "text", *times]])
 
 
-def read_corpus(path: PathLike, *, columns: Mapping[str, str] | None = None) -> pd.DataFrame:
+def read_corpus(
+    path: PathLike, *, columns: Mapping[str, str] | None = None, root: PathLike | None = None
+) -> pd.DataFrame:
     """Read reference transcripts with all that their corpus says about them.
 
     Takes a LibriSpeech, Kaldi or CMU Sphinx folder, a Common Voice table, a Lhotse, NeMo or
@@ -71,6 +75,10 @@ def read_corpus(path: PathLike, *, columns: Mapping[str, str] | None = None) -> 
         The corpus's folder, table or manifest.
     columns
         From the library's name for a column to the file's, where the file has its own.
+    root
+        The folder at which relative paths of audio start. By default a table's start beside it.
+        Kaldi's and Lhotse's are tried from the working directory, the corpus's parent, the
+        corpus itself, and the two folders above its parent.
 
     Returns
     -------
@@ -78,10 +86,13 @@ def read_corpus(path: PathLike, *, columns: Mapping[str, str] | None = None) -> 
         id and reference; and where the corpus has them, speaker, gender, chapter, subset, audio
         (a path), offset and duration (in seconds), and its other columns.
     """
-    table = _read(Path(path), "reference", columns or {})
+    path = Path(path)
+    with corpus_files.listing() as files:
+        table = _read(path, "reference", columns or {}, None if root is None else Path(root))
     table.frame = identify_speakers(table.frame.rename(columns={"text": "reference"}), table.notes)
     tidy_metadata(table)
-    return table.finish()
+    rows = table.finish()
+    return stamp(rows, parents=[rows], inputs=corpus_inputs(files, "corpus"))
 
 
 def read_utterances(path: PathLike, *, columns: Mapping[str, str] | None = None) -> pd.DataFrame:
@@ -132,17 +143,18 @@ def read_chapters(path: PathLike) -> pd.DataFrame:
     return table.finish()
 
 
-def _read(path: Path, side: Side, columns: Mapping[str, str]) -> Table:
-    table = _read_folder(path, side) if path.is_dir() else _read_file(path, side, columns)
+def _read(path: Path, side: Side, columns: Mapping[str, str], root: Path | None = None) -> Table:
+    is_folder = path.is_dir()
+    table = _read_folder(path, side, root) if is_folder else _read_file(path, side, columns, root)
     if table.frame.empty:
         raise InputError(f"{path} has no transcripts.")
     table.require_key("id")
     return table
 
 
-def _read_folder(folder: Path, side: Side) -> Table:
+def _read_folder(folder: Path, side: Side, root: Path | None) -> Table:
     if (folder / "text").is_file():
-        return kaldi.read_directory(folder)
+        return corpus_files.find_audio(kaldi.read_directory(folder), root)
     if any(folder.glob("etc/*.transcription")):
         return sphinx.read_directory(folder)
     if transcripts := sorted(
@@ -151,17 +163,17 @@ def _read_folder(folder: Path, side: Side) -> Table:
         return librispeech.read_directory(folder, transcripts)
     for pattern in ("*supervisions*.json*", "*cuts*.json*"):
         if len(manifests := list(folder.glob(pattern))) == 1:
-            return _read_file(manifests[0], side, {})
+            return _read_file(manifests[0], side, {}, root)
     raise InputError(
         f"{folder} is not a LibriSpeech, Kaldi, CMU Sphinx or Lhotse folder. Name a file in it."
     )
 
 
-def _read_file(path: Path, side: Side, columns: Mapping[str, str]) -> Table:
+def _read_file(path: Path, side: Side, columns: Mapping[str, str], root: Path | None) -> Table:
     if is_binary_table(path):
-        return tabular.read(path, side, columns)
+        return tabular.read(path, side, columns, root)
     notes: list[str] = []
-    text = read_text(path, notes)
+    text = corpus_files.read_text(path, notes)
     timed = file_type(path)[1:] if file_type(path) in (".stm", ".ctm") else nist.kind_of(text)
     if _SUBTITLES.search(text[:5000]):
         raise InputError(
@@ -173,7 +185,7 @@ def _read_file(path: Path, side: Side, columns: Mapping[str, str]) -> Table:
     if timed:
         table = nist.parse_stm(text, path) if timed == "stm" else nist.parse_ctm(text, path)
     elif lhotse.is_manifest(text):
-        table = lhotse.parse(text, path)
+        table = corpus_files.find_audio(lhotse.parse(text, path), root)
     elif speechbrain.is_wer_file(text):
         table = speechbrain.parse(text, path, side)
     elif icefall.is_recogs(text):
@@ -181,7 +193,7 @@ def _read_file(path: Path, side: Side, columns: Mapping[str, str]) -> Table:
     elif file_type(path) == ".trn":
         table = trn.parse(text, path)
     elif tabular.is_table(text, path, side, columns):
-        table = tabular.read(path, side, columns)
+        table = tabular.read(path, side, columns, root)
     elif trn.is_trn(text):
         table = trn.parse(text, path)
     else:

@@ -1,4 +1,4 @@
-"""Describe voices by pitch and speech rate. Nothing here infers anyone's gender."""
+"""Describe voices and recordings. Nothing here infers anyone's gender."""
 
 import numpy as np
 import pandas as pd
@@ -10,8 +10,14 @@ from biasaudit.io import frames
 from biasaudit.speech.recognition import SAMPLE_RATE, Wave
 
 MEASURES = ["pitch", "rate"]
-_LOWEST, _HIGHEST = 60, 500  # Hz
-_WINDOW, _HOP = 400, 160  # samples
+ACOUSTICS = ["duration", "pitch", "rate", "snr", "level", "pitch_range", "pauses"]
+METHOD = "acoustics 1"  # a new number has stored measures made again
+_LOWEST = 60  # Hz
+_HIGHEST = 500
+_WINDOW = 400  # samples
+_HOP = 160
+_NOISE_WINDOW = 512
+_NOISE_QUANTILE = 0.1
 _APERIODICITY = 0.15
 _QUIET = 10 ** (-30 / 10)  # of the loudest frame's energy
 
@@ -26,7 +32,8 @@ def pitches(wave: Wave) -> NDArray[np.float64]:
     >>> round(float(np.median(pitches(tone))))
     220
     """
-    longest, shortest = SAMPLE_RATE // _LOWEST, SAMPLE_RATE // _HIGHEST
+    longest = SAMPLE_RATE // _LOWEST
+    shortest = SAMPLE_RATE // _HIGHEST
     if len(wave) < _WINDOW + longest:
         return np.empty(0)
     windows = sliding_window_view(wave.astype(float), _WINDOW + longest)[::_HOP]
@@ -44,11 +51,48 @@ def pitches(wave: Wave) -> NDArray[np.float64]:
     return np.asarray(SAMPLE_RATE / (first + 2 + (a - c) / (2 * (a - 2 * b + c))))
 
 
+def _frames(wave: Wave, window: int) -> NDArray[np.float64]:
+    return wave[: len(wave) // window * window].reshape(-1, window).astype(float)
+
+
+def _sounding(wave: Wave) -> NDArray[np.bool_]:
+    """Whether each 10 ms frame has sound, from the first that has to the last."""
+    energy = (_frames(wave, _HOP) ** 2).sum(axis=1)
+    return np.asarray(np.trim_zeros(energy > _QUIET * energy.max(initial=0)))
+
+
 def speaking_time(wave: Wave) -> float:
     """The seconds from the first frame of sound to the last."""
-    energy = (wave[: len(wave) // _HOP * _HOP].reshape(-1, _HOP).astype(float) ** 2).sum(axis=1)
-    loud = np.flatnonzero(energy > _QUIET * energy.max(initial=0))
-    return float(loud[-1] - loud[0] + 1) * _HOP / SAMPLE_RATE if len(loud) else 0.0
+    return len(_sounding(wave)) * _HOP / SAMPLE_RATE
+
+
+def signal_to_noise(wave: Wave) -> float:
+    """In dB. The quietest frames give the noise's power, and the rest of the power is speech's.
+
+    Frames of digital silence are padding, and say nothing of the noise.
+    """
+    powers = _frames(wave, _NOISE_WINDOW).var(axis=1)  # a constant offset is no noise
+    powers = powers[powers > 0]
+    if not len(powers):
+        return np.nan
+    noise = np.quantile(powers, _NOISE_QUANTILE)
+    return float(10 * np.log10(max(powers.mean() / noise - 1, 0.01)))
+
+
+def acoustics(wave: Wave) -> dict[str, float]:
+    """`ACOUSTICS`, with speaking_time for the rate. What cannot be measured is left out."""
+    found = {
+        "duration": len(wave) / SAMPLE_RATE,
+        "snr": signal_to_noise(wave),
+        "speaking_time": speaking_time(wave),
+    }
+    if len(voiced := pitches(wave)):
+        low, found["pitch"], high = np.quantile(voiced, [0.1, 0.5, 0.9])
+        found["pitch_range"] = 12 * np.log2(high / low)
+    if len(sounding := _sounding(wave)):
+        found["level"] = float(10 * np.log10(wave.var(dtype=float)))
+        found["pauses"] = 1 - sounding.mean()
+    return found
 
 
 def voice_distance(

@@ -6,8 +6,9 @@ from pathlib import Path
 import pandas as pd
 
 from biasaudit.errors import InputError, some
-from biasaudit.io.decoding import numbered_lines, read_text
+from biasaudit.io.decoding import numbered_lines
 from biasaudit.io.tables import Table, numbers_or_labels
+from biasaudit.speech.formats.corpus_files import read_text
 
 FLAC = "flac -c -d -s"
 _NOT_METADATA = {"utt", "spk", "dur", "num_frames", "num_samples", "uniq"}

@@ -6,9 +6,9 @@ from typing import Any
 import pandas as pd
 
 from biasaudit.errors import InputError, some
-from biasaudit.io.decoding import read_text
 from biasaudit.io.records import parse_records
 from biasaudit.io.tables import Table
+from biasaudit.speech.formats.corpus_files import read_text
 
 
 def is_manifest(text: str) -> bool:

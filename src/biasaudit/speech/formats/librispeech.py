@@ -5,8 +5,9 @@ from pathlib import Path
 import pandas as pd
 
 from biasaudit.errors import InputError
-from biasaudit.io.decoding import numbered_lines, read_text
+from biasaudit.io.decoding import numbered_lines
 from biasaudit.io.tables import Table
+from biasaudit.speech.formats.corpus_files import read_text
 from biasaudit.speech.formats.kaldi import parse_pairs
 
 # Toolkits put their own prefix or speaker before the corpus's speaker-chapter-utterance.

@@ -5,9 +5,10 @@ from pathlib import Path, PurePosixPath
 import pandas as pd
 
 from biasaudit.errors import InputError
-from biasaudit.io.decoding import numbered_lines, read_text
+from biasaudit.io.decoding import numbered_lines
 from biasaudit.io.tables import Table
 from biasaudit.speech.formats import trn
+from biasaudit.speech.formats.corpus_files import read_text
 
 
 def read_directory(folder: Path) -> Table:

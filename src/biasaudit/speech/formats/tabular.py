@@ -12,6 +12,7 @@ from biasaudit.io.decoding import file_type, numbered_lines
 from biasaudit.io.delimited import SEPARATORS
 from biasaudit.io.schema import HEADER_WITHIN, Schema, column_key, remedy
 from biasaudit.io.tables import TABLE_TYPES, Table, read_table
+from biasaudit.speech.formats.corpus_files import listed
 from biasaudit.speech.scoring import COUNTS
 
 _ID = "utterance_id utt_id uttid utterance utt clip_id segment_id key".split()
@@ -76,7 +77,7 @@ def is_table(text: str, path: Path, side: str, columns: Mapping[str, str]) -> bo
     return False
 
 
-def read(path: Path, side: str, columns: Mapping[str, str]) -> Table:
+def read(path: Path, side: str, columns: Mapping[str, str], root: Path | None) -> Table:
     mapping = {ours: theirs for ours, theirs in columns.items() if ours != "text"}
     if "text" in columns:
         mapping.setdefault(side, columns["text"])
@@ -85,7 +86,7 @@ def read(path: Path, side: str, columns: Mapping[str, str]) -> Table:
         _refuse_the_reference(table)
     table.notes = [note for note in table.notes if f'"text" was read as "{side}"' not in note]
     table.frame = table.frame.drop(columns="text", errors="ignore").rename(columns={side: "text"})
-    complete(table)
+    complete(table, root=root)
     if "id" not in table.frame:
         raise InputError(f'{path} has no "id" column. {remedy("id")}')
     return table
@@ -105,7 +106,7 @@ def _refuse_the_reference(table: Table) -> None:
         )
 
 
-def complete(table: Table, *, may_number: bool = False) -> None:
+def complete(table: Table, *, may_number: bool = False, root: Path | None = None) -> None:
     """Name utterances after their audio where they have no id, and find that audio.
 
     A table that needs no joining may have its utterances numbered instead.
@@ -127,13 +128,18 @@ def complete(table: Table, *, may_number: bool = False) -> None:
     folder = table.path.parent
     if "duration" not in rows:
         _add_durations(rows, folder / "clip_durations.tsv")
-    # Common Voice keeps its audio in one of these, and leaves that out of its paths.
-    root = next((folder / name for name in ("clips", "audios") if (folder / name).is_dir()), folder)
-    if root != folder and rows.audio.str.startswith(f"{root.name}/").any():
-        root = folder
+    start = root or _audio_folder(folder, rows.audio)
     rows["audio"] = rows.audio.map(
-        lambda path: str(root / _DATA_ROOT.sub("", path)), na_action="ignore"
+        lambda path: str(start / _DATA_ROOT.sub("", path)), na_action="ignore"
     )
+
+
+def _audio_folder(folder: Path, audio: pd.Series) -> Path:
+    """Common Voice keeps its audio in a folder of its own, and leaves that out of its paths."""
+    for name in ("clips", "audios"):
+        if (folder / name).is_dir() and not audio.str.startswith(f"{name}/").any():
+            return folder / name
+    return folder
 
 
 def _after_their_audio(rows: pd.DataFrame) -> pd.Series:
@@ -157,7 +163,7 @@ def _add_durations(rows: pd.DataFrame, listing: Path) -> None:
         rows["duration"] = pd.to_numeric(rows.duration_ms, errors="coerce") / 1000
     elif listing.is_file():
         schema = Schema({"clip": [], "ms": ["duration[ms]"]}, ["clip", "ms"], numeric=["ms"])
-        clips = read_table(listing, schema).frame.drop_duplicates("clip")
+        clips = read_table(listed(listing), schema).frame.drop_duplicates("clip")
         rows["duration"] = rows.audio.map(clips.set_index("clip").ms / 1000)
 
 
