@@ -12,8 +12,11 @@ import pytest
 import biasaudit as ba
 from biasaudit.adapters.speechbrain.settings import Settings
 
-V1 = Path(__file__).parent / "stored/v1"
-RELEASED = json.loads((V1 / "interface.json").read_text(encoding="utf-8"))
+STORED = Path(__file__).parent / "stored"
+RELEASES = {
+    version: json.loads((STORED / version / "interface.json").read_text(encoding="utf-8"))
+    for version in ("v1", "v2")
+}
 POSITIONAL = ("POSITIONAL_ONLY", "POSITIONAL_OR_KEYWORD", "VAR_POSITIONAL")
 
 
@@ -39,9 +42,13 @@ def test_a_moved_or_newly_required_parameter_would_be_noticed():
     assert broken_calls(before, interface.parameters(lambda a, d, b=1, *, c=2: None)) == ["b", "d"]
 
 
-@pytest.mark.parametrize("name", RELEASED["names"])
-def test_a_released_name_keeps_its_members_and_parameters(name):
-    before, now = RELEASED["names"][name], interface.describe(getattr(ba, name))
+def each(part):
+    return [(version, name) for version, release in RELEASES.items() for name in release[part]]
+
+
+@pytest.mark.parametrize(("version", "name"), each("names"))
+def test_a_released_name_keeps_its_members_and_parameters(version, name):
+    before, now = RELEASES[version]["names"][name], interface.describe(getattr(ba, name))
     assert set(before.get("bases", [])) <= set(now.get("bases", []))
     assert not broken_calls(before.get("parameters", []), now.get("parameters", []))
     for member, parameters in before.get("members", {}).items():
@@ -51,7 +58,7 @@ def test_a_released_name_keeps_its_members_and_parameters(name):
 
 def test_what_the_release_took_as_any_keyword_is_still_taken():
     def released(name):
-        return {p["name"] for p in RELEASED["names"][name]["parameters"]}
+        return {p["name"] for p in RELEASES["v1"]["names"][name]["parameters"]}
 
     def taken(function):
         return {p["name"] for p in interface.parameters(function)}
@@ -63,25 +70,34 @@ def test_what_the_release_took_as_any_keyword_is_still_taken():
     assert "settings" in taken(ba.train_vectors)
 
 
-@pytest.mark.parametrize("command", RELEASED["flags"])
-def test_a_released_command_keeps_its_flags(command):
-    before, now = RELEASED["flags"][command], interface.flags()[command]
+@pytest.mark.parametrize(("version", "command"), each("flags"))
+def test_a_released_command_keeps_its_flags(version, command):
+    before, now = RELEASES[version]["flags"][command], interface.flags()[command]
     for flag, given in before.items():
         assert now[flag] | {"choices": given["choices"]} == given, flag
         assert set(given["choices"]) <= set(now[flag]["choices"]), flag
     assert not [flag for flag in now.keys() - before.keys() if now[flag]["required"]]
 
 
-@pytest.fixture(scope="module")
-def demo():
-    return helpers.demo_audits(V1 / "demo")
+@pytest.fixture(scope="module", params=list(RELEASES))
+def demo(request):
+    """The demo's audits as a release stored them, and as they come out now."""
+    folder = STORED / request.param / "demo"
+    now = helpers.demo_audits(folder)
+    return {kind: (ba.Audit.load(folder / kind), audit) for kind, audit in now.items()}
+
+
+PROSE = ["sentence", "headline", "title"]
 
 
 @pytest.mark.parametrize("kind", ["stories", "asr"])
 @pytest.mark.slow
 def test_the_demos_tables_start_with_the_released_rows_and_columns(demo, kind):
-    for name, before in ba.Audit.load(V1 / "demo" / kind).tables.items():
-        now = demo[kind].tables[name].iloc[: len(before), : before.shape[1]]
-        if name == "sensitivity":  # the release drew its lexicons without replacement
+    released, audit = demo[kind]
+    for name, before in released.tables.items():
+        now = audit.tables[name].iloc[: len(before), : before.shape[1]]
+        if name == "sensitivity":  # release 0.1 drew its lexicons without replacement
             before, now = (table[table.check != "a resampled lexicon"] for table in (before, now))
+        if name in ("findings", "summary"):
+            before, now = (table.drop(columns=PROSE, errors="ignore") for table in (before, now))
         pd.testing.assert_frame_equal(now, before, obj=name, rtol=1e-6, check_dtype=False)

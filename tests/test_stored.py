@@ -9,7 +9,8 @@ import pytest
 import biasaudit as ba
 from biasaudit.io import storage
 
-V1 = Path(__file__).parent / "stored/v1"
+STORED = Path(__file__).parent / "stored"
+V1 = STORED / "v1"
 
 
 def test_stories():
@@ -57,9 +58,10 @@ def test_an_audit(tmp_path):
         ("demo/asr", None, "wer gaps units errors"),
     ],
 )
+@pytest.mark.parametrize("version", ["v1", "v2"])
 @pytest.mark.slow
-def test_an_audit_is_drawn_whole(name, gate, figures, tmp_path):
-    audit = ba.Audit.load(V1 / name)
+def test_an_audit_is_drawn_whole(version, name, gate, figures, tmp_path):
+    audit = ba.Audit.load(STORED / version / name)
     page = html.unescape(ba.write_report(audit, tmp_path).read_text(encoding="utf-8"))
     assert audit.gate == gate
     assert set(figures.split()) <= {path.stem for path in tmp_path.glob("figures/*.svg")}
