@@ -18,6 +18,17 @@ class TooSmallError(InputError):
     """There is too little data for one step. An audit says so, and goes on with the others."""
 
 
+class DamagedError(InputError):
+    """A stored file is not as it was written. What is cheap to make is made again instead."""
+
+    def __init__(self, place: object, cause: object) -> None:
+        super().__init__(place, cause)
+        self.place = place
+
+    def __str__(self) -> str:
+        return "{} is damaged ({}). Restore it, or remove it and make it again.".format(*self.args)
+
+
 class GenerationError(RuntimeError):
     """Generation cannot go on, for a reason such as a spent quota. Finished stories are kept."""
 

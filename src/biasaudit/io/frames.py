@@ -10,8 +10,10 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from biasaudit.errors import InputError, count, some
+from biasaudit.io.labels import one_spelling
 
 UNKNOWN = "unknown"
+_TRUTH_VALUES = {"true": "1", "false": "0", "yes": "1", "no": "0"}
 _IN_THOUSANDS = re.compile(r"-?[1-9]\d{0,2}([.,]\d{3})+")
 
 
@@ -61,27 +63,28 @@ def is_blank(column: pd.Series) -> NDArray[np.bool_]:
     return np.array([*blank, True])[codes]  # a missing cell has the code -1
 
 
+def _refuse(table: pd.DataFrame, wrong: Any, fault: str, remedy: str) -> None:
+    if wrong.any():
+        raise InputError(
+            f"{fault} in {count(wrong.sum(), 'row')} ({row_names(table, wrong)}). {remedy}"
+        )
+
+
 def require_filled(table: pd.DataFrame, column: Any, remedy: str) -> None:
     """Raise if the column has blank cells."""
     cells = column_of(table, column)
-    blank = is_blank(cells)
-    if blank.any():
-        raise InputError(
-            f'"{cells.name}" is blank in {count(blank.sum(), "row")} ({row_names(table, blank)}). '
-            + remedy
-        )
+    _refuse(table, is_blank(cells), f'"{cells.name}" is blank', remedy)
 
 
 def require_text(table: pd.DataFrame, column: str) -> list[str]:
     """Return a column of strings. A missing cell is an error, never the word "nan"."""
     values = table[column].tolist()
-    wrong = np.array([not isinstance(value, str) for value in values], dtype=bool)
-    if wrong.any():
-        raise InputError(
-            f'"{column}" is missing or not text in {count(wrong.sum(), "row")} '
-            f"({row_names(table, wrong)}). To treat missing text as empty, use "
-            f'table.fillna({{"{column}": ""}}).'
-        )
+    _refuse(
+        table,
+        np.array([not isinstance(value, str) for value in values]),
+        f'"{column}" is missing or not text',
+        f'To treat missing text as empty, use table.fillna({{"{column}": ""}}).',
+    )
     return values
 
 
@@ -118,37 +121,37 @@ def refuse_thousands(cells: pd.Series, place: str = "") -> None:
 
 
 def require_numbers(table: pd.DataFrame, column: Any) -> NDArray[np.float64]:
-    """Return a column as floats, with NaN where it is missing."""
-    given = column_of(table, column)
-    refuse_thousands(given)
-    values = pd.to_numeric(given, errors="coerce").to_numpy(float, na_value=np.nan)
+    """Return a column as floats, with NaN where it is missing. TRUE and yes are 1."""
+    given = cells = column_of(table, column)
+    if not pd.api.types.is_numeric_dtype(given):
+        refuse_thousands(given)
+        cells = given.astype(object).map(as_digit)
+    values = pd.to_numeric(cells, errors="coerce").to_numpy(float, na_value=np.nan)
     wrong = ~np.isfinite(values) & given.notna().to_numpy()
-    if wrong.any():
-        raise InputError(
-            f'"{given.name}" must hold finite numbers, but has {some(given[wrong])} '
-            f"({row_names(table, wrong)}). Correct these cells, or make them NaN."
-        )
+    fault = f'"{given.name}" must hold finite numbers, but has {some(given[wrong])}'
+    _refuse(table, wrong, fault, "Correct these cells, or make them NaN.")
     return np.asarray(values)
+
+
+def as_digit(cell: Any) -> Any:
+    """TRUE or yes as "1", FALSE or no as "0", and any other cell as it is."""
+    return _TRUTH_VALUES.get(str(cell).strip().casefold(), cell)
 
 
 def require_counts(table: pd.DataFrame, column: Any) -> NDArray[np.float64]:
     """Return a column of numbers that are present and not negative."""
     values = require_numbers(table, column)
-    wrong = ~(values >= 0)
-    if wrong.any():
-        raise InputError(
-            f'"{column_of(table, column).name}" is missing or negative at '
-            f"{row_names(table, wrong)}. Give 0 or more."
-        )
+    fault = f'"{column_of(table, column).name}" is missing or negative'
+    _refuse(table, ~(values >= 0), fault, "Give 0 or more.")
     return values
 
 
 def group_labels(table: pd.DataFrame, by: Sequence[str]) -> pd.Series:
     """Each row's group: the `by` values joined by " & ", or missing if any of them is blank."""
-    blank = np.logical_or.reduce([is_blank(table[column]) for column in by])
-    labels = table[by[0]]
-    if len(by) > 1:
-        labels = labels.astype(str).str.cat(table[list(by[1:])].astype(str), sep=" & ")
+    labels, *others = columns = [one_spelling(table[column]) for column in by]
+    blank = np.logical_or.reduce(list(map(is_blank, columns)))
+    for column in others:
+        labels = labels.astype(str) + " & " + column.astype(str)
     if not blank.any():
         return labels
     return labels.mask(blank) if is_ordered(labels) else labels.astype(object).mask(blank)

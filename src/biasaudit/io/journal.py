@@ -6,9 +6,10 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from biasaudit.errors import InputError
+from biasaudit.errors import DamagedError
 from biasaudit.io import storage
 from biasaudit.io.provenance import warn
+from biasaudit.io.writing import naming
 
 
 def read(path: Path, kind: str, *, cheap: bool = False) -> Iterator[dict[str, Any]]:
@@ -20,25 +21,24 @@ def read(path: Path, kind: str, *, cheap: bool = False) -> Iterator[dict[str, An
         return
     with path.open("rb") as file:
         for number, line in enumerate(file, 1):
-            if not line.strip():
-                continue
             try:
-                record = json.loads(line)
-            except (ValueError, RecursionError):
-                if _is_torn(line):
-                    return
-                if cheap and (number > 1 or line.startswith(b'{"format": "biasaudit')):
-                    warn(f"{path.name}, line {number} is damaged, and is made again.")
-                    continue
-                raise InputError(
-                    f"{path}, line {number}: this is not JSON. Mend or remove it."
-                ) from None
-            storage.check_header(record, kind, f"{path}, line {number},")
-            yield record
+                if line.strip():
+                    yield storage.from_json(kind, line, f"{path}, line {number}")
+            except DamagedError:
+                is_ours = number > 1 or b"biasaudit" in line
+                if not (_is_torn(line) or (cheap and is_ours)):
+                    raise
+                warn(f"{path.name}, line {number} is damaged, and is made again.")
 
 
 def _is_torn(line: bytes) -> bool:
-    return not line.endswith(b"\n") and b'{"format"'.startswith(line[:9])
+    """Whether it is the start of a record, and no more."""
+    if line.endswith(b"\n") or not b'{"format"'.startswith(line[:9]):
+        return False
+    try:
+        return not json.loads(line)
+    except ValueError:
+        return True
 
 
 def mend(path: Path) -> None:
@@ -46,22 +46,17 @@ def mend(path: Path) -> None:
     if not path.exists():
         return
     with path.open("rb+") as file:
-        last = b"\n"
         for line in file:
-            last = line
-        if not last.endswith(b"\n"):
-            try:
-                json.loads(last)
+            if _is_torn(line):
+                file.truncate(file.tell() - len(line))
+            elif not line.endswith(b"\n"):
                 file.write(b"\n")
-            except ValueError:
-                file.truncate(file.tell() - len(last))
 
 
 def append(path: Path, kind: str, records: Sequence[Mapping[str, Any]]) -> None:
     """Add records. They are on the disk when this returns."""
     if records:
-        lines = (json.dumps(storage.header(kind) | storage.plain(r)) + "\n" for r in records)
-        with path.open("ab") as file:
-            file.write("".join(lines).encode())
+        with naming(path), path.open("ab") as file:
+            file.write("".join(storage.to_json(kind, record) for record in records).encode())
             file.flush()
             os.fsync(file.fileno())

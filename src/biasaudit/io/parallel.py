@@ -2,10 +2,10 @@
 
 import os
 import threading
-import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Executor, Future
+from concurrent.futures import BrokenExecutor, Executor, Future
+from multiprocessing.connection import Connection, Pipe, wait
 from typing import TypeVar
 
 Task = TypeVar("Task")
@@ -23,19 +23,22 @@ def process_pool(workers: int) -> Executor:
     """A pool that needs no ``if __name__ == "__main__"``, and so works in any script."""
     import loky
 
+    class Pool(loky.ProcessPoolExecutor):  # type: ignore[misc]
+        # The system closes this process's end when it dies, however that happens.
+        own_end, workers_end = Pipe()
+
+        def __exit__(self, error: object, *_: object) -> None:
+            self.shutdown(kill_workers=bool(error))  # nobody is left to take their results
+
     one_thread = dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"], "1")
-    pool: Executor = loky.ProcessPoolExecutor(
-        workers, env=one_thread, initializer=_end_with, initargs=[os.getpid()]
-    )
-    return pool
+    return Pool(workers, env=one_thread, initializer=_end_with, initargs=[Pool.workers_end])
 
 
-def _end_with(parent: int) -> None:
+def _end_with(parent: Connection) -> None:
     """A worker would otherwise wait for ever once its parent is killed."""
 
     def watch() -> None:
-        while os.getppid() == parent:
-            time.sleep(0.5)
+        wait([parent])
         os._exit(1)
 
     threading.Thread(target=watch, daemon=True).start()
@@ -56,6 +59,10 @@ def in_order(
                 yield waiting.popleft().result()
         while waiting:
             yield waiting.popleft().result()
+    except BrokenExecutor as error:
+        raise ChildProcessError(
+            "A worker process was killed, most likely for lack of memory. Use fewer workers."
+        ) from error
     finally:
         for future in waiting:
             future.cancel()

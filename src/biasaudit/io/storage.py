@@ -1,5 +1,10 @@
-"""Stored results: a JSON header that names a format and its version, and tables in Parquet."""
+"""Stored results: JSON records that name a format and its version, and tables in Parquet.
 
+Damage is never read as data. A record carries its own checksum, and so does each page of a table.
+A folder lists the checksums of its files too, which shows one that was edited or exchanged.
+"""
+
+import hashlib
 import json
 from collections.abc import Mapping
 from pathlib import Path
@@ -8,12 +13,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from biasaudit.errors import InputError
-from biasaudit.io.decoding import read_text
+from biasaudit.errors import DamagedError, InputError
+from biasaudit.io.decoding import read_bytes
+from biasaudit.io.provenance import checksum
 
 VERSIONS = {
     "annotations": 1,
-    "audit": 2,
+    "answer": 1,
+    "audit": 3,
     "folder": 1,
     "plan": 1,
     "run": 1,
@@ -21,22 +28,52 @@ VERSIONS = {
     "topics": 1,
     "transcript": 1,
 }
+_CHECKSUM = "biasaudit_checksum"  # the last key of a record; earlier releases wrote none
 
 
-def header(kind: str) -> dict[str, Any]:
-    """The fields that every stored record starts with."""
-    return {"format": f"biasaudit.{kind}", "version": VERSIONS[kind]}
+class Record(dict[str, Any]):
+    """A stored record, which names its file when it lacks a key."""
+
+    place: object
+
+    def __missing__(self, key: str) -> Any:
+        raise DamagedError(self.place, f'it has no "{key}"')
 
 
-def check_header(record: Any, kind: str, place: object) -> None:
-    """Raise unless this release can read a record."""
-    if not isinstance(record, dict) or record.get("format") != header(kind)["format"]:
-        raise InputError(f"{place} is not in biasaudit's {kind} format. Check the path.")
-    if record.get("version") not in range(1, VERSIONS[kind] + 1):
+def to_json(kind: str, content: Mapping[str, Any], indent: int | None = None) -> str:
+    """A record as it is stored, with its format, version and checksum, and a line end."""
+    record = {"format": f"biasaudit.{kind}", "version": VERSIONS[kind]} | plain(content)
+    return json.dumps(record | {_CHECKSUM: _checksum_of(record)}, indent=indent) + "\n"
+
+
+def from_json(kind: str, data: bytes, place: object) -> Record:
+    """Undo `to_json`. Raise unless the record is whole, and this release can read it."""
+    try:
+        record = Record(json.loads(data))
+        *content, (_, last) = record.items()
+        version = int(record.get("version", 0))
+    except (ValueError, TypeError, RecursionError):
+        raise DamagedError(place, "this is not JSON as biasaudit writes it") from None
+    record.place = place
+    is_ours = record.get("format") == f"biasaudit.{kind}"
+    if is_ours and version > VERSIONS[kind]:
         raise InputError(
-            f"{place} has format version {record.get('version')}, and this release reads up to "
+            f"{place} has format version {version}, and this release reads up to "
             f"{VERSIONS[kind]}. Upgrade biasaudit."
         )
+    if last == _checksum_of(dict(content)):
+        record.popitem()
+    elif _CHECKSUM in record:
+        raise DamagedError(
+            place, f'it differs from its "{_CHECKSUM}"; to keep an edit, delete that'
+        )
+    if not is_ours or version < 1:
+        raise InputError(f"{place} is not in biasaudit's {kind} format. Check the path.")
+    return record
+
+
+def _checksum_of(record: dict[str, Any]) -> str:
+    return hashlib.sha256(json.dumps(record).encode()).hexdigest()[:16]
 
 
 def plain(value: Any) -> Any:
@@ -55,16 +92,34 @@ def plain(value: Any) -> Any:
 
 
 def write_json(kind: str, content: Mapping[str, Any], path: Path) -> None:
-    path.write_text(json.dumps(header(kind) | plain(content), indent=1) + "\n", encoding="utf-8")
+    path.write_bytes(to_json(kind, content, indent=1).encode())
 
 
-def read_json(kind: str, path: Path) -> dict[str, Any]:
-    try:
-        record: dict[str, Any] = json.loads(read_text(path, []))
-    except (json.JSONDecodeError, RecursionError) as error:
-        raise InputError(f"{path} is damaged ({error}). Restore it, or make it again.") from None
-    check_header(record, kind, path)
+def read_json(kind: str, path: Path) -> Record:
+    """Read a record. If its folder lists the files of this kind, they are all checked."""
+    record = from_json(kind, read_bytes(path), path)
+    verify(path.with_name(kind))
     return record
+
+
+def listing_of(place: Path) -> Path:
+    """The hidden file with the checksums of what was written to a folder under one name."""
+    return place.with_name(f".biasaudit-{place.name}.json")
+
+
+def listed(place: Path) -> dict[str, list[str]]:
+    """For each file in the listing, its checksum; while it is being replaced, two."""
+    path = listing_of(place)
+    return read_json("folder", path)["files"] if path.is_file() else {}
+
+
+def verify(place: Path) -> None:
+    """Raise if a listed record or table has changed. Users may edit a report's other files."""
+    for name, checksums in listed(place).items():
+        path = place.parent / name
+        is_stored = path.suffix in (".json", ".parquet") and path.is_file()
+        if is_stored and checksum(path) not in checksums:
+            raise DamagedError(path, f"it differs from its checksum in {listing_of(place).name}")
 
 
 def write_parquet(table: pd.DataFrame, path: Path) -> None:
@@ -75,7 +130,7 @@ def write_parquet(table: pd.DataFrame, path: Path) -> None:
     for name in mixed:
         table[name] = [json.dumps(plain(value)) for value in table[name]]
     table.attrs = {"json_columns": mixed}
-    table.to_parquet(path, index=False, compression="zstd")
+    table.to_parquet(path, index=False, compression="zstd", write_page_checksum=True)
 
 
 def _fits_parquet(column: pd.Series) -> bool:
@@ -97,11 +152,11 @@ def is_cut_short(path: Path) -> bool:
 
 def read_parquet(path: Path) -> pd.DataFrame:
     try:
-        table = pd.read_parquet(path)
-    except (OSError, ValueError) as error:
-        raise InputError(f"{path} is missing or damaged ({error}). Make it again.") from None
-    for name in table.attrs.pop("json_columns", []):
-        table[name] = pd.Series(list(map(json.loads, table[name])), dtype=object)
+        table = pd.read_parquet(path, page_checksum_verification=True)
+        for name in table.attrs.pop("json_columns", []):
+            table[name] = pd.Series(list(map(json.loads, table[name])), dtype=object)
+    except (OSError, ValueError, KeyError, TypeError, NotImplementedError) as error:
+        raise DamagedError(path, repr(error)) from None
     return table
 
 
@@ -119,3 +174,8 @@ def table_from(record: Mapping[str, Any]) -> pd.DataFrame:
     table = pd.DataFrame(record["rows"], columns=list(record["columns"]), dtype=object)
     numeric = {name: kind for name, kind in record["columns"].items() if kind != "any"}
     return table.astype(numeric).infer_objects()
+
+
+def is_cut_short(path: Path) -> bool:
+    """Whether a Parquet file lacks its end, as after a crash or a broken copy."""
+    return not path.read_bytes().endswith(b"PAR1")

@@ -22,6 +22,7 @@ from biasaudit.io.decoding import (
     file_type,
     read_bytes,
 )
+from biasaudit.io.labels import WITHHELD
 from biasaudit.io.provenance import stamp
 from biasaudit.io.records import Records, parse_records
 from biasaudit.io.schema import Schema, column_key
@@ -31,7 +32,7 @@ TABLE_TYPES = {".csv", ".tsv", ".xlsx", ".json", ".jsonl", ".ndjson", ".parquet"
 _PLAIN_NUMBER = re.compile(r"-?(0|[1-9]\d{0,14})([.,]\d+)?([eE][-+]?\d+)?")
 _DIGITS = re.compile(r"[-+0-9.,eE]+")
 _TOTAL = re.compile(r"(Grand [Tt]otal|Totals?|TOTAL|Sum):?[-\d.,% ]*")
-_NO_NUMBER = {"", "na", "n/a", "nan", "null", "none", "#n/a"}
+_NO_NUMBER = rf"(?i:|na|#?n/a|nan|null|none|{WITHHELD})"
 
 
 @dataclass
@@ -133,7 +134,7 @@ def _nested(steps: list[str], value: Any) -> Any:
 def _is_numbers_with_gaps(cells: pd.Series) -> bool:
     if pd.api.types.infer_dtype(cells) not in ("mixed", "mixed-integer"):
         return False
-    return all(type(cell) in (int, float) or str(cell).casefold() in _NO_NUMBER for cell in cells)
+    return all(type(cell) in (int, float) or re.fullmatch(_NO_NUMBER, str(cell)) for cell in cells)
 
 
 def load(path: Path, score: delimited.HeaderScore) -> Table:
@@ -279,7 +280,7 @@ def _texts(table: Table, name: str, *, verbatim: bool) -> pd.Series:
 
 def _numbers(table: Table, name: str, *, whole: bool = False) -> pd.Series:
     cells = _texts(table, name, verbatim=False).fillna("").astype(str)
-    filled = cells[~cells.str.casefold().isin(_NO_NUMBER)]
+    filled = cells[~cells.str.fullmatch(_NO_NUMBER)]
     commas = filled[filled.str.contains(",")]
     doubtful = filled[filled.isin(frames.in_thousands(filled))]
     # A point is a decimal one, but for where commas are, or where "1.200" stands beside "940".
@@ -290,16 +291,16 @@ def _numbers(table: Table, name: str, *, whole: bool = False) -> pd.Series:
             f'{table.where(commas.index[0])}: "{name}" has numbers with commas and numbers with '
             "points. Use one decimal mark, and no thousands separator."
         )
-    numbers = pd.to_numeric(filled.str.replace(",", "."), errors="coerce")
+    numbers = pd.to_numeric(filled.str.replace(",", ".").map(frames.as_digit), errors="coerce")
     wrong = ~np.isfinite(numbers.astype(float))
     if whole:  # "1.000" may be a thousand
         wrong |= (numbers % 1 > 0) | filled.str.fullmatch(r"[1-9]\d{0,2}\.\d{3}")
     if wrong.any():
-        number, kind = numbers.index[wrong][0], "whole number such as 1200" if whole else "number"
-        is_answer = cells[number].casefold() in ("yes", "no", "true", "false")
-        advice = "Write yes as 1 and no as 0." if is_answer else "Correct it, or leave it blank."
+        number = numbers.index[wrong][0]
+        kind = "whole number such as 1200" if whole else "number"
         raise InputError(
-            f'{table.where(number)}: "{name}" must be a {kind}, not "{cells[number]}". {advice}'
+            f'{table.where(number)}: "{name}" must be a {kind}, not "{cells[number]}". Correct it, '
+            "or leave it blank."
         )
     return numbers.reindex(cells.index)
 
@@ -307,7 +308,7 @@ def _numbers(table: Table, name: str, *, whole: bool = False) -> pd.Series:
 def numbers_or_labels(table: Table, name: str) -> pd.Series:
     """A column that no reader knows: numbers if every cell plainly is one, else as written."""
     texts = _texts(table, name, verbatim=False)
-    values = [v for v in texts.dropna().unique() if v.casefold() not in _NO_NUMBER]
+    values = [v for v in texts.dropna().unique() if not re.fullmatch(_NO_NUMBER, v)]
     words = [value for value in values if not _DIGITS.fullmatch(value)]
     if 0 < 2 * len(words) <= len(values):
         table.notes.append(

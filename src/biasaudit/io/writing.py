@@ -46,6 +46,17 @@ def _guard_for(cell: str) -> str:
 
 
 @contextmanager
+def naming(path: Path) -> Iterator[None]:
+    """Around writing: make a full disk or a file too large say where it happened."""
+    try:
+        yield
+    except OSError as error:
+        if error.errno and not error.filename:
+            error.filename = str(path)
+        raise
+
+
+@contextmanager
 def scratch_in(folder: Path) -> Iterator[Path]:
     """Yield a new hidden folder beside the files to replace. Remove any that a killed run left."""
     try:
@@ -57,7 +68,7 @@ def scratch_in(folder: Path) -> Iterator[Path]:
         with suppress(InputError, OSError), locked(other):
             shutil.rmtree(other.parent)
     own = Path(scratch.name, "biasaudit")
-    with scratch, locked(own):
+    with naming(folder), scratch, locked(own):
         own.mkdir()
         yield own
 
