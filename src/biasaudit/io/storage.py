@@ -142,14 +142,6 @@ def _fits_parquet(column: pd.Series) -> bool:
         return False
 
 
-def is_cut_short(path: Path) -> bool:
-    """Whether a Parquet or JSON file lacks its end, as after a crash or a broken copy."""
-    ending = {".parquet": b"PAR1", ".json": b"}"}.get(path.suffix, b"")
-    with path.open("rb") as file:
-        file.seek(max(path.stat().st_size - 8, 0))
-        return not file.read().rstrip().endswith(ending)
-
-
 def read_parquet(path: Path) -> pd.DataFrame:
     try:
         table = pd.read_parquet(path, page_checksum_verification=True)
