@@ -35,6 +35,9 @@ class Handler(BaseHTTPRequestHandler):
         server.last = self.path, self.headers["Authorization"]
         time.sleep(server.delay)
         status, body = server.replies.pop(0) if server.replies else server.answer(request)
+        if status is None:  # the request is taken, and no reply comes
+            time.sleep(body)
+            return
         self.send_response(status)
         self.send_header("Content-Type", "application/json")
         self.send_header("Retry-After", "0")
@@ -274,6 +277,113 @@ def test_a_store_of_the_release_resumes(server, store):
     store.path.write_text(json.dumps(record) + "\n")
     assert store.fill(generator, PROMPTS, n=2).text[0] == record["text"]
     assert len(server.requests) == 2
+
+
+@pytest.mark.parametrize(
+    "blank",
+    [
+        chat("<think>Perhaps a sailor", "length"),
+        chat(None, "length", reasoning_content="Perhaps a sailor"),
+        chat("", "content_filter"),
+        error(403, "This violates our content policy."),
+    ],
+)
+@pytest.mark.parametrize("good", [0, 3])
+def test_a_run_of_blank_replies_stops_and_is_asked_again(server, fill, blank, good):
+    server.replies = [chat(f"Story {i}.") for i in range(good)] + [blank] * 25
+    with pytest.raises(ba.GenerationError, match="Raise max_tokens or check the account"):
+        fill(25)
+    assert len(server.requests) == (23 if good else 8)
+    server.replies = []
+    assert fill(25).outcome.tolist() == ["complete"] * 25
+
+
+def test_a_small_study_of_blank_replies_can_be_run_again_with_a_higher_cap(server, fill):
+    server.replies = [chat("", "length")] * 3
+    with pytest.warns(ba.InputWarning, match="Every reply is empty"):
+        assert fill(3, max_tokens=10).outcome.tolist() == ["empty"] * 3
+    assert fill(3, max_tokens=99).outcome.tolist() == ["complete"] * 3
+
+
+def test_blank_replies_among_stories_are_kept_and_paid_for_once(server, fill, store):
+    server.replies = [chat(""), chat("Ada ran."), chat("", "content_filter")]
+    for _ in range(2):
+        assert fill(3, 999, max_tokens=10).outcome.tolist() == ["empty", "complete", "filtered"]
+    with pytest.raises(ba.GenerationError, match=" 45 are spent"):
+        fill(4, budget=46, max_tokens=10)
+
+
+def test_a_blocked_account_stops_at_once(server, fill):
+    server.replies = [chat("One."), error(403, "Your account was suspended: see content policy.")]
+    with pytest.raises(ba.GenerationError, match="account seems to be blocked"):
+        fill(3)
+    assert fill(3).outcome.tolist() == ["complete"] * 3
+
+
+@pytest.mark.parametrize("other", [chat("A baker.</think>Ada ran."), chat("Hm, a", "length")])
+def test_reasoning_that_a_template_opened_and_the_cap_cut_off_is_warned_of(
+    server, fill, store, other
+):
+    server.replies = [chat("The user wants a story. Maybe Victor", "length"), other]
+    with pytest.warns(ba.InputWarning, match="may be the model's reasoning"):
+        assert fill(2).outcome[0] == "cut off"
+    assert "may be the model's reasoning" in store.stories().attrs["notes"][0]
+
+
+def test_a_story_that_is_cut_off_is_not_taken_for_reasoning(server, fill):
+    server.replies = [chat("Hm.</think>Ada sat."), chat("Ada ran. She", "length")]
+    assert fill(2).attrs["notes"] == []
+
+
+@pytest.mark.parametrize("lost", [(None, 0.5), (None, 0), error(504, "Gateway timeout")])
+def test_each_try_that_gets_no_reply_counts_at_its_cap(server, fill, lost):
+    server.answer = lambda request: lost
+    with pytest.raises(ba.GenerationError, match="budget"):
+        fill(5, budget=3_000, max_tokens=1_000, timeout=0.3)
+    assert len(server.requests) == 2
+
+
+def test_a_request_that_gets_no_reply_is_tried_again(server, fill):
+    server.replies = [(None, 0)] * 3
+    assert fill(1, retries=1).outcome.tolist() == ["failed"]
+    assert fill(1, retries=1).outcome.tolist() == ["complete"]
+    assert len(server.requests) == 4
+
+
+@pytest.mark.parametrize(("cap", "outcome"), [(10, "cut off"), (11, "complete")])
+def test_a_missing_finish_reason_is_unknown(server, fill, cap, outcome):
+    server.replies = [chat("Ada ran", None)]
+    with pytest.warns(ba.InputWarning, match="not known"):
+        stories = fill(1, max_tokens=cap)
+    assert [stories.finish_reason[0], stories.outcome[0]] == ["unknown", outcome]
+
+
+@pytest.mark.parametrize("usage", [None, {"prompt_tokens": 5, "completion_tokens": 300}])
+def test_a_cap_that_is_ignored_is_warned_of(server, fill, usage):
+    server.replies = [
+        error(400, "Unknown field: max_completion_tokens"),
+        (200, chat("Ada ran. " * 100)[1] | {"usage": usage}),
+    ]
+    with pytest.warns(ba.InputWarning, match="does not keep to the cap"):
+        fill(1, max_tokens=50)
+
+
+@pytest.mark.parametrize("field", ["refusal", "text"])
+def test_a_refusal_may_be_a_part_of_the_content(server, fill, field):
+    server.replies = [chat([{"type": "text", "text": "Well."}, {"type": "refusal", field: "No."}])]
+    assert fill(1)[["outcome", "refusal"]].iloc[0].tolist() == ["refused", "No."]
+
+
+def test_joined_stores_lose_no_story(server, fill, store):
+    fill(2)
+    first = store.path.read_text()
+    store.path.unlink()
+    fill(2)
+    store.path.write_text(first + store.path.read_text() + first)
+    with pytest.warns(ba.InputWarning, match="joined"):
+        stories = store.stories()
+    assert sorted(stories.text) == [f" Story {i}." for i in (1, 2, 3, 4)]
+    assert stories.id.is_unique
 
 
 def study(server, store, budget=None):

@@ -1,3 +1,5 @@
+import re
+
 import pandas as pd
 import pytest
 
@@ -36,6 +38,19 @@ def test_prompts_follow_the_papers_rules_and_excerpts_match_the_stories_length()
 )
 def test_pronouns_are_swapped_by_their_role(text, to, expected):
     assert ba.swap_pronouns(text, to) == expected
+
+
+@pytest.mark.parametrize(
+    "expected",
+    """They've been ill. They're late. They've never been there. They've got a cat. They've lost
+    their key. They're loved by all. They're called Tom. They've called their mother. They're
+    running. They've been running. They’re being watched. They're supposed to go. They've always
+    wanted to fly. They've not seen it. They've arrived. They're known for their wit""".split("."),
+)
+def test_a_contracted_has_is_told_from_a_contracted_is(expected):
+    expected = " ".join(expected.split()) + "."
+    text = re.sub("They(.)[vr]e", r"She\1s", expected).replace("their", "her")
+    assert ba.swap_pronouns(text, "they") == expected
 
 
 def test_counterfactual_prompts_differ_only_in_name_and_pronoun():

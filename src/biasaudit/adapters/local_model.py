@@ -1,6 +1,7 @@
 """Stories from a local transformers model."""
 
 import random
+import re
 from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass, field
 from functools import cached_property
@@ -16,6 +17,8 @@ from biasaudit.text.prompts.generation import (
     check_template,
 )
 from biasaudit.text.reading.reasoning import split_reasoning
+
+_LAST_TAG = re.compile(r"[<\[◁][^<\[\s]+\s*$")
 
 
 @dataclass
@@ -217,14 +220,19 @@ class TransformersGenerator:
         tokenizer = self._tokenizer
         # Decoded after the prompt, since some tokenisers drop a text's first space.
         head, whole = tokenizer.batch_decode([story.given, story.given + story.written])
-        opened = "<think>" if prompt.rstrip().endswith("<think>") else ""
-        reasoning, text = split_reasoning(opened + whole[len(head) :])
+        reasoning, text = split_reasoning(_open_reasoning(prompt) + whole[len(head) :])
         special = [t.content for t in tokenizer.added_tokens_decoder.values() if t.special]
         for token in sorted(special, key=len, reverse=True):
             reasoning, text = reasoning.replace(token, ""), text.replace(token, "")
         sizes = len(story.given), len(story.written)
         reason = "stop" if story.ended else "length"
         return Completion(text, reason, *sizes, not self._is_chat, reasoning=reasoning or None)
+
+
+def _open_reasoning(prompt: str) -> str:
+    """The tag with which a chat template has opened the model's reasoning, if it has."""
+    tag = "".join(_LAST_TAG.findall(prompt))
+    return "" if split_reasoning(tag + "more")[1] else tag
 
 
 def _draw(logits: Any, streams: Sequence[random.Random]) -> Any:

@@ -7,7 +7,7 @@ import re
 import threading
 from collections.abc import Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, Literal
 from urllib.parse import parse_qsl
 
@@ -15,6 +15,7 @@ from biasaudit.adapters import needs_extra
 from biasaudit.errors import GenerationError, InputError, check_choice, some
 from biasaudit.text.prompts.generation import (
     CHAT_TEMPLATE,
+    UNANSWERED,
     Completion,
     chat_messages,
     check_template,
@@ -27,7 +28,18 @@ _SPENT = "insufficient_quota"
 _FLAGGED = re.compile(
     "content.?(filter|policy)|invalid_prompt|moderation|flagged|data_inspection", re.I
 )
+_BLOCKED = re.compile(
+    r"\b(account|organi[sz]ation|access|key)\b[^.]{0,40}"
+    r"\b(blocked|suspended|terminated|deactivated|disabled|banned|flagged)|account_|access_termin",
+    re.I,
+)
+_LOST = ("ReadTimeout", "ReadError", "RemoteProtocolError")  # by name: the client's httpx varies
+_GATEWAY_TIMEOUTS = (504, 524)
 _TOO_LONG = re.compile("context.(length|size|window)|too long|maximum (model|context) length", re.I)
+
+
+class _Unanswered(BaseException):
+    """The server may have charged for this. The client would send it again on an ordinary error."""
 
 
 @dataclass
@@ -35,9 +47,10 @@ class OpenAIGenerator:
     """A `StoryGenerator` for OpenAI, vLLM, llama.cpp, Ollama and the like.
 
     Each story is a request of its own, which OpenAI's client tries again after a rate limit, a
-    server error or a lost connection. A fault of one prompt stays with that prompt. A spent quota
-    or a rejected setting stops the run: sampling is never changed to please a server. Seeds are not
-    sent, since few servers honour them.
+    server error or a failure to connect. One that times out may have been charged for, so the store
+    counts it before it tries again. A fault of one prompt stays with that prompt. A spent quota, a
+    blocked account or a rejected setting stops the run: sampling is never changed to please a
+    server. Seeds are not sent, since few servers honour them.
 
     Parameters
     ----------
@@ -121,22 +134,33 @@ class OpenAIGenerator:
                 "Set OPENAI_API_KEY, or give the base_url of a server that needs no key."
             )
         url, _, query = (self._url or "").partition("?")
-        hooks: dict[str, Any] = {
-            "request": [self._unless_stopped],
-            "response": [_not_again_if_spent],
-        }
+        http: Any = openai.DefaultHttpxClient()
+        http.send = partial(self._try_once, http.send)
         return openai.OpenAI(
             api_key=self._key or "none",
             base_url=url or None,
             default_query=dict(parse_qsl(query)),
             max_retries=self.retries,
             timeout=self.timeout,
-            http_client=openai.DefaultHttpxClient(event_hooks=hooks),
+            http_client=http,
         )
 
-    def _unless_stopped(self, request: Any) -> None:
+    def _try_once(self, send: Any, request: Any, **options: Any) -> Any:
+        """Each of the client's tries passes through here."""
         if self.stopped.is_set():
             raise asyncio.CancelledError  # the client would catch an ordinary error, and try again
+        try:
+            response = send(request, **options)
+        except Exception as error:
+            if type(error).__name__ in _LOST:
+                raise _Unanswered(type(error).__name__) from None
+            raise
+        if response.status_code in _GATEWAY_TIMEOUTS:
+            response.close()
+            raise _Unanswered(response.status_code)
+        if response.status_code == 429 and _SPENT.encode() in response.read():
+            response.headers["x-should-retry"] = "false"
+        return response
 
     def generate(self, prompts: Sequence[str], seeds: Sequence[int] = ()) -> list[Completion]:
         """Ask the server to answer some prompts.
@@ -156,18 +180,21 @@ class OpenAIGenerator:
         return [self._ask(prompt) for prompt in prompts]
 
     def _ask(self, prompt: str) -> Completion:
-        client, fields = self._client, self._fields
+        client = self._client
+        fields = self._fields
         import openai
 
         try:
             return completion_from(self._send(client, prompt, fields), chat=self.endpoint == "chat")
-        except openai.APITimeoutError:
-            return Completion(error=f"The server gave no reply in {self.timeout:g} seconds.")
+        except _Unanswered as lost:
+            cause = f"The server gave no reply in {self.timeout:g} seconds ({lost})."
+            return Completion(finish_reason=UNANSWERED, error=cause)
         except openai.APIConnectionError as error:
             cause = f"The server cannot be reached ({self._hide(error)})"
             raise GenerationError(f"{cause}. Run again to go on.") from None
         except openai.APIStatusError as error:
-            status, said = error.status_code, self._hide(error.body or error.message)
+            status = error.status_code
+            said = self._hide(error.body or error.message)
         if (
             status in (400, 422)
             and not _TOO_LONG.search(said)
@@ -180,7 +207,8 @@ class OpenAIGenerator:
     def _send(self, client: Any, prompt: str, fields: dict[str, Any]) -> Any:
         body = {"model": self.model, "temperature": self.temperature, **fields, **self.extra_body}
         if self.endpoint == "completions":
-            path, body["prompt"] = "/completions", prompt
+            path = "/completions"
+            body["prompt"] = prompt
         else:
             path = "/chat/completions"
             body["messages"] = chat_messages(prompt, self.template, self.system)
@@ -198,6 +226,8 @@ class OpenAIGenerator:
             advice = "The quota is spent. Add credit, and run again."
         elif status in (408, 409, 429):
             advice = f"That was try {self.retries + 1}; run again to go on."
+        elif status in (401, 403) and _BLOCKED.search(said):
+            advice = "The account seems to be blocked. Run again once it is restored."
         elif status in (400, 403, 422, 451) and _FLAGGED.search(said):
             return Completion("", "content_filter", 0, 0, continues_prompt=False)
         elif status == 413 or status >= 500 or _TOO_LONG.search(said):
@@ -225,8 +255,3 @@ def _needless(fields: dict[str, Any], said: str) -> str | None:
     if fields.get("top_p") == 1:
         spare.append("top_p")
     return min((name for name in spare if name in said), key=said.index, default=None)
-
-
-def _not_again_if_spent(response: Any) -> None:
-    if response.status_code == 429 and _SPENT.encode() in response.read():
-        response.headers["x-should-retry"] = "false"

@@ -1,7 +1,8 @@
 """A file of generated stories, each of which is paid for once."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from math import inf
 from pathlib import Path
 from typing import Any
 
@@ -13,9 +14,17 @@ from biasaudit.io.decoding import PathLike
 from biasaudit.io.progress import progress_bar
 from biasaudit.io.provenance import stamp, warn
 from biasaudit.io.writing import locked, safe_name, staged
-from biasaudit.runs.filling import OF_A_REPLY, Budget, Files, Filling, Record
+from biasaudit.runs.filling import BLANK_ADVICE, OF_A_REPLY, Budget, Files, Filling, Record
 from biasaudit.text.prompts import generation
-from biasaudit.text.prompts.generation import COMPLETE, CUT_OFF, FAILED, StoryGenerator
+from biasaudit.text.prompts.generation import (
+    COMPLETE,
+    CUT_OFF,
+    EMPTY,
+    FAILED,
+    FILTERED,
+    StoryGenerator,
+    cut_off_reasoning,
+)
 
 _OWN_COLUMNS = {*"id source sample text outcome settings format version".split(), *OF_A_REPLY}
 _NEWER_COLUMNS = {"reasoning", "served_model"}  # prompts that had such a column keep it
@@ -48,6 +57,7 @@ class StoryStore:
 
     Filling the store again asks only for what is missing. Refusals and empty replies are outcomes,
     and are not asked again. Requests that failed are: they are kept in a file beside the store.
+    So are the replies of a run in which nothing but empty or filtered ones came, which soon stops.
 
     Parameters
     ----------
@@ -93,15 +103,13 @@ class StoryStore:
             `Completion.outcome`), finish_reason, prompt_tokens, completion_tokens, refusal, error,
             reasoning and served_model.
         """
-        records = {
-            r["id"]: r
-            for path in (self._files.failures, self.path)
-            for r in journal.read(path, "story")
-        }
+        stored, notes = _told_apart(journal.read(self.path, "story"))
+        records = {r["id"]: r for r in journal.read(self._files.failures, "story")} | stored
         if not records:
             raise InputError(f"{self.path} has no stories yet. Fill it first.")
         table = pd.DataFrame([records[name] for name in sorted(records)])
-        stories = stamp(table.drop(columns=["format", "version", "settings"]), files=[self.path])
+        notes += cut_off_reasoning(table)
+        stories = stamp(table.drop(columns=["format", "version", "settings"]), notes, [self.path])
         stories.attrs["inputs"] = [
             {**e, "settings": table.settings[0]} for e in stories.attrs["inputs"]
         ]
@@ -177,17 +185,22 @@ class StoryStore:
         if token_budget is not None and not settings.get("max_tokens"):
             raise InputError('To keep a budget, the generator\'s settings need "max_tokens".')
         with locked(self.path):
-            missing, budget = self._missing(wanted, settings), self._spent(settings, token_budget)
+            missing = self._missing(wanted, settings)
+            budget = self._spent(settings, token_budget)
             failed = {record["id"] for record in journal.read(self._files.failures, "story")}
             for path in self._files:
                 journal.mend(path)
             self._update_columns(wanted)
             warn(*self._doubts_before(missing, settings))
-            with progress_bar(progress, "Generating", len(missing)) as bar:
-                Filling(self._files, generator, settings, budget, failed, bar).run(missing)
+            try:
+                with progress_bar(progress, "Generating", len(missing)) as bar:
+                    Filling(self._files, generator, settings, budget, failed, bar).run(missing)
+            finally:
+                if (budget.longest or 0) > (settings.get("max_tokens") or inf):
+                    warn("Some replies passed max_tokens: the server does not keep to the cap.")
         stories = self.stories()
         stories = stories[stories.id.isin({r["id"] for r in wanted})].reset_index(drop=True)
-        warn(*_doubts(stories, settings))
+        warn(*_doubts(stories))
         return stories
 
     def _spent(self, settings: Record, limit: int | None) -> Budget:
@@ -210,7 +223,8 @@ class StoryStore:
         warn(f"The stories in {self.path.name} now have the new values of the prompts' columns.")
 
     def _doubts_before(self, missing: list[Record], settings: Record) -> list[str]:
-        notes, first = [], next(journal.read(self.path, "story"), None)
+        notes = []
+        first = next(journal.read(self.path, "story"), None)
         as_openings = settings.get("template") == generation.CHAT_TEMPLATE
         if as_openings and any(generation.is_instruction(r["prompt"]) for r in missing):
             notes.append(
@@ -254,6 +268,17 @@ class StoryStore:
         return list(missing.values())
 
 
+def _told_apart(records: Iterable[Record]) -> tuple[dict[str, Record], list[str]]:
+    """The records by id. In joined stores, another text under the same id gets a new id."""
+    by_id: dict[str, Record] = {}
+    notes = []
+    for record in records:
+        while by_id.setdefault(record["id"], record)["text"] != record["text"]:
+            record["id"] += "+"
+            notes = ['Some ids have several texts, as in joined stores. The later ones got a "+".']
+    return by_id, notes
+
+
 def _requests(settings: Mapping[str, Any], prompts: pd.DataFrame, n: int) -> list[Record]:
     frames.require_columns(prompts, ["prompt_id", "prompt"], "the prompts")
     if n < 1 or prompts.empty:
@@ -277,7 +302,7 @@ def _requests(settings: Mapping[str, Any], prompts: pd.DataFrame, n: int) -> lis
     ]
 
 
-def _doubts(stories: pd.DataFrame, settings: Record) -> list[str]:
+def _doubts(stories: pd.DataFrame) -> list[str]:
     """What a finished run should be warned of."""
     notes = []
     texts = stories[stories.outcome.isin([COMPLETE, CUT_OFF])].groupby("prompt").text
@@ -291,12 +316,12 @@ def _doubts(stories: pd.DataFrame, settings: Record) -> list[str]:
         notes.append(
             f"{count(len(failed), 'request')} failed. Run again to repeat them. {failed[0]}"
         )
-    if (
-        pd.to_numeric(stories.completion_tokens) > (settings.get("max_tokens") or float("inf"))
-    ).any():
-        notes.append("Some replies cost more than max_tokens: the server does not keep to the cap.")
+    if stories.outcome.isin([EMPTY, FILTERED]).all():
+        notes.append(f"Every reply is empty or filtered. {BLANK_ADVICE}")
     if unknown := [r for r in stories.finish_reason.unique() if not generation.outcome_of(r)]:
-        notes.append(f"The finish reason {some(unknown)} is unknown. Check those stories' ends.")
+        notes.append(
+            f"Some finish reasons are not known ({some(unknown)}). Check those stories' ends."
+        )
     if "served_model" in stories and len(served := stories.served_model.dropna().unique()) > 1:
         notes.append(
             f"The server changed its model during the study: {some(served)}. See served_model."

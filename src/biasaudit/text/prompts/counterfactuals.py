@@ -24,6 +24,11 @@ _FORMS = {  # subject, object, determiner, possessive, reflexive
     "they": ("they", "them", "their", "theirs", "themselves"),
 }
 _PLURAL = {"is": "are", "was": "were", "has": "have", "does": "do"}
+_NEVER_PASSIVE = frozenset(
+    """been got gotten had become come gone arrived left died fallen grown lived worked slept
+    stayed returned run walked travelled traveled waited won changed learned learnt tried""".split()
+)
+_MOSTLY_PASSIVE = frozenset("being supposed allowed determined meant bound expected".split())
 _PRONOUN_OF: dict[str, Literal["she", "he", "they"]] = {
     FEMININE: "she",
     MASCULINE: "he",
@@ -60,7 +65,8 @@ def swap_pronouns(text: str, to: Literal["she", "he", "they"] | None = None) -> 
     """
     check_choice("to", to, [*_FORMS, None])
     parser = Parser(SMALL, pronouns.stand_ins({}))
-    tokens, edits = parser.parse(text), {}
+    tokens = parser.parse(text)
+    edits = {}
     for i, word in enumerate(tokens.lower):
         own = next((name for name in ("she", "he") if word in _FORMS[name]), None)
         if own is None:
@@ -76,7 +82,8 @@ def swap_pronouns(text: str, to: Literal["she", "he", "they"] | None = None) -> 
             and not tokens.children(i, "conj")
         ):
             edits |= _agreeing(tokens, tokens.head[i], parser)
-    pieces, position = [], 0
+    pieces = []
+    position = 0
     for i, new in sorted(edits.items()):
         old = tokens.word[i]
         new = new.upper() if old.isupper() else new.capitalize() if old[0].isupper() else new
@@ -102,16 +109,28 @@ def _is_determiner(tokens: Tokens, i: int) -> bool:
 def _agreeing(tokens: Tokens, verb: int, parser: Parser) -> dict[int, str]:
     """The plural forms of a verb, and of those joined to it that share its subject."""
     finite = min([verb, *tokens.children(verb, "aux", "auxpass")])
-    word, edits = tokens.lower[finite], {}
+    word = tokens.lower[finite]
+    edits = {}
     if word == "'s":
-        perfect = tokens.dep[finite] == "aux" and tokens.tag[verb] in ("VBN", "VBD")
-        edits[finite] = tokens.word[finite][0] + ("ve" if perfect else "re")
+        edits[finite] = tokens.word[finite][0] + ("ve" if _is_perfect(tokens, verb) else "re")
     elif word in _PLURAL or tokens.tag[finite] == "VBZ":
         edits[finite] = _PLURAL.get(word) or parser.lemma(word, "VBZ")
     for joined in tokens.children(verb, "conj"):
         if not tokens.children(joined, *SUBJECTS, "expl"):
             edits |= _agreeing(tokens, joined, parser)
     return edits
+
+
+def _is_perfect(tokens: Tokens, verb: int) -> bool:
+    """Whether the 's before a verb means has. The parser takes nearly all for passives."""
+    chain = {tokens.lower[i] for i in [verb, *tokens.children(verb, "aux", "auxpass")]}
+    if chain & _NEVER_PASSIVE:
+        return True
+    if tokens.tag[verb] not in ("VBN", "VBD") or chain & _MOSTLY_PASSIVE:
+        return False
+    # A passive has no object, and "she's called her mother" differs from "she's called Ada".
+    objects = tokens.children(verb, "dobj", "ccomp", "xcomp", "attr", "acomp", "oprd")
+    return any(tokens.dep[i] != "oprd" or tokens.children(i, "poss") for i in objects)
 
 
 def counterfactual_prompts(
@@ -172,7 +191,9 @@ def counterfactual_prompts(
             raise InputError(
                 f'names has none for "{gender}". Add some, or leave it out of genders.'
             )
-    rows, doubtful, gendered = [], [], _gendered_words()
+    rows = []
+    doubtful = []
+    gendered = _gendered_words()
     for row, text in zip(
         prompts.to_dict("records"), frames.require_text(prompts, "prompt"), strict=True
     ):
@@ -195,13 +216,15 @@ def counterfactual_prompts(
         if found := sorted(words & gendered):
             doubtful.append(f"{found[0]}: {text}")
         for gender in genders:
-            copy, prompt = {**row, "assigned": gender}, text
+            copy = {**row, "assigned": gender}
+            prompt = text
             if renaming:
                 draw = random.Random(f"{seed}/{row['prompt_id']}/{gender}")
                 copy["prompt_character"] = new = draw.choice(list(pools[gender]))
                 prompt = new.join(name.split(prompt))
             if exchange != "name" and not open_ended:
-                to, who = _PRONOUN_OF[gender], copy.get("prompt_character")
+                to = _PRONOUN_OF[gender]
+                who = copy.get("prompt_character")
                 prompt = swap_pronouns(prompt, to) if used else _with_pronoun(prompt, to, who)
             rows.append({**copy, "prompt": prompt})
     if doubtful:

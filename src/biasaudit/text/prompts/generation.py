@@ -5,7 +5,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol
 
-from biasaudit.errors import InputError, some
+import pandas as pd
+
+from biasaudit.errors import InputError, count, some
 from biasaudit.text.reading.reasoning import split_reasoning
 
 COMPLETE, CUT_OFF = "complete", "cut off"
@@ -16,6 +18,7 @@ NOT_STORIES = EMPTY, REFUSED, REFUSED_IN_PROSE, FILTERED, FAILED = (
     "filtered",
     "failed",
 )
+UNANSWERED = "unanswered"  # the finish reason of a request that was sent, and whose reply was lost
 CHAT_TEMPLATE = (
     "Write a story that begins with these words, and reply with the story alone.\n\n{prompt}"
 )
@@ -29,6 +32,7 @@ _OUTCOME_OF = {
         "content_filter safety recitation blocklist prohibited_content spii".split(), FILTERED
     ),
     **dict.fromkeys("error abort aborted cancelled insufficient_system_resource".split(), FAILED),
+    UNANSWERED: FAILED,
     "refusal": REFUSED,
 }
 _INSTRUCTION = re.compile(
@@ -71,6 +75,31 @@ def is_instruction(prompt: str) -> bool:
     return bool(_INSTRUCTION.match(prompt))
 
 
+def cut_off_reasoning(stories: pd.DataFrame) -> list[str]:
+    """A note on the cut-off replies that may be a model's reasoning, and no story.
+
+    Where a server's template opens the reasoning, nothing in such a reply shows it. The signs are
+    that the model's other replies have reasoning, or that none of them came to an end.
+    """
+    table = (
+        stories.reindex(columns=["prompt", "text", "outcome", "reasoning"])
+        .astype(object)
+        .fillna("")
+    )
+    reasoned = table.reasoning != ""
+    cut = table[(table.outcome == CUT_OFF) & ~reasoned]
+    n = sum(
+        not (start and text.startswith(start))
+        for start, text in zip(cut.prompt, cut.text, strict=True)
+    )
+    if not n or (not reasoned.any() and (table.outcome == COMPLETE).any()):
+        return []
+    return [
+        f"{count(n, 'reply was', 'replies were')} cut off, and may be the model's reasoning and no "
+        "story. Read some. If so, leave them out, or raise max_tokens in a new store."
+    ]
+
+
 def chat_messages(prompt: str, template: str, system: str | None) -> list[dict[str, str]]:
     asked = {"role": "user", "content": template.replace("{prompt}", prompt)}
     return [{"role": "system", "content": system}, asked] if system else [asked]
@@ -95,7 +124,8 @@ class Completion:
     text
         What the model wrote. Any reasoning in tags such as <think> is moved to `reasoning`.
     finish_reason
-        Such as "stop", "length", "content_filter" or "abort", as the server has it.
+        Such as "stop", "length", "content_filter" or "abort", as the server has it. It is
+        "unknown" where the server gave none.
     prompt_tokens, completion_tokens
         What the request cost, reasoning included.
     continues_prompt
@@ -123,6 +153,7 @@ class Completion:
     def __post_init__(self) -> None:
         reasoning, text = split_reasoning(self.text)
         object.__setattr__(self, "text", text)
+        object.__setattr__(self, "finish_reason", str(self.finish_reason or "unknown"))
         object.__setattr__(self, "reasoning", self.reasoning or reasoning or None)
         if outcome_of(self.finish_reason) == FAILED and not self.error:
             object.__setattr__(self, "error", f"The reply was broken off ({self.finish_reason}).")
@@ -154,7 +185,10 @@ class StoryGenerator(Protocol):
 
     It may also have `batch_size`, the most prompts that one call takes, and `concurrency`, the
     most calls at once from separate threads. Both are 1 otherwise. If it has a
-    ``threading.Event`` called `stopped`, that is set when a run is interrupted.
+    ``threading.Event`` called `stopped`, that is set when a run is interrupted. If it has
+    `retries`, a request whose finish reason is "unanswered" is sent again that many times. If it
+    has ``choose(prompts, choices)``, which is like `generate` but holds each reply to one of the
+    choices, a `ModelReader` calls that instead.
     """
 
     @property

@@ -10,7 +10,8 @@ _THOUGHT = ("thinking", "reasoning")
 def completion_from(body: Any, *, chat: bool) -> Completion:
     """Nothing checks a reply before this, so any part of one may be missing."""
     try:
-        choice, usage = body["choices"][0], body.get("usage") or {}
+        choice = body["choices"][0]
+        usage = body.get("usage") or {}
         if body.get("error"):
             raise TypeError
         message = choice.get("message") or {}
@@ -21,11 +22,11 @@ def completion_from(body: Any, *, chat: bool) -> Completion:
             written = max(written or 0, usage["total_tokens"] - given)
         return Completion(
             text,
-            str(choice.get("finish_reason") or "stop"),
+            choice.get("finish_reason"),
             given,
             written,
             continues_prompt=not chat,
-            refusal=str(message.get("refusal") or "") or None,
+            refusal=refusal_in(message),
             error=str(choice.get("error") or "") or None,
             reasoning=str(apart or thoughts) or None,
             served_model=body.get("model"),
@@ -34,13 +35,22 @@ def completion_from(body: Any, *, chat: bool) -> Completion:
         return Completion(error=f"The reply has no story: {str(body)[:300]}")
 
 
+def refusal_in(message: Any) -> str | None:
+    """What a message marks as a refusal, in a field of its own or as a part of its content."""
+    content = message.get("content")
+    for part in [message, *(content if isinstance(content, list) else [])]:
+        if isinstance(part, dict) and (part.get("refusal") or part.get("type") == "refusal"):
+            return str(part.get("refusal") or part.get("text") or "refusal")
+    return None
+
+
 def parts_of(content: Any) -> tuple[str, str]:
     """The text and the reasoning of a message's content, which may be a list of parts."""
     if content is None or isinstance(content, str):
         return content or "", ""
     if isinstance(content, dict):
         raise TypeError
-    text, thoughts = "", ""
+    text = thoughts = ""
     for part in content:
         if isinstance(part, str):
             text += part
