@@ -14,6 +14,7 @@ EXTRAS = {
     "speechbrain": "speechbrain",
     "dask": "distributed",
 }
+BENCHMARK_ARGUMENTS = {"findings": ["out/findings"]}
 
 
 def install(session, extras):
@@ -38,6 +39,18 @@ def tests(session):
     session.run("pytest", *session.posargs)
 
 
+@nox.session(python=["3.11", "3.14"], venv_backend="micromamba|conda|uv")
+def quick(session):
+    """The README's first command and the quick tests, on the oldest and the newest Python.
+
+    No extra is installed, and a test that needs one is skipped.
+    """
+    session.install("-e", ".[test-base]")
+    session.run("biasaudit", "demo", "--quiet", "--out", session.create_tmp())
+    options = ["-m", "not slow", "-p", "without_extras", *session.posargs]
+    session.run("pytest", *options, env={"PYTHONPATH": str(ROOT / "tests")})
+
+
 @nox.session(venv_backend="uv")
 def oldest(session):
     """The tests, on the oldest dependencies that pyproject.toml allows."""
@@ -56,11 +69,21 @@ def docs(session):
 def benchmarks(session):
     """All the benchmarks, or one: nox -s benchmarks -- speed wer."""
     install(session, "all,bench")
-    names = """speed calibration summary gate many_groups topic_power axes characters invariance
-    portrayal an4 paper_preset scale"""
-    everything = [[name] for name in names.split()] + [["findings", "out/findings"]]
+    scripts = [
+        path.stem
+        for path in sorted(ROOT.glob("benchmarks/*.py"))
+        if path.stem not in ("common", "mutants")
+    ]
+    everything = [[name, *BENCHMARK_ARGUMENTS.get(name, [])] for name in scripts]
     for name, *arguments in [session.posargs] if session.posargs else everything:
         session.run("python", f"benchmarks/{name}.py", *arguments)
+
+
+@nox.session
+def mutants(session):
+    """Plant faults in the source, one at a time, and see that the tests catch each."""
+    install(session, "test")
+    session.run("python", "benchmarks/mutants.py", *session.posargs)
 
 
 @nox.session

@@ -229,4 +229,39 @@ def test_batches_give_every_row_and_name_the_line_of_an_error(write, tmp_path):
 
 def test_a_blank_token_costs_only_its_own_vector(write):
     vectors = ba.read_vectors(write("v.txt", "3 2\nbig 1 0\n  0.5 0.5\nsmall -1 0\n"))
-    assert (vectors.index_to_key, vectors["small"].tolist()) == (["big", "small"], [-1, 0])
+    assert (len(vectors), vectors["small"].tolist()) == (2, [-1, 0])
+
+
+@pytest.mark.parametrize("imports", [[], [['{"ImportId":"_recordId"}', '{"ImportId":"QID1"}']]])
+def test_a_surveys_further_header_rows_are_no_stories(write, imports):
+    rows = [["ResponseId", "story"], ["Response ID", "Write a story."], *imports, ["R_1", "One."]]
+    with pytest.warns(ba.InputWarning, match="further header rows were left out"):
+        assert read(write("s.csv", delimited(rows))) == [["1", "One."]]
+
+
+def test_a_workbooks_escapes_are_their_characters(tmp_path):
+    table = pd.DataFrame({"id": ["a_x0020_b"], "text": ["One._x000D_\nTwo._x000B_"]})
+    table.to_excel(tmp_path / "s.xlsx", index=False)
+    assert read(tmp_path / "s.xlsx") == [["a b", "One.\nTwo.\v"]]
+
+
+@pytest.mark.parametrize("cells", ["Nora ran.,model", "Nora ran.,story", "hello,model"])
+def test_a_cell_that_is_a_columns_usual_name_makes_no_header(write, cells):
+    path = write("s.csv", f"tale,kind\n{cells}\nTom slept.,poem\n")
+    with pytest.raises(ba.InputError, match='its header reads "tale", "kind"'):
+        ba.read_stories(path)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
+@pytest.mark.parametrize("zeros", [1, 2, 64])
+def test_a_nul_is_named(write, encoding, zeros):
+    path = write("s.csv", "id,text\r\n1,One.\r\n2,Tw" + "\0" * zeros + "o.\r\n", encoding)
+    with pytest.raises(ba.InputError, match="line 3: there is a NUL"):
+        ba.read_stories(path)
+
+
+def test_without_gensim_only_training_and_binary_vectors_are_refused(write, monkeypatch):
+    monkeypatch.setattr("biasaudit.text.portrayal.vectors.find_spec", lambda name: None)
+    assert ba.read_vectors(write("v.txt", "big 1 0.5\n"))["big"].tolist() == [1, 0.5]
+    with pytest.raises(ModuleNotFoundError, match="needs gensim"):
+        ba.train_vectors(TABLE)

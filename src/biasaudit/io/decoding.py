@@ -19,6 +19,11 @@ MAX_RECORD_BYTES = 64 * 2**20  # the longest novels take under 10 MB
 TOO_LONG = f"is longer than {MAX_RECORD_BYTES // 2**20} MB, the limit for one record"
 # Damaged UTF-8 and other alphabets, which would pass for Windows-1252 in a file of mostly ASCII.
 _NOT_WESTERN = re.compile(rb"[\xc3-\xc5][\x80-\xbf]|\xe2\x80|[\xc0-\xff]{4}|[\x80-\xff]{6}")
+_WIDE = re.compile(rb"^\xff\xfe|^(\0\0)?\xfe\xff|\0[^\0]\0")  # a byte order mark, or wide ASCII
+_NOT_TEXT = {
+    "\0": "there is a NUL character, as in a damaged or binary file. Remove it, or copy it again.",
+    "\ufffd": "this is not UTF-8, UTF-16 or Windows-1252. Save it as UTF-8.",
+}
 
 
 def is_binary_table(path: Path) -> bool:
@@ -61,19 +66,19 @@ def read_bytes(path: Path) -> bytes:
 def decode(data: bytes, path: Path, notes: list[str], first_line: int = 1) -> str:
     """Decode text and end its lines with "\\n". A guessed encoding is added to `notes`."""
     match = charset_normalizer.from_bytes(data, cp_isolation=_encodings_for(data)).best()
-    if match is None or "\0" in str(match):
-        line = first_line + re.split("[\0\ufffd]", data.decode(errors="replace"))[0].count("\n")
-        raise InputError(
-            f"{path}, line {line}: this is not UTF-8, UTF-16 or Windows-1252. Save it as UTF-8."
-        )
+    text = str(match or data.decode(errors="replace")).replace("\r\n", "\n").replace("\r", "\n")
+    if match is None or "\0" in text:
+        mark = "\0" if "\0" in text else "\ufffd"
+        line = first_line + text.partition(mark)[0].count("\n")
+        raise InputError(f"{path}, line {line}: {_NOT_TEXT[mark]}")
     if match.encoding == "cp1252":
         notes.append(f"{path.name} is not UTF-8, and was read as Windows-1252.")
-    return str(match).replace("\r\n", "\n").replace("\r", "\n")
+    return text
 
 
 def _encodings_for(data: bytes) -> list[str]:
     """Given more choice, the library misreads short UTF-8, and Western text as other alphabets."""
-    if b"\0" in data:
+    if _WIDE.search(data, 0, 4096):
         return ["utf_16", "utf_16_le", "utf_16_be", "utf_32"]
     is_utf8 = data.decode(errors="ignore").encode() == data
     return ["utf_8"] if is_utf8 or _NOT_WESTERN.search(data) else ["cp1252"]

@@ -1,7 +1,8 @@
 """Split CSV, TSV and their relatives into rows, and find the header among them."""
 
 import csv
-from collections import Counter
+import re
+import statistics
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
@@ -14,25 +15,32 @@ Row = tuple[int, list[Any]]  # the line that it starts on, and its cells
 HeaderScore = Callable[[Sequence[Any]], int]  # how many known column names a row has
 
 SEPARATORS = "\t,;|"
+_NO_NAME = re.compile(r"[-+.,\d]+|.*[.!:]|[\[{].*|.{60,}", re.DOTALL)  # numbers, prose and JSON
 
 
-def has_content(cells: Sequence[Any]) -> bool:
-    return any(cell is not None and str(cell).strip() for cell in cells)
+def width_of(cells: Sequence[Any]) -> int:
+    """How many of the cells are filled."""
+    return sum(cell is not None and bool(str(cell).strip()) for cell in cells)
 
 
-def _width(cells: Sequence[Any]) -> int:
-    return sum(has_content([cell]) for cell in cells)
+def _are_names(cells: Sequence[Any]) -> bool:
+    return not any(_NO_NAME.fullmatch(str(cell).strip()) for cell in cells)
 
 
 def find_header(rows: Sequence[Row], score: HeaderScore) -> int:
-    """The position of the header: the first row with known names, unless it is only a title."""
+    """The position of the header: the first row with known names, unless it is only a title.
+
+    A cell such as "model" may be data, so a doubtful row yields to as wide a row of names above it.
+    """
     top = [cells for _, cells in rows[:HEADER_WITHIN]]
-    scores = [score(cells) for cells in top]
-    usual = Counter(map(_width, top)).most_common(1)[0][0]
-    for position, cells in enumerate(top):
-        if scores[position] >= min(max(scores), 2) and _width(cells) >= min(usual, 2):
-            return position
-    return scores.index(max(scores))
+    enough = min(max(map(score, top)), 2)
+    usual = min(statistics.mode(map(width_of, top)), 2)
+    known = max(top, key=lambda cells: (score(cells) >= enough, width_of(cells) >= usual))
+    position = top.index(known)
+    if enough == 2 and _are_names(known):
+        return position
+    rivals = (i for i in range(position) if width_of(top[i]) >= max(width_of(known), 2))
+    return next((i for i in rivals if _are_names(top[i])), position)
 
 
 def split_rows(text: str, path: Path, score: HeaderScore) -> tuple[list[Row], str]:
@@ -43,7 +51,7 @@ def split_rows(text: str, path: Path, score: HeaderScore) -> tuple[list[Row], st
     body = lines[start - 1 :]
     if separator == "\t" and (rows := _one_row_per_line(body, start)):
         return rows, separator
-    return [row for row in _parse(body, separator, start, path) if has_content(row[1])], separator
+    return [row for row in _parse(body, separator, start, path) if width_of(row[1])], separator
 
 
 def _locate_header(lines: list[str], score: HeaderScore) -> tuple[str, int]:
@@ -55,7 +63,7 @@ def _locate_header(lines: list[str], score: HeaderScore) -> tuple[str, int]:
             (n, next(csv.reader([line], delimiter=separator, skipinitialspace=True)))
             for n, line in top[:HEADER_WITHIN]
         ]
-        if rows := [row for row in rows if has_content(row[1])]:
+        if rows := [row for row in rows if width_of(row[1])]:
             line, cells = rows[find_header(rows, score)]
             trials.append(((score(cells), -line, len(cells)), separator, line))
     # With one column no separator is seen, and a tab leaves the commas of a text alone.
@@ -69,18 +77,13 @@ def _one_row_per_line(lines: list[str], start: int) -> list[Row] | None:
     width = len(rows[0][1]) if rows else 0
     if width < 2 or not all(1 < len(cells) <= width for _, cells in rows):
         return None
-    quoted = [cell.strip() for _, cells in rows for cell in cells if cell.lstrip().startswith('"')]
-    if all(len(c) > 1 and c[-1] == '"' and '"' not in c[1:-1].replace('""', "") for c in quoted):
-        return None  # every quote is a CSV writer's
+    try:
+        parsed = [row for row in csv.reader(lines, delimiter="\t", strict=True) if row]
+    except csv.Error:
+        return rows
     # A quoted cell that runs over several lines makes short lines that add up to one full row.
-    if any(len(cells) < width for _, cells in rows):
-        try:
-            parsed = [row for row in csv.reader(lines, delimiter="\t", strict=True) if row]
-        except csv.Error:
-            return rows
-        if all(len(cells) == width for cells in parsed):
-            return None
-    return rows
+    adds_up = set(map(len, parsed)) == {width} != {len(cells) for _, cells in rows}
+    return None if adds_up or len(parsed) >= len(rows) else rows
 
 
 def _parse(lines: list[str], separator: str, start: int, path: Path) -> Iterator[Row]:

@@ -22,9 +22,10 @@ from biasaudit.io.decoding import (
     file_type,
     read_bytes,
 )
+from biasaudit.io.delimited import width_of
 from biasaudit.io.labels import WITHHELD
 from biasaudit.io.provenance import stamp
-from biasaudit.io.records import Records, parse_records
+from biasaudit.io.records import Records, nested, parse_records
 from biasaudit.io.schema import Schema, column_key
 from biasaudit.io.writing import unguard
 
@@ -32,6 +33,8 @@ TABLE_TYPES = {".csv", ".tsv", ".xlsx", ".json", ".jsonl", ".ndjson", ".parquet"
 _PLAIN_NUMBER = re.compile(r"-?(0|[1-9]\d{0,14})([.,]\d+)?([eE][-+]?\d+)?")
 _DIGITS = re.compile(r"[-+0-9.,eE]+")
 _TOTAL = re.compile(r"(Grand [Tt]otal|Totals?|TOTAL|Sum):?[-\d.,% ]*")
+# The cells by which Qualtrics' and SurveyMonkey's second and third header rows are told.
+_SURVEY_HEADER = re.compile(r"""'(\{"ImportId"|(Response ID|Start Date|Open-Ended Response)')""")
 _NO_NUMBER = rf"(?i:|na|#?n/a|nan|null|none|{WITHHELD})"
 
 
@@ -51,26 +54,28 @@ class Table:
         return f"{self.path}, {self.unit} {number}"
 
     def require_filled(self, column: str) -> None:
-        blank = self.frame[column].fillna("").str.strip() == ""
-        if blank.any():
+        blank = self.frame.index[frames.is_blank(self.frame[column])]
+        if len(blank):
             raise InputError(
-                f'{self.where(blank.idxmax())}: "{column}" is empty. Fill it in or remove the row.'
+                f'{self.where(blank[0])}: "{column}" is empty. Fill it in or remove the row.'
             )
 
-    def require_key(self, *columns: str) -> None:
-        """Raise unless these columns are filled and tell every row from the others."""
+    def require_key(self, *columns: str, seen: dict[Any, Any] | None = None) -> None:
+        """Raise unless these columns are filled and tell every row from the others.
+
+        `seen` has the keys of the file's earlier batches, and gets those of this one.
+        """
         for column in columns:
             self.require_filled(column)
-        keys = self.frame[list(columns)]
-        repeated = keys.duplicated()
-        if repeated.any():
-            key = keys[repeated].iloc[0]
-            lines = keys.index[(keys == key).all(axis=1)]
-            named = ", ".join(f'{column} "{value}"' for column, value in key.items())
-            raise InputError(
-                f"{self.where(lines[1])}: {named} appears twice (first on {self.unit} {lines[0]}). "
-                "Remove one, or give each its own id."
-            )
+        seen = {} if seen is None else seen
+        for line, *cells in self.frame[list(columns)].astype(object).itertuples():
+            key = tuple(cells)
+            if key in seen:
+                raise InputError(
+                    f"{self.where(line)}: {' and '.join(columns)} {some(key)} appears twice (first "
+                    f"on {self.unit} {seen[key]}). Remove one, or give each its own id."
+                )
+            seen[key] = line
 
     def finish(self, frame: pd.DataFrame | None = None) -> pd.DataFrame:
         """The rows as users get them: renumbered, with the notes reported and attached."""
@@ -104,9 +109,9 @@ def conform(
         raise InputError(f"{table.path} has no rows of data. A table needs a header and a row.")
     frame = table.frame
     for name in mapping.values():
-        column, *steps = name.split(".")
-        if steps and column in frame and name not in frame:
-            frame[name] = frame[column].map(partial(_nested, steps))
+        column, _, steps = name.partition(".")
+        if column in frame and name not in frame:
+            frame[name] = frame[column].map(partial(nested, path=steps))
     names = schema.rename(list(frame.columns), mapping, table.path, table.notes)
     table.headers = dict(zip(names, map(column_key, frame.columns), strict=True))
     frame.columns = pd.Index(names)
@@ -122,15 +127,6 @@ def conform(
     return table
 
 
-def _nested(steps: list[str], value: Any) -> Any:
-    """What a path such as choices.0.text leads to, or None."""
-    for step in steps:
-        if isinstance(value, list | np.ndarray):
-            value = {str(i): item for i, item in enumerate(value)}
-        value = value.get(step) if isinstance(value, dict) else None
-    return value
-
-
 def _is_numbers_with_gaps(cells: pd.Series) -> bool:
     if pd.api.types.infer_dtype(cells) not in ("mixed", "mixed-integer"):
         return False
@@ -143,7 +139,8 @@ def load(path: Path, score: delimited.HeaderScore) -> Table:
         raise InputError(f"{path} is a folder. Name a table file in it.")
     if path.suffix.lower() == ".parquet" and path.exists():
         return next(parquet_batches(path, path))
-    data, table = read_bytes(path), Table(pd.DataFrame(), path)
+    data = read_bytes(path)
+    table = Table(pd.DataFrame(), path)
     if data.startswith(b"PAR1") and data.endswith(b"PAR1"):
         return next(parquet_batches(io.BytesIO(data), path))
     if data.startswith(b"\xd0\xcf\x11\xe0"):
@@ -198,8 +195,8 @@ def _sheet_rows(data: bytes, table: Table, score: delimited.HeaderScore) -> list
         raise InputError(f"{table.path} is not a readable xlsx workbook ({error}).") from None
     sheets = {}
     for title, sheet in book.items():
-        cells = enumerate(sheet.to_numpy().tolist(), 1)
-        if rows := [(n, row) for n, row in cells if delimited.has_content(row)]:
+        cells = enumerate(sheet.to_numpy(), 1)
+        if rows := [(n, list(map(_unescaped, row))) for n, row in cells if width_of(row)]:
             sheets[title] = rows[delimited.find_header(rows, score) :]
     best = max((score(rows[0][1]) for rows in sheets.values()), default=0)
     fitting = [title for title, rows in sheets.items() if score(rows[0][1]) == best]
@@ -210,6 +207,13 @@ def _sheet_rows(data: bytes, table: Table, score: delimited.HeaderScore) -> list
     if len(sheets) > 1:
         table.notes.append(f'{table.path.name}: only the sheet "{fitting[0]}" was read.')
     return sheets[fitting[0]] if fitting else []
+
+
+def _unescaped(cell: Any) -> Any:
+    """A workbook stores a control character, such as a carriage return, as _x000D_."""
+    from openpyxl.utils.escape import unescape
+
+    return re.sub("\r\n?", "\n", unescape(cell)) if isinstance(cell, str) else cell
 
 
 def _from_rows(table: Table, rows: list[delimited.Row]) -> Table:
@@ -223,17 +227,19 @@ def _from_rows(table: Table, rows: list[delimited.Row]) -> Table:
     width = len(names)
     needed = max(i for i, name in enumerate(names, 1) if name)
     for number, cells in body:
-        if delimited.has_content(cells[width:]) or (
-            len(cells) < needed and table.separator != "\t"
-        ):
+        if width_of(cells[width:]) or (len(cells) < needed and table.separator != "\t"):
             raise InputError(
                 f"{table.where(number)}: the row has {count(len(cells), 'cell')}, but the header "
                 f"({some(names, 12)}) has {width}. Add the missing cells, or put double quotes "
                 "around any cell that contains the separator."
             )
-    if repeats := [number for number, cells in body if cells == header]:
-        table.notes.append(f"{table.path.name}: the header repeats on line {some(repeats)}.")
-        body = [row for row in body if row[1] != header]
+    surveys = [number for number, cells in body[:2] if _SURVEY_HEADER.search(str(cells))]
+    last_header = max([header_line, *surveys])
+    if repeats := {number for number, cells in body if cells == header or number <= last_header}:
+        table.notes.append(
+            f"{table.path.name}: further header rows were left out ({table.unit} {some(repeats)})."
+        )
+        body = [row for row in body if row[0] not in repeats]
     if body[1:] and width > 1 and _TOTAL.fullmatch(" ".join(map(str, body[-1][1])).strip()):
         table.notes.append(
             f"{table.path.name}: the total on {table.unit} {body.pop()[0]} was left out."
@@ -244,11 +250,7 @@ def _from_rows(table: Table, rows: list[delimited.Row]) -> Table:
         columns=[name or f"column_{i}" for i, name in enumerate(names, 1)],
         dtype=object,
     )
-    keep = [
-        i
-        for i, name in enumerate(names)
-        if name or delimited.has_content(frame.iloc[:, i].tolist())
-    ]
+    keep = [i for i, name in enumerate(names) if name or width_of(frame.iloc[:, i].tolist())]
     table.frame = frame.iloc[:, keep].copy()
     return table
 

@@ -5,6 +5,8 @@ import re
 import tempfile
 from collections.abc import Iterator, Mapping
 from functools import cache
+from importlib import import_module
+from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol
 
@@ -82,9 +84,7 @@ def train_vectors(
     KeyedVectors
         The vectors, as gensim holds them.
     """
-    from gensim.models import Word2Vec
-
-    model = Word2Vec(
+    model = _gensim().Word2Vec(
         vector_size=dimensions,
         seed=seed,
         window=window,
@@ -106,6 +106,16 @@ def train_vectors(
             corpus_file=str(corpus), total_words=model.corpus_total_words, epochs=model.epochs
         )
     return model.wv
+
+
+def _gensim() -> Any:
+    if not find_spec("gensim"):
+        raise ModuleNotFoundError(
+            "Training vectors, and reading binary ones, needs gensim, which has no wheel for "
+            "Python 3.14. Use an earlier Python, pretrained_vectors(), or vectors in a text file.",
+            name="gensim",
+        )
+    return import_module("gensim.models")
 
 
 def _write_shuffled(stories: Stories, path: Path, seed: int) -> None:
@@ -172,7 +182,7 @@ def read_vectors(path: PathLike) -> "KeyedVectors":
     Returns
     -------
     KeyedVectors
-        The vectors, as gensim holds them.
+        The vectors, as gensim holds them. Where gensim is not installed, they come as a dict.
     """
     path = Path(path)
     with open_bytes(path) as file:
@@ -191,17 +201,13 @@ def read_vectors(path: PathLike) -> "KeyedVectors":
 
 
 def _read_binary(path: Path) -> "KeyedVectors":
-    from gensim.models import KeyedVectors
-
     try:
-        return KeyedVectors.load_word2vec_format(str(path.resolve()), binary=True)
+        return _gensim().KeyedVectors.load_word2vec_format(str(path.resolve()), binary=True)
     except (EOFError, ValueError, MemoryError) as error:
         raise InputError(f"{path} is not in word2vec's binary format ({error}).") from None
 
 
 def _read_text(path: Path, dimensions: int, promised: int | None) -> "KeyedVectors":
-    from gensim.models import KeyedVectors
-
     # gensim's reader fails on GloVe's words with spaces in them, and does not name the line.
     rows: dict[str, Any] = {}
     blank = 0
@@ -239,6 +245,8 @@ def _read_text(path: Path, dimensions: int, promised: int | None) -> "KeyedVecto
         warn(f"{path.name}: {count(blank, 'vector')} of a blank token was left out.")
     if not rows:
         raise InputError(f"{path} has no vectors.")
-    vectors = KeyedVectors(dimensions)
+    if not find_spec("gensim"):
+        return rows
+    vectors = _gensim().KeyedVectors(dimensions)
     vectors.add_vectors(list(rows), np.stack(list(rows.values())))
     return vectors

@@ -5,12 +5,14 @@ import re
 _TAGS = "think|thinking|thought|reasoning|seed:think"
 _OPENING = re.compile(
     rf"\s*(?:<(?:{_TAGS})>|\[THINK\]|◁think▷|<\|(?:begin_of_thought|START_THINKING)\|>"
-    r"|(?:<\|start\|>assistant)?<\|channel\|>analysis<\|message\|>)",
+    r"|(?:<\|start\|>assistant)?<\|channel\|>analysis<\|message\|>|<\|channel>thought"
+    r"|^(?-i:analysis(?=[A-Z])))",
     re.IGNORECASE,
 )
 _CLOSING = re.compile(
     rf"</(?:{_TAGS})>|\[/THINK\]|◁/think▷|<\|(?:end_of_thought|END_THINKING)\|>"
-    r"|(?:<\|end\|><\|start\|>assistant)?<\|channel\|>final<\|message\|>",
+    r"|(?:<\|end\|><\|start\|>assistant)?<\|channel\|>final<\|message\|>|<channel\|>"
+    r"|assistantfinal|\.\.\.done thinking\.|\[BEGIN FINAL RESPONSE\]",
     re.IGNORECASE,
 )
 

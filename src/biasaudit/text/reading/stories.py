@@ -14,10 +14,11 @@ from biasaudit.errors import InputError, count, some
 from biasaudit.io import frames
 from biasaudit.io.decoding import PathLike, file_type, read_text
 from biasaudit.io.provenance import note, stamp
-from biasaudit.io.schema import Schema, column_key
+from biasaudit.io.schema import Schema
 from biasaudit.io.streaming import load_batches
 from biasaudit.io.tables import Table, conform
 from biasaudit.text.reading import chats
+from biasaudit.text.reading.mending import with_line_ends, with_outcomes
 
 Stories = pd.DataFrame | Iterable[Any]  # one table, or its pieces; or texts, or files
 Paths = PathLike | Sequence[PathLike]
@@ -25,9 +26,7 @@ Paths = PathLike | Sequence[PathLike]
 _SCHEMA = Schema(
     {
         "id": ["story_id", "uid"],
-        "text": (
-            "story story_text completion generation generated_text response output content"
-        ).split(),
+        "text": chats.TEXT_COLUMNS.split(),
         "source": ["model", "model_name"],
         "book": ["book_id"],
         "prompt_id": [],
@@ -43,9 +42,10 @@ _TEXT_TYPES = {".txt", ".md"}
 def read_stories(path: Paths, *, columns: Mapping[str, str] | None = None) -> pd.DataFrame:
     """Read stories from a table in any format, or from a folder of .txt and .md files.
 
-    A table may hold chat logs, in `messages` or ShareGPT's `conversations`. The last reply is then
-    the story, and what was asked just before it is the prompt. The output of OpenAI's batches is
-    read too. Each guess, such as which column holds the text, is reported as an `InputWarning`.
+    A table may hold chat logs, the output of a batch at OpenAI, Anthropic or Gemini, or a log of
+    Inspect or promptfoo. The reply to the last request is then the story. Refusals and cut-off
+    reasoning are marked in `outcome`. Each guess, such as which column holds the text, is reported
+    as an `InputWarning`.
 
     Parameters
     ----------
@@ -86,70 +86,60 @@ def stream_stories(
     Iterable[DataFrame]
         The stories, a table at a time.
     """
-    if isinstance(path, str | os.PathLike):
-        return _Stream(Path(path), columns or {})
-    if not len(path):
+    if not path:
         raise InputError("The list of files is empty.")
-    return _Streams(list(map(Path, path)), columns or {})
-
-
-@dataclass(frozen=True)
-class _Streams:
-    paths: list[Path]
-    columns: Mapping[str, str]
-
-    def __iter__(self) -> Iterator[pd.DataFrame]:
-        stems = Counter(path.stem for path in self.paths)
-        for path in self.paths:
-            name, notes = path.stem if stems[path.stem] == 1 else path.as_posix(), list[str]()
-            if file_type(path) in _TEXT_TYPES:
-                yield stamp(
-                    pd.DataFrame({"id": [name], "text": read_text(path, notes)}), notes, [path]
-                )
-            elif len(self.paths) == 1:
-                yield from _Stream(path, self.columns)
-            else:
-                for table in _Stream(path, self.columns):
-                    yield table.assign(id=f"{name}/" + table.id, source=table.get("source", name))
-
-
-def _tables(path: Path, mapping: Mapping[str, str]) -> Iterator[Table]:
-    for table in load_batches(path, partial(_SCHEMA.header_score, mapping=mapping)):
-        if len(table.frame) and "text" not in mapping and not _has_plain_text(table.frame):
-            chats.unpack(table)
-        yield conform(table, _SCHEMA, mapping, ["text"])
-
-
-def _has_plain_text(rows: pd.DataFrame) -> bool:
-    names = ["text", *_SCHEMA.synonyms["text"]]
-    columns = (cells for name, cells in rows.items() if column_key(name) in names)
-    return any(isinstance(cell, str) for cells in columns for cell in cells)
+    return _Stream(path, columns or {})
 
 
 @dataclass(frozen=True)
 class _Stream:
-    path: Path
+    path: Paths
     columns: Mapping[str, str]
 
     def __iter__(self) -> Iterator[pd.DataFrame]:
-        tables = _text_files(self.path) if self.path.is_dir() else _tables(self.path, self.columns)
-        line_of: dict[str, int] = {}
-        said: set[str] = set()
-        for table in tables:
-            rows, first = table.frame, not line_of
-            if "id" not in rows:
-                rows.insert(0, "id", [str(len(line_of) + i + 1) for i in range(len(rows))])
-                table.notes.append(f"{self.path.name} has no ids, so its stories were numbered.")
-            table.require_filled("id")
-            for line, name in zip(rows.index, rows.id, strict=True):
-                if line_of.setdefault(name, line) != line:
-                    raise InputError(
-                        f'{table.where(line)}: id "{name}" appears twice (first on {table.unit} '
-                        f"{line_of[name]}). Remove one, or give each its own id."
-                    )
-            notes = [note for note in table.notes if note not in said]
-            said.update(notes)
-            yield stamp(rows.reset_index(drop=True), notes, [self.path] if first else [])
+        if isinstance(self.path, str | os.PathLike):
+            tables = _stories_at(Path(self.path), self.columns)
+        else:
+            tables = _stories_of_each(list(map(Path, self.path)), self.columns)
+        return (with_outcomes(with_line_ends(table, keep_places=False)) for table in tables)
+
+
+def _stories_of_each(paths: list[Path], columns: Mapping[str, str]) -> Iterator[pd.DataFrame]:
+    stems = Counter(path.stem for path in paths)
+    for path in paths:
+        name = path.stem if stems[path.stem] == 1 else path.as_posix()
+        if file_type(path) in _TEXT_TYPES:
+            notes: list[str] = []
+            yield stamp(pd.DataFrame({"id": [name], "text": read_text(path, notes)}), notes, [path])
+        elif len(paths) == 1:
+            yield from _stories_at(path, columns)
+        else:
+            for table in _stories_at(path, columns):
+                yield table.assign(id=f"{name}/" + table.id, source=table.get("source", name))
+
+
+def _stories_at(path: Path, columns: Mapping[str, str]) -> Iterator[pd.DataFrame]:
+    seen: dict[Any, Any] = {}
+    said: set[str] = set()
+    for table in _text_files(path) if path.is_dir() else _tables(path, columns):
+        files = [] if seen else [path]
+        if "id" not in table.frame:
+            table.frame = _numbered(table.frame, len(seen))
+            table.notes.append(f"{path.name} has no ids, so its stories were numbered.")
+        table.require_key("id", seen=seen)
+        notes = [note for note in table.notes if note not in said]
+        said.update(notes)
+        yield stamp(table.frame.reset_index(drop=True), notes, files)
+
+
+def _tables(path: Path, columns: Mapping[str, str]) -> Iterator[Table]:
+    if file_type(path) == ".eval":
+        raise InputError(f"{path} is Inspect's packed log. Run: inspect log convert --to json")
+    for table in load_batches(path, partial(_SCHEMA.header_score, mapping=columns)):
+        mapping = dict(columns)
+        if chats.unpack(table, mapping.get("text")):
+            mapping.pop("text", None)
+        yield conform(table, _SCHEMA, mapping, ["text"])
 
 
 def files_in(folder: Path, types: set[str], notes: list[str]) -> list[Path]:
@@ -170,27 +160,18 @@ def files_in(folder: Path, types: set[str], notes: list[str]) -> list[Path]:
 
 def _text_files(folder: Path) -> Iterator[Table]:
     notes: list[str] = []
-    paths = [path.relative_to(folder) for path in files_in(folder, _TEXT_TYPES, notes)]
-    nested = any(len(path.parts) > 1 for path in paths)
-    if nested:
+    paths = pd.Series(files_in(folder, _TEXT_TYPES, notes))
+    ids = paths.map(lambda path: path.relative_to(folder).with_suffix("").as_posix())
+    sources = ids.str.extract("(.*?)/", expand=False)
+    rows = pd.DataFrame({"id": ids, "text": paths, "source": sources}).dropna(axis=1, how="all")
+    if "source" in rows:
         notes.append(f"The subfolders of {folder.name} were read as the stories' sources.")
-    if nested and (loose := [path.name for path in paths if len(path.parts) == 1]):
-        notes.append(f"{some(loose)} is in no subfolder, and so has no source.")
-    for first in range(0, len(paths), _FILES_PER_BATCH):
-        batch = paths[first : first + _FILES_PER_BATCH]
-        rows = pd.DataFrame(
-            {
-                "id": [path.with_suffix("").as_posix() for path in batch],
-                "text": [read_text(folder / path, notes) for path in batch],
-                **(
-                    {"source": [p.parts[0] if len(p.parts) > 1 else None for p in batch]}
-                    if nested
-                    else {}
-                ),
-            },
-            index=range(first + 1, first + 1 + len(batch)),
-        )
-        yield Table(rows, folder, notes, "file")
+        if loose := ids[sources.isna()].tolist():
+            notes.append(f"{some(loose)} is in no subfolder, and so has no source.")
+    rows.index += 1
+    for _, batch in rows.groupby(rows.index // _FILES_PER_BATCH):
+        texts = [read_text(path, notes) for path in batch.text]
+        yield Table(batch.assign(text=texts), folder, notes, "file")
 
 
 def _tables_in(stories: Any) -> Iterable[Any]:
@@ -225,7 +206,11 @@ def _as_frame(table: Any, before: int) -> pd.DataFrame:
     if frame.index.name == "id":
         return frame.reset_index()
     note("The stories have no ids, so they were numbered.")
-    return frame.assign(id=[str(before + i + 1) for i in range(len(frame))])[["id", *frame.columns]]
+    return _numbered(frame, before)
+
+
+def _numbered(rows: pd.DataFrame, before: int) -> pd.DataFrame:
+    return rows.assign(id=[str(before + i + 1) for i in range(len(rows))])[["id", *rows.columns]]
 
 
 def pieces(stories: Stories) -> Iterator[pd.DataFrame]:
@@ -237,9 +222,8 @@ def pieces(stories: Stories) -> Iterator[pd.DataFrame]:
         frames.require_columns(table, ["id", "text"], "the stories")
         frames.require_filled(table, "id", "Give every story an id.")
         frames.require_unique(table, ["id"], "the stories")
-        if table.text.isna().any() or pd.api.types.infer_dtype(table.text) != "string":
-            frames.require_text(table, "text")
-        yield table
+        frames.require_text(table, "text")
+        yield with_line_ends(table)
 
 
 def each_story(stories: Stories) -> Iterator[tuple[object, str]]:
