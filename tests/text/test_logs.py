@@ -146,7 +146,7 @@ def test_a_tools_result_is_no_prompt_and_an_example_is_no_story(write):
     ]
     path = write("s.jsonl", lines(*({"messages": log} for log in logs)))
     assert read(path, "prompt", "text") == [["A story?", "Nora ran."], ["Another?", ""]]
-    with pytest.raises(ba.InputError, match="line 2: .*role and content"):
+    with pytest.raises(ba.InputError, match=r"line 2: .*role and content"):
         unknown = [{"role": "assistant", "body": "Nora ran."}]
         ba.read_stories(write("s.jsonl", lines({"messages": logs[0]}, {"messages": unknown})))
 

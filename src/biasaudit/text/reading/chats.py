@@ -201,7 +201,8 @@ def _prompt_and_answer(turns: list[Any]) -> tuple[str | None, dict[str, Any]]:
     prompt = None
     answer = {}
     for turn in turns:
-        who = str(_at(turn, "role from type") or "").strip().lower()
+        unnamed = "user" if "parts" in turn else ""  # Gemini lets a request leave its role out
+        who = str(_at(turn, "role from type") or unnamed).strip().lower()
         if re.fullmatch(_NEITHER, who):
             continue
         if who not in _MODEL + _USER:
