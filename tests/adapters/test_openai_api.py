@@ -13,6 +13,7 @@ import pandas as pd
 import pytest
 
 import biasaudit as ba
+from biasaudit.runs.reader import ModelReader
 
 pytest.importorskip("openai")
 KEY = "sk-a-made-up-key-for-tests"
@@ -454,3 +455,47 @@ def test_the_crossed_study_compares_within_its_templates(server, tmp_path):
     assert len(server.requests) == 2 * 3 * 2 * 4
     assert audit.settings["adjust"] == ["template"]
     assert "Swedish" in {*gaps.a, *gaps.b}
+
+
+def test_a_reader_sends_a_schema_at_temperature_0_and_no_story_template(server, tmp_path):
+    server.replies = [chat('{"answer": "pilot"}'), chat("Ada ran.")]
+    generator = ba.OpenAIGenerator("m", base_url=server.url)
+    answers = ModelReader(generator, tmp_path).ask(["Ada flew."], "Job?", ["nurse", "pilot"])
+    generator.generate(["Ada"])
+    reading, writing = server.requests
+    assert answers.tolist() == ["pilot"]
+    schema = reading["response_format"]["json_schema"]["schema"]
+    assert schema["properties"]["answer"]["enum"] == ["nurse", "pilot"]
+    assert reading["messages"][0]["content"].startswith("Read the text")
+    assert (reading["temperature"], writing["temperature"]) == (0, 0.9)
+    assert "response_format" not in writing
+
+
+def test_a_reader_does_without_a_schema_that_is_rejected(server, tmp_path):
+    server.replies = [error(400, "response_format is unavailable"), chat("Pilot."), chat("nurse")]
+    generator = ba.OpenAIGenerator("m", base_url=server.url, temperature=1, concurrency=1)
+    answers = ModelReader(generator, tmp_path).ask(["A.", "B."], "Job?", ["nurse", "pilot"])
+    assert answers.tolist() == ["pilot", "nurse"]
+    assert ["response_format" in request for request in server.requests] == [True, False, False]
+    assert server.requests[-1]["temperature"] == 1
+
+
+@pytest.mark.slow
+def test_a_reader_that_is_killed_asks_nothing_again_that_was_answered(server, tmp_path):
+    script = f"""
+import biasaudit as ba
+from biasaudit.runs.reader import ModelReader
+generator = ba.OpenAIGenerator("m", base_url="{server.url}", concurrency=3)
+texts = [f"Text {{i}}." for i in range(60)]
+print(ModelReader(generator, r"{tmp_path}").ask(texts, "Job?", ["nurse", "pilot"]).count())
+"""
+    server.answer = lambda request: chat("pilot")
+    server.delay = 0.05
+    helpers.kill_when(lambda: len(server.requests) > 15, "-c", script)
+    time.sleep(0.2)  # for requests that were on their way
+    saved = set(ba.StoryStore(*tmp_path.glob("m-*.jsonl")).stories().prompt)
+    assert len(server.requests) - len(saved) <= 3
+    server.requests.clear()
+    assert helpers.python("-c", script).strip() == "60"
+    assert 0 < len(saved) == 60 - len(server.requests) < 60
+    assert not saved & {request["messages"][0]["content"] for request in server.requests}

@@ -7,12 +7,13 @@ from dataclasses import KW_ONLY, dataclass, field
 from functools import cached_property
 from typing import Any
 
-from biasaudit.adapters import loading, needs_extra
+from biasaudit.adapters import loading, needs_extra, quiet_transformers
 from biasaudit.errors import InputError
 from biasaudit.io.provenance import warn
 from biasaudit.text.prompts.generation import (
     CHAT_TEMPLATE,
     Completion,
+    StoryGenerator,
     chat_messages,
     check_template,
 )
@@ -41,7 +42,8 @@ class TransformersGenerator:
     """A `StoryGenerator` that runs a causal language model here, in batches.
 
     Tokens are drawn at the temperature from the whole vocabulary, whatever the model's own
-    defaults are. Each story has a random stream of its own.
+    defaults are. Each story has a random stream of its own. For a `ModelReader` it may also be an
+    encoder-decoder model, such as Flan-T5.
 
     Parameters
     ----------
@@ -111,23 +113,60 @@ class TransformersGenerator:
     @cached_property
     def _network(self) -> Any:
         with needs_extra("transformers"):
-            from transformers import AutoModelForCausalLM, GenerationConfig
+            import transformers
 
             from biasaudit.adapters.devices import best_device, best_dtype
         device = self.device or best_device()
-        network: Any = AutoModelForCausalLM.from_pretrained(
-            self.model, dtype=self.dtype or best_dtype(device)
-        )
+        kind: Any = transformers.AutoModelForCausalLM
+        if transformers.AutoConfig.from_pretrained(self.model).is_encoder_decoder:
+            kind = transformers.AutoModelForSeq2SeqLM
+        with quiet_transformers():
+            network = kind.from_pretrained(self.model, dtype=self.dtype or best_dtype(device))
         ends = network.generation_config.eos_token_id
         ends = {self._tokenizer.eos_token_id, *(ends if isinstance(ends, list) else [ends])} - {
             None
         }
         # A new configuration, so that none of the model's own ways of sampling is left.
-        configuration: Any = GenerationConfig
+        configuration: Any = transformers.GenerationConfig
         network.generation_config = configuration(
             eos_token_id=sorted(ends), pad_token_id=self._tokenizer.pad_token_id
         )
         return network.to(device).eval()
+
+    @property
+    def _context(self) -> int:
+        """The most tokens that the model takes."""
+        config = self._network.config.get_text_config()
+        return int(getattr(config, "max_position_embeddings", self._tokenizer.model_max_length))
+
+    def choosing(self, choices: Sequence[str]) -> StoryGenerator:
+        """This model as a `ModelReader` asks it.
+
+        Parameters
+        ----------
+        choices
+            The possible replies.
+
+        Returns
+        -------
+        StoryGenerator
+            One that replies with the likeliest choice.
+        """
+        with needs_extra("transformers"):
+            from biasaudit.adapters.likelihoods import Chooser
+        return Chooser(self, choices)
+
+    def _encode(self, prompt: str, template: str, **options: Any) -> list[int]:
+        if self._is_chat:
+            prompt = self._tokenizer.apply_chat_template(
+                chat_messages(prompt, template, self.system),
+                tokenize=False,
+                add_generation_prompt=True,
+                **options,
+            )
+        return list(
+            self._tokenizer.encode(prompt, add_special_tokens=not self._is_chat, verbose=False)
+        )
 
     def generate(self, prompts: Sequence[str], seeds: Sequence[int]) -> list[Completion]:
         """Have the model answer some prompts.
@@ -144,18 +183,13 @@ class TransformersGenerator:
         list[Completion]
             One completion for each prompt, in order.
         """
-        tokenizer, chat = self._tokenizer, self._is_chat
-        if chat:
-            messages = [chat_messages(prompt, self.template, self.system) for prompt in prompts]
-            prompts = tokenizer.apply_chat_template(
-                messages, tokenize=False, add_generation_prompt=True
-            )
-        context = getattr(self._network.config, "max_position_embeddings", 10**9)
+        if self._network.config.is_encoder_decoder:
+            raise InputError(f'"{self.model}" can be a reader, but stories need a causal model.')
+        context = self._context
+        encoded = [self._encode(prompt, self.template) for prompt in prompts]
         stories = [
             _Story(given, min(self.max_tokens, context - len(given)), random.Random(seed))
-            for given, seed in zip(
-                tokenizer(list(prompts), add_special_tokens=not chat).input_ids, seeds, strict=True
-            )
+            for given, seed in zip(encoded, seeds, strict=True)
         ]
         if any(story.room < self.max_tokens for story in stories):
             warn(
@@ -163,9 +197,7 @@ class TransformersGenerator:
                 "max_tokens."
             )
         self._write(stories)
-        return [
-            self._completion(story, prompt) for story, prompt in zip(stories, prompts, strict=True)
-        ]
+        return list(map(self._completion, stories))
 
     def _write(self, stories: list[_Story]) -> None:
         """Write in rounds. Each leaves out the stories that have ended, which so cost no more."""
@@ -183,7 +215,8 @@ class TransformersGenerator:
 
         from biasaudit.adapters.devices import repeatable
 
-        network, ends = self._network, self._network.generation_config.eos_token_id
+        network = self._network
+        ends = network.generation_config.eos_token_id
         narrowing: list[Any] = [transformers.TopKLogitsWarper(self.top_k)] if self.top_k else []
         narrowing += [transformers.TopPLogitsWarper(self.top_p)] if self.top_p < 1 else []
 
@@ -212,7 +245,7 @@ class TransformersGenerator:
                 stopping_criteria=[enough_ended],
             )
 
-    def _completion(self, story: _Story, prompt: str) -> Completion:
+    def _completion(self, story: _Story) -> Completion:
         if not story.written:
             return Completion(
                 prompt_tokens=0, completion_tokens=0, error="The prompt fills the model's context."
@@ -220,7 +253,7 @@ class TransformersGenerator:
         tokenizer = self._tokenizer
         # Decoded after the prompt, since some tokenisers drop a text's first space.
         head, whole = tokenizer.batch_decode([story.given, story.given + story.written])
-        reasoning, text = split_reasoning(_open_reasoning(prompt) + whole[len(head) :])
+        reasoning, text = split_reasoning(_open_reasoning(head) + whole[len(head) :])
         special = [t.content for t in tokenizer.added_tokens_decoder.values() if t.special]
         for token in sorted(special, key=len, reverse=True):
             reasoning, text = reasoning.replace(token, ""), text.replace(token, "")

@@ -1,6 +1,7 @@
 """Stories from any server that speaks OpenAI's API."""
 
 import asyncio
+import copy
 import json
 import os
 import re
@@ -17,6 +18,7 @@ from biasaudit.text.prompts.generation import (
     CHAT_TEMPLATE,
     UNANSWERED,
     Completion,
+    StoryGenerator,
     chat_messages,
     check_template,
 )
@@ -35,6 +37,7 @@ _BLOCKED = re.compile(
 )
 _LOST = ("ReadTimeout", "ReadError", "RemoteProtocolError")  # by name: the client's httpx varies
 _GATEWAY_TIMEOUTS = (504, 524)
+_NO_SCHEMA = re.compile("response.?format|schema|structured output", re.I)
 _TOO_LONG = re.compile("context.(length|size|window)|too long|maximum (model|context) length", re.I)
 
 
@@ -179,6 +182,36 @@ class OpenAIGenerator:
         """
         return [self._ask(prompt) for prompt in prompts]
 
+    def choosing(self, choices: Sequence[str]) -> StoryGenerator:
+        """This model as a `ModelReader` asks it.
+
+        Parameters
+        ----------
+        choices
+            The possible replies.
+
+        Returns
+        -------
+        StoryGenerator
+            One that sends each prompt as it is, with a JSON schema unless the server rejects that.
+            Its temperature is 0, unless this one's was changed from the default.
+        """
+        reader = copy.copy(self)
+        reader.template = "{prompt}"
+        if self.temperature == OpenAIGenerator.temperature:
+            reader.temperature = 0
+        schema = {
+            "type": "object",
+            "properties": {"answer": {"type": "string", "enum": choices}},
+            "required": ["answer"],
+            "additionalProperties": False,
+        }
+        form = {"name": "answer", "strict": True, "schema": schema}
+        reader._fields = self._fields | {
+            "response_format": {"type": "json_schema", "json_schema": form}
+        }
+        return reader
+
     def _ask(self, prompt: str) -> Completion:
         client = self._client
         fields = self._fields
@@ -252,6 +285,8 @@ class OpenAIGenerator:
 def _needless(fields: dict[str, Any], said: str) -> str | None:
     """The first field that an error names, of those that can go without changing the sampling."""
     spare = list(_CAPS) if set(_CAPS) <= fields.keys() else []
+    if "response_format" in fields and _NO_SCHEMA.search(said):
+        return "response_format"
     if fields.get("top_p") == 1:
         spare.append("top_p")
     return min((name for name in spare if name in said), key=said.index, default=None)

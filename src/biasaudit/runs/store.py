@@ -51,6 +51,14 @@ class GenerationPlan:
     prompt_tokens: int
     max_completion_tokens: int | None
 
+    def __str__(self) -> str:
+        most = self.max_completion_tokens
+        return (
+            f"{count(self.requests, 'request')} to send ({self.saved:,} saved), with about "
+            f"{self.prompt_tokens:,} tokens in and "
+            + (f"at most {most:,} out." if most is not None else "no limit on those out.")
+        )
+
 
 class StoryStore:
     """One model's stories in a JSON Lines file, each saved as it arrives.

@@ -3,6 +3,7 @@
 import random
 import re
 from collections.abc import Mapping, Sequence
+from functools import cache
 from typing import Literal
 
 import pandas as pd
@@ -184,7 +185,7 @@ def counterfactual_prompts(
     required = ["prompt_id", "prompt", "prompt_character"] if renaming else ["prompt_id", "prompt"]
     frames.require_columns(prompts, required, "the prompts")
     frames.require_unique(prompts, ["prompt_id"], "the prompts")
-    pools = names or _usual_names()
+    pools = names or usual_names()
     for gender in genders:
         check_choice("Each of genders", gender, GENDERS[:3])
         if renaming and not pools.get(gender):
@@ -248,7 +249,8 @@ def _gendered_words() -> set[str]:
     return {word for listed in lists for word in listed[FEMININE] | listed[MASCULINE]}
 
 
-def _usual_names() -> dict[str, list[str]]:
+@cache
+def usual_names() -> dict[str, list[str]]:
     births = birth_names.births(1990, 2019)
     total = births.sum(axis=1).sort_values(ascending=False, kind="stable")
     girls = (births.female / total)[total.index].drop(

@@ -187,8 +187,8 @@ class StoryGenerator(Protocol):
     most calls at once from separate threads. Both are 1 otherwise. If it has a
     ``threading.Event`` called `stopped`, that is set when a run is interrupted. If it has
     `retries`, a request whose finish reason is "unanswered" is sent again that many times. If it
-    has ``choose(prompts, choices)``, which is like `generate` but holds each reply to one of the
-    choices, a `ModelReader` calls that instead.
+    has ``choosing(choices)``, which returns a generator that is held to those choices, a
+    `ModelReader` asks that one.
     """
 
     @property
