@@ -5,7 +5,7 @@ import json
 import traceback
 from concurrent.futures import Executor, as_completed
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import pandas as pd
 
@@ -16,7 +16,7 @@ from biasaudit.io.progress import progress_bar
 from biasaudit.io.provenance import stamp
 from biasaudit.io.writing import locked, staged
 from biasaudit.speech.joining import join_transcripts
-from biasaudit.speech.plan import TrainingPlan, require_unseen
+from biasaudit.speech.plan import UNTUNED, TrainingPlan, require_unseen
 from biasaudit.speech.recognition import Trainer, fingerprint, require_audio, sound_checksum
 
 
@@ -50,7 +50,9 @@ def run_training(
     plan
         From `plan_training`.
     trainer
-        Such as a `SpeechBrainTrainer`.
+        Such as a `TransformersTrainer` or a `SpeechBrainTrainer`. For a plan with methods, its
+        `with_method(method, by)` returns the trainer of each. If its `pretrained` is true, it is
+        also run on no utterances, as the system "untuned".
     test
         id, speaker, reference, audio and the groups. None of its speakers may be trained on.
     folder
@@ -103,29 +105,48 @@ def run_training(
 def _runs(
     plan: TrainingPlan, trainer: Trainer, test: pd.DataFrame, folder: Path, notes: list[str]
 ) -> list[_Run]:
-    data = {name: fingerprint(subset) for name, subset in plan.subsets.items()}
-    rows = list(zip(plan.runs.run, plan.runs.training_set, plan.runs.model_seed, strict=True))
+    sets = dict(plan.subsets)
+    rows = plan.runs.reindex(columns=["run", "training_set", "model_seed", "method"]).fillna("")
+    runs_of = list(rows.itertuples(index=False, name=None))
+    if "method" in plan.runs and not hasattr(trainer, "with_method"):
+        raise InputError("The plan has methods, so the trainer needs a with_method(method, by).")
+    if getattr(trainer, "pretrained", False):
+        sets[UNTUNED] = test[:0]
+        runs_of.insert(0, (UNTUNED, UNTUNED, 0, runs_of[0][3]))
+    data = {name: fingerprint(subset) for name, subset in sets.items()}
+
+    def of_method(trainer: Any, method: str) -> Trainer:
+        chosen: Trainer = trainer.with_method(method, plan.by) if method else trainer
+        return chosen
 
     def places(trainer: Trainer) -> list[Path]:
-        identities = (storage.plain([trainer.settings, seed, data[name]]) for _, name, seed in rows)
-        texts = (json.dumps(identity, sort_keys=True).encode() for identity in identities)
-        return [folder / hashlib.sha256(text).hexdigest()[:16] for text in texts]
+        return [
+            folder / _name(of_method(trainer, method), seed, data[name], sets[name])
+            for _, name, seed, method in runs_of
+        ]
 
     earlier = getattr(trainer, "_as_released", lambda: trainer)()
     if any(map(Path.exists, places(earlier))) and not any(map(Path.exists, places(trainer))):
         notes.append("An earlier release began these runs, so all of them train as it did.")
         trainer = earlier
-    sounds = {name: sound_checksum(subset) for name, subset in plan.subsets.items()}
-    output, test_sound, runs = (
-        f"transcripts-{fingerprint(test)[:12]}.json",
-        sound_checksum(test),
-        [],
-    )
-    for (run, name, seed), place in zip(rows, places(trainer), strict=True):
+    sounds = {name: sound_checksum(subset) for name, subset in sets.items()}
+    output = f"transcripts-{fingerprint(test)[:12]}.json"
+    test_sound = sound_checksum(test)
+    runs = []
+    for (run, name, seed, method), place in zip(runs_of, places(trainer), strict=True):
         place = _for_sound(place, sounds[name], notes)
         path = _for_sound(place / output, test_sound, notes)
-        runs.append(_Run(run, trainer, plan.subsets[name], test, seed, path))
+        runs.append(_Run(run, of_method(trainer, method), sets[name], test, seed, path))
     return runs
+
+
+def _name(trainer: Trainer, seed: int, data: str, train: pd.DataFrame) -> str:
+    """A run's folder is named after all that shapes it: the groups too, if training reads them."""
+    identity = [trainer.settings, seed, data]
+    if (by := trainer.settings.get("by")) in train:
+        identity.append(dict(zip(map(str, train.id), map(str, train[by]), strict=True)))
+    text = json.dumps(storage.plain(identity), sort_keys=True)
+    return hashlib.sha256(text.encode()).hexdigest()[:16]
 
 
 def _for_sound(path: Path, sound: str, notes: list[str]) -> Path:

@@ -1,4 +1,4 @@
-"""The training sets and runs of Garnerin et al.'s four experiments."""
+"""The training sets and runs of Garnerin et al.'s four experiments, and of other methods."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from biasaudit.errors import InputError, check_fraction, count, some
+from biasaudit.errors import InputError, count, some
 from biasaudit.io import folders, frames, storage
 from biasaudit.io.decoding import PathLike
 from biasaudit.io.provenance import warn
@@ -26,6 +26,8 @@ EXPERIMENTS = MODEL_SEED, DATA_SEED, SHARE, SINGLE = (
     "share",
     "single group",
 )
+UNTUNED = "untuned"  # the system that a pretrained model is before any run
+_GENDERS = ("female", "male")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -36,13 +38,15 @@ class TrainingPlan(Printable):
     ----------
     runs
         run (its name), training_set, share (the first group's, as drawn), data_seed, model_seed,
-        and experiments: a list of those that it belongs to.
+        and experiments: a list of those that it belongs to. A plan with methods also has method.
     composition
         training_set, group, units, speakers, hours, share.
     subsets
         Each training set's rows, by its name.
     by, groups, unit
         The column of groups, the groups, and what was drawn whole.
+    cut
+        Where the column's numbers were cut into the two groups, if they were.
     """
 
     runs: pd.DataFrame
@@ -51,6 +55,7 @@ class TrainingPlan(Printable):
     by: str
     groups: tuple[str, ...]
     unit: str
+    cut: float | None = None
 
     def _sections(self) -> dict[str, pd.DataFrame | str]:
         sets = self.composition.rename(columns={"units": f"{self.unit}s drawn"})
@@ -74,6 +79,7 @@ class TrainingPlan(Printable):
             "by": self.by,
             "groups": self.groups,
             "unit": self.unit,
+            "cut": self.cut,
             "sets": list(self.subsets),
         }
         record |= {
@@ -104,14 +110,13 @@ class TrainingPlan(Printable):
             for number, name in enumerate(record["sets"])
         }
         runs, composition = (storage.table_from(record[name]) for name in ("runs", "composition"))
-        return cls(
-            runs, composition, subsets, record["by"], tuple(record["groups"]), record["unit"]
-        )
+        about = (record["by"], tuple(record["groups"]), record["unit"], record.get("cut"))
+        return cls(runs, composition, subsets, *about)
 
 
 def confound(plan: TrainingPlan, runs: pd.DataFrame) -> str:
     """A sentence on how the hours of these runs' mixed sets move with the share, if they do."""
-    shares = runs.drop(in_experiment(runs, SINGLE).index).groupby("training_set").share.first()
+    shares = of_one_size(runs).groupby("training_set").share.first()
     hours = plan.composition.groupby("training_set").hours.sum(min_count=1)[shares.index]
     if shares.nunique() < 2 or hours.isna().any():
         return ""
@@ -137,13 +142,17 @@ def plan_training(
     *,
     unit: str = "chapter",
     by: str = "gender",
-    groups: Sequence[str] = ("female", "male"),
+    groups: Sequence[str] = _GENDERS,
+    cut: float | None = None,
     size: int | None = None,
     hours: float | None = None,
     max_speaker_hours: float | None = None,
     shares: Sequence[float] = (0.3, 0.5, 0.7),
     data_seeds: Sequence[int] = (1, 2, 3),
     model_seeds: Sequence[int] = (1, 2, 3),
+    seeds: Sequence[int] | None = None,
+    methods: Sequence[str] | None = None,
+    method_share: float | None = None,
     crossed: bool = False,
     single_group: bool = True,
 ) -> TrainingPlan:
@@ -157,7 +166,10 @@ def plan_training(
         The column of what is drawn whole. For a corpus without chapters, use "speaker".
     by, groups
         The column of groups, and two or more of them. The first one's share is varied, and the
-        others share the rest equally.
+        others share the rest equally. A column that holds no genders has its own values by default.
+    cut
+        For a column of numbers: the first group is below this, and the second is the rest. They
+        are named as in "under 16" and "16 and over", unless `groups` names them.
     size
         Units in each mixed training set. By default the most that every share allows, which for
         LibriSpeech is the paper's 3,816 chapters.
@@ -168,14 +180,23 @@ def plan_training(
         Use no more than this of any one speaker.
     data_seeds, model_seeds
         For drawing the training sets, and for training on them.
+    seeds
+        Instead of those two: every share is run once with each of these, which both draws the set
+        and trains on it. No other plan tells as much about the share for so few runs.
     shares
         The first group's, to be rounded to whole units. The middle one is where seeds are varied.
+        0 and 1 are runs on one group, with as much data as the others.
+    methods
+        Ways to train, such as "plain", "equal groups" and "group DRO" of `TransformersTrainer`.
+        The first is used for every run. The others repeat its runs, on the same sets and seeds.
+    method_share
+        The one share at which they do. By default it is the middle one, or every one if `crossed`.
     crossed
         Train every combination of share, data seed and model seed. By default one thing varies at
         a time, as in the paper.
     single_group
         Also train on each group alone, on as many units as the smallest group has; or on `hours`,
-        if it has that many.
+        if it has that many. A group that `shares` leaves alone is not trained on again.
 
     Returns
     -------
@@ -194,17 +215,26 @@ def plan_training(
         raise InputError(
             f'The training pool has no "{unit}". Name another unit, such as "speaker".'
         )
+    if tuple(groups) == _GENDERS:
+        groups = _groups_in(table[by], cut)
+    if cut is not None:
+        table = table.assign(**{by: _sides(table[by], cut, groups)})
+    if seeds is not None:
+        data_seeds = model_seeds = seeds
     for name, values in (
         ("shares", shares),
         ("data_seeds", data_seeds),
         ("model_seeds", model_seeds),
         ("groups", groups),
+        ("methods", methods or [""]),
     ):
         if not np.ndim(values) or not len(values) or len(set(values)) < len(values):
             raise InputError(f"{name} must be a list of different values; got {values!r}.")
     shares = sorted(shares)
-    for share in shares:
-        check_fraction("Each share", share)
+    if not 0 <= shares[0] <= shares[-1] <= 1:
+        raise InputError(f"Each share must be a fraction between 0 and 1; got {shares}.")
+    if method_share not in (None, *shares):
+        raise InputError(f"method_share must be one of the shares {shares}; got {method_share}.")
     if hours or max_speaker_hours:
         table = with_durations(table)
     table = capped(table, max_speaker_hours, unit)
@@ -217,32 +247,66 @@ def plan_training(
     supply = [rows[unit].nunique() for rows in members]
     size = size or (None if hours else _largest(supply, shares))
     mixed = BalancedSubsetSampler(size=size, hours=hours, unit=unit, by=by)
-    runs = _mixed_runs(shares, data_seeds, model_seeds, crossed=crossed)
+    runs = _mixed_runs(shares, data_seeds, model_seeds, crossed=crossed or bool(seeds))
+    if seeds:
+        runs = [run for run in runs if run.data_seed == run.model_seed]
     subsets, rows = _draw(table, mixed, groups, runs)
+    if method_share is None and not crossed:
+        method_share = shares[len(shares) // 2]
+    repeated = [at for at, run in enumerate(runs) if method_share in (None, run.share)]
     if hours:
         alone = replace(mixed, hours=min(hours, *(hours_of(own).sum() for own in members)))
     else:
         alone = replace(mixed, size=min(supply))
     for group in [*groups[1:], groups[0]] if single_group else []:
-        name, seeds = f"{group} only", (data_seeds[0], model_seeds[0])
-        subsets[name] = replace(alone, seed=seeds[0]).sample(table, {group: 1})
-        rows.append(
-            (f"{name}, model seed {seeds[1]}", name, float(group == groups[0]), *seeds, [SINGLE])
-        )
+        name = f"{group} only"
+        run = _Run(float(group == groups[0]), data_seeds[0], model_seeds[0], [SINGLE])
+        if f"{name}, data seed {run.data_seed}" not in subsets:
+            subsets[name] = replace(alone, seed=run.data_seed).sample(table, {group: 1})
+            rows.append((f"{name}, model seed {run.model_seed}", name, *run))
+    planned = pd.DataFrame(rows, columns=["run", "training_set", *_Run._fields])
     composition = pd.concat(
         {name: mixed.summary(own) for name, own in subsets.items()}, names=["training_set"]
     )
     plan = TrainingPlan(
-        pd.DataFrame(rows, columns=["run", "training_set", *_Run._fields]),
+        _with_methods(planned, methods, repeated) if methods else planned,
         composition.reset_index(level=0).reset_index(drop=True),
         subsets,
         by,
         tuple(groups),
         unit,
+        cut,
     )
     if caution := confound(plan, plan.runs):
         warn(caution)
     return plan
+
+
+def _groups_in(column: pd.Series, cut: float | None) -> Sequence[str]:
+    """The groups of a column for which none were named."""
+    if cut is not None:
+        return f"under {cut:g}", f"{cut:g} and over"
+    labels = frames.in_order(column[~frames.is_blank(column)].map(usual_spelling).unique())
+    if pd.api.types.is_numeric_dtype(column) and len(labels) > 2:
+        raise InputError(f'"{column.name}" is a number. Give a cut, or the groups to compare.')
+    return _GENDERS if column.name == "gender" or set(_GENDERS) <= set(labels) else labels
+
+
+def _sides(column: pd.Series, cut: float, groups: Sequence[str]) -> pd.Series:
+    """Each number's side of the cut. A cell that already names its side stays."""
+    if len(groups) != 2:
+        raise InputError(f"A cut makes two groups; got {groups}.")
+    named = column.isin(groups)
+    numbers = frames.require_numbers(column.mask(named).to_frame(), column.name)
+    sides = pd.Series(np.where(numbers < cut, *groups), column.index)
+    return sides.mask(np.isnan(numbers), column.to_numpy(object))
+
+
+def _with_methods(runs: pd.DataFrame, methods: Sequence[str], repeated: list[int]) -> pd.DataFrame:
+    """Each further method repeats some runs, and is in none of the paper's experiments."""
+    again = runs.iloc[repeated].assign(experiments=[[] for _ in repeated])
+    others = [again.assign(run=again.run + f", {name}", method=name) for name in methods[1:]]
+    return pd.concat([runs.assign(method=methods[0]), *others], ignore_index=True)
 
 
 def _mixed_runs(
@@ -273,8 +337,10 @@ def _draw(
         own = float(
             summary.share[summary.group.map(usual_spelling) == usual_spelling(groups[0])].sum()
         )
-        name = f"{round(100 * own, 1):g}% {groups[0]}, data seed {seed}"
-        if name in subsets or len(summary) < len(groups):
+        present = [group for group in groups if wanted[group]]
+        mix = f"{round(100 * own, 1):g}% {groups[0]}" if present[1:] else f"{present[0]} only"
+        name = f"{mix}, data seed {seed}"
+        if name in subsets or len(summary) < len(present):
             size = count(sampler.size, sampler.unit) if sampler.size else f"{sampler.hours:g} hours"
             raise InputError(
                 f"With {size} to a set, the shares {sorted({run.share for run in runs})} "
@@ -284,6 +350,8 @@ def _draw(
         drawn[share, seed], subsets[name] = (name, own), subset
     for run in runs:
         name, share = drawn[run.share, run.data_seed]
+        if SHARE in run.experiments and (share == 1 or (share, len(groups)) == (0, 2)):
+            run.experiments.append(SINGLE)
         rows.append((f"{name}, model seed {run.model_seed}", name, *run._replace(share=share)))
     return subsets, rows
 
@@ -293,8 +361,15 @@ def in_experiment(runs: pd.DataFrame, name: str) -> pd.DataFrame:
     return runs[[name in experiments for experiments in runs.experiments]]
 
 
+def of_one_size(runs: pd.DataFrame) -> pd.DataFrame:
+    """The runs but those that `single_group` adds, whose sets have another size."""
+    return runs[[list(experiments) != [SINGLE] for experiments in runs.experiments]]
+
+
 def as_planned(plan: TrainingPlan, labels: pd.Series) -> pd.Series:
     """Labels under one spelling each. "M" is "male" only among genders, and not among ages."""
+    if plan.cut is not None:
+        return _sides(labels.rename(plan.by), plan.cut, plan.groups)
     spelt = {usual_spelling(group) for group in plan.groups}
     return (
         labels.map(usual_spelling) if plan.by == "gender" or {"female", "male"} <= spelt else labels

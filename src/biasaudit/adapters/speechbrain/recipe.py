@@ -13,7 +13,7 @@ from typing import Any
 
 import pandas as pd
 
-from biasaudit.adapters.speechbrain.folder import claim
+from biasaudit.adapters.run_folder import claim
 from biasaudit.errors import InputError
 from biasaudit.io import frames
 from biasaudit.io.decoding import PathLike, read_bytes, read_text

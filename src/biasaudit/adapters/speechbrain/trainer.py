@@ -8,7 +8,8 @@ from typing import Any
 import pandas as pd
 
 from biasaudit.adapters import needs_extra
-from biasaudit.adapters.speechbrain.folder import claim, settings_in
+from biasaudit.adapters.run_decoding import decode
+from biasaudit.adapters.run_folder import claim, settings_in
 from biasaudit.adapters.speechbrain.settings import PRESETS, SINCE_RELEASE, Settings
 from biasaudit.errors import InputError, check_choice, checks_keywords
 from biasaudit.io import frames
@@ -210,8 +211,10 @@ class SpeechBrainTrainer:
         claim(folder, trainer.settings, seed, train, _WRITTEN)
         with needs_extra("speechbrain"):
             from biasaudit.adapters.devices import own_device
-            from biasaudit.adapters.speechbrain import decoding, training
+            from biasaudit.adapters.speechbrain import training
         with own_device(self.device) as device:
             model = training.train(trainer._settings, train, folder, seed, device, self.progress)
-            texts = decoding.decode(model, test, folder / "decoded.jsonl", self.progress)
-        return pd.DataFrame({"id": test.id.tolist(), "text": texts})
+            # A GPU is idle between the small steps of one search. On a CPU a batch gains nothing.
+            together = model.settings.batch_by_duration and device != "cpu"
+            size = model.settings.batch_size if together else 1
+            return decode(model, test, folder, self.progress, size)

@@ -1,0 +1,1 @@
+"""Fine-tune a pretrained recogniser with transformers."""
