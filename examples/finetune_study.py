@@ -17,11 +17,10 @@ import pandas as pd
 import biasaudit as ba
 
 SHARES = (0, 0.2, 1)  # of the first group. The methods are compared at the middle one.
-METHODS = ("plain", "group DRO", "equal groups")
 # The hours of each training set, and the clips to use of each training and each test speaker.
-FULL = {"hours": 0.3, "train_clips": 10, "test_clips": 5, "seeds": 3, "epochs": 2, "methods": 3}
-QUICK = {"hours": 0.05, "train_clips": 1, "test_clips": 1, "seeds": 2, "epochs": 1, "methods": 2}
-# The seconds that one core takes for a second of speech: wav2vec2-base, four layers, no bfloat16.
+FULL = {"hours": 0.25, "train_clips": 8, "test_clips": 5, "seeds": 3, "epochs": 2}
+QUICK = {"hours": 0.05, "train_clips": 1, "test_clips": 1, "seeds": 2, "epochs": 1}
+# The seconds that one core takes for a second of speech: wav2vec2-base, three layers, no bfloat16.
 FROZEN, TRAINING, DECODING = 0.14, 0.1, 0.03
 
 
@@ -34,7 +33,14 @@ def arguments() -> argparse.Namespace:
     parser.add_argument("--by", default="gender", help="the column of groups")
     parser.add_argument("--cut", type=float, help="for a number: the first group is below this")
     parser.add_argument("--model", default="facebook/wav2vec2-base-960h", help="CTC or Whisper")
-    parser.add_argument("--layers", type=int, default=4, help="how many top layers to train")
+    parser.add_argument("--layers", type=int, default=3, help="how many top layers to train")
+    parser.add_argument(
+        "--methods",
+        nargs="*",
+        choices=["group DRO", "equal groups"],
+        default=["group DRO"],
+        help="to compare with plain training",
+    )
     parser.add_argument("--plan", action="store_true", help="print the runs and the cost, and stop")
     parser.add_argument("--quick", action="store_true", help="fewer and shorter runs")
     parser.add_argument("--test-speakers", type=int, default=8, help="to hold out, of each group")
@@ -80,10 +86,11 @@ def cost(plan: ba.TrainingPlan, test: pd.DataFrame, epochs: int) -> str:
     seconds = FROZEN * frozen + TRAINING * trained + DECODING * runs * tested
     gigabytes = 0.38 * runs + 154e-6 * frozen
     return (
-        f"Cost: {len(plan.runs)} runs train on {trained / 3600:.1f} hours of speech in all. They and "
-        f"the untuned model are tested on {len(test):,} clips of {test.speaker.nunique()} speakers.\n"
-        f"For four layers of wav2vec2-base that is about {seconds / 60:.0f} minutes on one core, or "
-        f"half of that with bfloat16, and {gigabytes:.0f} GB of disk. Finished runs cost nothing."
+        f"Cost: {len(plan.runs)} runs train on {trained / 3600:.1f} hours of speech in all. Each, "
+        f"and the untuned model, is tested on {len(test):,} clips of {test.speaker.nunique()} "
+        f"speakers.\nFor three layers of wav2vec2-base that is about {seconds / 60:.0f} minutes on "
+        f"one core, or half of that with bfloat16, and {gigabytes:.0f} GB of disk. A run that is "
+        "finished costs nothing."
     )
 
 
@@ -98,7 +105,7 @@ def main(options: argparse.Namespace) -> None:
         hours=options.hours,
         shares=SHARES,
         seeds=range(1, options.seeds + 1),
-        methods=METHODS[: options.methods],
+        methods=["plain", *options.methods],
     )
     print(plan)
     print(cost(plan, test, options.epochs), flush=True)

@@ -1,5 +1,6 @@
 """On a GPU, torch's default kernels give another result each time. These tests need one."""
 
+import numpy as np
 import pytest
 
 import biasaudit as ba
@@ -29,3 +30,13 @@ def test_a_seed_writes_the_same_stories_twice():
     )
     assert first == again
     assert len({story.text for story in first}) == 32
+
+
+def test_an_lstm_learns_in_bf16_as_in_fp32(data, tmp_path):
+    corpus = ba.read_corpus(data / "an4")[:64]
+    last = {}
+    for precision in ("fp32", "bf16"):
+        trainer = ba.SpeechBrainTrainer("small", epochs=20, min_steps=0, precision=precision)
+        trainer.run(corpus, corpus[:1], tmp_path / precision)
+        last[precision] = np.loadtxt(tmp_path / precision / "loss.tsv")[-16:, 1].mean()
+    assert last["bf16"] == pytest.approx(last["fp32"], rel=0.25)

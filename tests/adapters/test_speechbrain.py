@@ -1,5 +1,6 @@
 from types import SimpleNamespace
 
+import helpers
 import numpy as np
 import pandas as pd
 import pytest
@@ -9,13 +10,14 @@ import biasaudit as ba
 
 pytest.importorskip("speechbrain")
 import torch
+import torchaudio
 from speechbrain.decoders import scorer
 from speechbrain.nnet.attention import LocationAwareAttention
 
 from biasaudit.adapters.audio import read_wave
 from biasaudit.adapters.speechbrain import training
 from biasaudit.adapters.speechbrain.attention import InPlaceAttention
-from biasaudit.adapters.speechbrain.batches import Batches
+from biasaudit.adapters.speechbrain.batches import Batches, _augmented
 
 pytestmark = pytest.mark.slow
 
@@ -123,6 +125,51 @@ def test_loaders_change_nothing(corpus, tmp_path):
     for loaders in (0, 1):
         tiny(loaders=loaders).run(corpus, corpus, tmp_path / str(loaders))
     assert (tmp_path / "0/loss.tsv").read_text() == (tmp_path / "1/loss.tsv").read_text()
+
+
+@pytest.mark.parametrize("start", ["train()", "loky.ProcessPoolExecutor(1).submit(train).result()"])
+def test_loaders_work_where_processes_are_spawned_and_in_lokys_workers(start, corpus, write):
+    """The script has no guard for __main__, as many users' have none."""
+    script = f"""
+import multiprocessing, loky, pandas as pd, biasaudit as ba
+multiprocessing.set_start_method("spawn", force=True)
+def train():
+    corpus = pd.DataFrame({corpus.to_dict("list")})
+    trainer = ba.SpeechBrainTrainer("small", epochs=6, min_steps=0, units=8, channels=8, loaders=2)
+    trainer.run(corpus, corpus, "run")
+{start}
+"""
+    path = write("train.py", script)
+    helpers.python(path, cwd=path.parent, timeout=300)
+    assert len(np.loadtxt(path.parent / "run/loss.tsv")) == 6
+
+
+def test_the_masks_are_torchaudios():
+    bands = torch.rand(400, 40) + 1
+    masked = _augmented(bands, SimpleNamespace(uniform=min), torch.Generator().manual_seed(3))
+    expected = torch.nn.functional.interpolate(bands.T[None], 340, mode="linear")
+    torch.manual_seed(3)
+    for axis, widest in ((1, 6), (1, 6), (2, 17)):
+        expected = torchaudio.functional.mask_along_axis(expected, widest, 0.0, axis)
+    assert torch.equal(masked, expected[0].T)
+    assert (masked == 0).any()
+
+
+def test_bf16_scales_the_loss_where_an_lstm_runs_in_fp16(corpus, tmp_path, monkeypatch):
+    monkeypatch.setattr(training, "_LSTM_IN_FP16", {"cpu"})
+    gradients = []
+    real = training.Model.loss
+
+    def loss(*given):
+        value = real(*given)
+        value.register_hook(lambda gradient: gradients.append(float(gradient)))
+        return value
+
+    monkeypatch.setattr(training.Model, "loss", loss)
+    tiny(precision="bf16", checkpoint_seconds=0).run(corpus, corpus[:1], tmp_path / "run")
+    losses = np.loadtxt(tmp_path / "run/loss.tsv")[:, 1]
+    assert gradients == [2**16] * 6
+    assert losses[-1] < losses[0]
 
 
 def test_the_best_checkpoint_is_kept(corpus, tmp_path, monkeypatch):

@@ -1,6 +1,6 @@
 import time
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import helpers
@@ -107,3 +107,40 @@ def test_runs_without_a_checksum_are_adopted_and_damaged_ones_made_again(tmp_pat
     with pytest.warns(ba.InputWarning, match="adopted"), pytest.warns(match="damaged"):
         assert run(tmp_path).system.nunique() == 9
     assert len(started(tmp_path)) == 10
+
+
+@dataclass
+class Weighing(Parrot):
+    """A pretrained trainer that answers with its method and the size of its training set."""
+
+    failing_seed: int = -1
+    method: str = ""
+    pretrained = True
+
+    @property
+    def settings(self):
+        return {"method": self.method, "by": "gender" if self.method == "b" else None}
+
+    def with_method(self, method, by):
+        return replace(self, method=method)
+
+    def run(self, train, *given):
+        return super().run(train, *given).assign(text=f"{self.method} {len(train)}")
+
+
+def test_each_method_has_its_trainer_and_the_untuned_model_no_data(tmp_path):
+    pool, test = ba.hold_out_speakers(helpers.tones(tmp_path, 12), 2)
+    plan = ba.plan_training(
+        pool, unit="speaker", shares=[0.5], seeds=[1], methods=["a", "b"], single_group=False
+    )
+    heard = ba.run_training(plan, Weighing(tmp_path / "log"), test, tmp_path / "runs")
+    assert heard.groupby("system", sort=False).hypothesis.first().to_dict() == {
+        "untuned": "a 0",
+        "50% female, data seed 1, model seed 1": "a 8",
+        "50% female, data seed 1, model seed 1, b": "b 8",
+    }
+    plan.subsets["50% female, data seed 1"]["gender"] = ["male", "female", "female", "male"] * 2
+    ba.run_training(plan, Weighing(tmp_path / "log"), test, tmp_path / "runs")
+    assert len(started(tmp_path)) == 4  # only the method that reads the groups ran again
+    with pytest.raises(ba.InputError, match="needs a with_method"):
+        ba.run_training(plan, Parrot(tmp_path / "log"), test, tmp_path / "runs")

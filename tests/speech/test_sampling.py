@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 from pytest import approx
 
 import biasaudit as ba
+from biasaudit.speech.plan import as_planned, in_experiment
 
 POOL = pd.DataFrame(
     {"chapter": range(60), "gender": ["F", "M"] * 30, "duration": [600, 600, 1200] * 20}
@@ -80,3 +81,59 @@ def test_hours_are_read_from_the_audio_where_a_corpus_has_no_durations(tmp_path)
     sampler = ba.BalancedSubsetSampler(hours=4 / 3600, unit="speaker")
     subset = sampler.sample(helpers.tones(tmp_path), {"female": 0.75, "male": 0.25})
     assert subset.groupby("gender").duration.sum().to_dict() == {"female": 3, "male": 1}
+
+
+def ages():
+    return pd.DataFrame({"speaker": range(40), "age": [6, 15, 16, 40] * 10})
+
+
+def test_a_number_is_cut_and_the_cut_is_saved(tmp_path):
+    pool, test = ba.hold_out_speakers(ages(), 3, by="age", cut=16)
+    assert (test.age < 16).tolist().count(True) == 3 == len(test) / 2
+    ba.plan_training(pool, unit="speaker", by="age", cut=16).save(tmp_path)
+    plan = ba.TrainingPlan.load(tmp_path)
+    assert plan.groups == ("under 16", "16 and over")
+    assert set(plan.subsets["under 16 only"].speaker) == set(pool.speaker[pool.age < 16])
+    sides = as_planned(plan, pd.Series([15.9, 16, None, "under 16"]))
+    assert sides.fillna("").tolist() == ["under 16", "16 and over", "", "under 16"]
+    with pytest.raises(ba.InputError, match="Give a cut"):
+        ba.plan_training(pool, unit="speaker", by="age")
+
+
+def test_a_column_without_genders_has_its_own_groups():
+    pool = ages().assign(accent=["us", "indian"] * 20)
+    assert ba.plan_training(pool, unit="speaker", by="accent").groups == ("indian", "us")
+
+
+def test_shares_of_0_and_1_are_single_group_runs_of_the_same_size():
+    plan = ba.plan_training(
+        ages(), unit="speaker", by="age", cut=16, shares=[0, 0.5, 1], seeds=[1, 2]
+    )
+    assert plan.runs.share.tolist() == [0, 0, 0.5, 0.5, 1, 1]
+    assert plan.runs.model_seed.tolist() == plan.runs.data_seed.tolist() == [1, 2] * 3
+    assert {len(rows) for rows in plan.subsets.values()} == {20}
+    assert in_experiment(plan.runs, "single group").training_set.tolist() == [
+        "16 and over only, data seed 1",
+        "under 16 only, data seed 1",
+    ]
+    with pytest.raises(ba.InputError, match="between 0 and 1"):
+        ba.plan_training(ages(), unit="speaker", by="age", cut=16, shares=[30, 70])
+
+
+@pytest.mark.parametrize(
+    ("settings", "shares"),
+    [
+        ({}, [0.5] * 5),
+        ({"crossed": True}, [0.3] * 9 + [0.5] * 9 + [0.7] * 9),
+        ({"seeds": [1, 2], "method_share": 0.3}, [0.3] * 2),
+    ],
+)
+def test_a_method_repeats_runs_on_their_sets_and_seeds(settings, shares):
+    runs = ba.plan_training(
+        ages(), unit="speaker", by="age", cut=16, size=10, methods=["a", "b"], **settings
+    ).runs
+    paired = runs[runs.method == "b"].merge(
+        runs[runs.method == "a"], on=["training_set", "model_seed", "share"]
+    )
+    assert paired.share.tolist() == shares
+    assert runs.run.is_unique

@@ -105,24 +105,25 @@ def run_training(
 def _runs(
     plan: TrainingPlan, trainer: Trainer, test: pd.DataFrame, folder: Path, notes: list[str]
 ) -> list[_Run]:
-    sets = dict(plan.subsets)
-    rows = plan.runs.reindex(columns=["run", "training_set", "model_seed", "method"]).fillna("")
-    runs_of = list(rows.itertuples(index=False, name=None))
     if "method" in plan.runs and not hasattr(trainer, "with_method"):
         raise InputError("The plan has methods, so the trainer needs a with_method(method, by).")
+    sets = dict(plan.subsets)
+    methods = list(plan.runs.get("method", [""] * len(plan.runs)))
+    rows = list(
+        zip(plan.runs.run, plan.runs.training_set, plan.runs.model_seed, methods, strict=True)
+    )
     if getattr(trainer, "pretrained", False):
         sets[UNTUNED] = test[:0]
-        runs_of.insert(0, (UNTUNED, UNTUNED, 0, runs_of[0][3]))
+        rows.insert(0, (UNTUNED, UNTUNED, 0, methods[0]))
     data = {name: fingerprint(subset) for name, subset in sets.items()}
 
-    def of_method(trainer: Any, method: str) -> Trainer:
-        chosen: Trainer = trainer.with_method(method, plan.by) if method else trainer
-        return chosen
+    def of_method(trainer: Any, method: str) -> Any:
+        return trainer.with_method(method, plan.by) if method else trainer
 
     def places(trainer: Trainer) -> list[Path]:
         return [
             folder / _name(of_method(trainer, method), seed, data[name], sets[name])
-            for _, name, seed, method in runs_of
+            for _, name, seed, method in rows
         ]
 
     earlier = getattr(trainer, "_as_released", lambda: trainer)()
@@ -133,7 +134,7 @@ def _runs(
     output = f"transcripts-{fingerprint(test)[:12]}.json"
     test_sound = sound_checksum(test)
     runs = []
-    for (run, name, seed, method), place in zip(runs_of, places(trainer), strict=True):
+    for (run, name, seed, method), place in zip(rows, places(trainer), strict=True):
         place = _for_sound(place, sounds[name], notes)
         path = _for_sound(place / output, test_sound, notes)
         runs.append(_Run(run, of_method(trainer, method), sets[name], test, seed, path))

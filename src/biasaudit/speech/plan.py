@@ -223,7 +223,7 @@ def plan_training(
         data_seeds = model_seeds = seeds
     for name, values in (
         ("shares", shares),
-        ("data_seeds", data_seeds),
+        ("data_seeds" if seeds is None else "seeds", data_seeds),
         ("model_seeds", model_seeds),
         ("groups", groups),
         ("methods", methods or [""]),
@@ -247,9 +247,13 @@ def plan_training(
     supply = [rows[unit].nunique() for rows in members]
     size = size or (None if hours else _largest(supply, shares))
     mixed = BalancedSubsetSampler(size=size, hours=hours, unit=unit, by=by)
-    runs = _mixed_runs(shares, data_seeds, model_seeds, crossed=crossed or bool(seeds))
-    if seeds:
-        runs = [run for run in runs if run.data_seed == run.model_seed]
+    if seeds is None:
+        runs = _mixed_runs(shares, data_seeds, model_seeds, crossed=crossed)
+    else:
+        runs = [
+            _Run(share, seed, seed, [SHARE] if seed == seeds[0] else [])
+            for share, seed in product(shares, seeds)
+        ]
     subsets, rows = _draw(table, mixed, groups, runs)
     if method_share is None and not crossed:
         method_share = shares[len(shares) // 2]
@@ -312,7 +316,9 @@ def _with_methods(runs: pd.DataFrame, methods: Sequence[str], repeated: list[int
 def _mixed_runs(
     shares: list[float], data_seeds: Sequence[int], model_seeds: Sequence[int], *, crossed: bool
 ) -> list[_Run]:
-    middle, data, model = shares[len(shares) // 2], data_seeds[0], model_seeds[0]
+    middle = shares[len(shares) // 2]
+    data = data_seeds[0]
+    model = model_seeds[0]
     runs = []
     for share, data_seed, model_seed in product(shares, data_seeds, model_seeds):
         held = {
@@ -329,7 +335,9 @@ def _draw(
     table: pd.DataFrame, sampler: BalancedSubsetSampler, groups: Sequence[str], runs: list[_Run]
 ) -> tuple[dict[str, pd.DataFrame], list[tuple[Any, ...]]]:
     """The runs' training sets by name, and their rows of the plan, with the shares as drawn."""
-    drawn, subsets, rows = {}, {}, []
+    drawn = {}
+    subsets = {}
+    rows = []
     for share, seed in dict.fromkeys((run.share, run.data_seed) for run in runs):
         wanted = {groups[0]: share} | dict.fromkeys(groups[1:], (1 - share) / len(groups[1:]))
         subset = replace(sampler, seed=seed).sample(table, wanted)
@@ -347,7 +355,8 @@ def _draw(
                 "do not round "
                 "to different mixes of all the groups. Choose other shares, or a larger size."
             )
-        drawn[share, seed], subsets[name] = (name, own), subset
+        drawn[share, seed] = (name, own)
+        subsets[name] = subset
     for run in runs:
         name, share = drawn[run.share, run.data_seed]
         if SHARE in run.experiments and (share == 1 or (share, len(groups)) == (0, 2)):
@@ -397,7 +406,12 @@ def _largest(supply: list[int], shares: Sequence[float]) -> int:
 
 
 def hold_out_speakers(
-    corpus: pd.DataFrame, per_group: int, *, by: str = "gender", seed: int = 0
+    corpus: pd.DataFrame,
+    per_group: int,
+    *,
+    by: str = "gender",
+    cut: float | None = None,
+    seed: int = 0,
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
     """Split a corpus into a training pool and a test set that share no speaker.
 
@@ -409,6 +423,8 @@ def hold_out_speakers(
         How many speakers of each group the test set gets.
     by
         The column of groups.
+    cut
+        For a column of numbers: one group is below this, and the other is the rest.
     seed
         The seed of the random draws.
 
@@ -418,7 +434,9 @@ def hold_out_speakers(
         The pool, and the test set.
     """
     frames.require_columns(corpus, ["speaker", by], "the corpus")
-    groups = corpus[by][~frames.is_blank(corpus[by])].map(usual_spelling).unique()
+    labels = corpus[by] if cut is None else _sides(corpus[by], cut, _groups_in(corpus[by], cut))
+    groups = labels[~frames.is_blank(labels)].map(usual_spelling).unique()
     sampler = BalancedSubsetSampler(size=per_group * len(groups), unit="speaker", by=by, seed=seed)
-    test = sampler.sample(corpus, dict.fromkeys(groups, 1 / len(groups)))
-    return corpus[~corpus.speaker.isin(test.speaker)], test
+    drawn = sampler.sample(corpus.assign(**{by: labels}), dict.fromkeys(groups, 1 / len(groups)))
+    held = corpus.speaker.isin(drawn.speaker)
+    return corpus[~held], corpus[held]

@@ -81,11 +81,12 @@ class SpeechBrainTrainer:
     validation
         The share of the training utterances that is held out to choose the best checkpoint.
     precision
-        "fp32", or "bf16" or "fp16" for mixed precision.
+        "fp32", or "bf16" or "fp16" for mixed precision. On a GPU both scale the loss, since its
+        LSTMs run in fp16 under either.
     repeatable
         Make a seed repeat on a GPU, by deterministic kernels and the CTC loss on the CPU.
     loaders
-        The processes that load audio. By default there are some, unless the corpus fits in memory.
+        The threads that load audio. By default there are some, unless the corpus fits in memory.
     beam
         The hypotheses that decoding keeps.
     ctc_weight, lm_weight
@@ -137,7 +138,9 @@ class SpeechBrainTrainer:
         check_choice("preset", preset, PRESETS)
         settings = {name: given[name] for name in asdict(Settings()) if given[name] is not None}
         self.preset = preset
-        self.device, self.progress, self._changes = device, progress, settings
+        self.device = device
+        self.progress = progress
+        self._changes = settings
         self._settings = replace(PRESETS[preset], **settings)
         check_choice("front_end", self._settings.front_end, ["vgg", "conv1d"])
         check_choice("precision", self._settings.precision, ["fp32", "bf16", "fp16"])
@@ -206,7 +209,8 @@ class SpeechBrainTrainer:
         frames.require_text(train, "reference")
         require_audio(train)
         require_audio(test)
-        folder, earlier = Path(folder), self._as_released()
+        folder = Path(folder)
+        earlier = self._as_released()
         trainer = earlier if settings_in(folder) == earlier.settings else self
         claim(folder, trainer.settings, seed, train, _WRITTEN)
         with needs_extra("speechbrain"):

@@ -30,6 +30,7 @@ from biasaudit.speech.normalizers import basic
 MODEL_FILE = "model.json"
 _WHOLE = "WHOLE"  # SpeechBrain does not write a checkpoint atomically
 _BEST = "checkpoints/best.ckpt"
+_LSTM_IN_FP16 = {"cuda"}  # there autocast runs an LSTM in fp16, even when it is asked for bf16
 
 
 def train(
@@ -66,6 +67,9 @@ def train(
             folder / "checkpoints", {"model": model, "steps": counter}
         ),
     )
+    if settings.precision == "bf16" and brain.device_type in _LSTM_IN_FP16:
+        brain.scaler = torch.GradScaler(brain.device_type)  # or small gradients would become 0
+        brain.checkpointer.add_recoverable("scaler", brain.scaler, optional_load=True)
     with repeatable(device) if settings.repeatable else nullcontext():
         brain.learn(counter, batches, validation, folder, progress)
     if (folder / _BEST).exists():
@@ -130,7 +134,8 @@ class _Brain(sb.Brain):  # type: ignore[misc]
     ) -> None:
         """Brain.fit by steps, since it cannot resume exactly within an epoch."""
         self.on_fit_start()
-        self.nonfinite_count, saved = 0, time.monotonic()
+        self.nonfinite_count = 0
+        saved = time.monotonic()
         with (
             (folder / "loss.tsv").open("a", encoding="utf-8", buffering=1) as lines,
             progress_bar(progress, "Training steps", batches.steps - counter.current) as bar,

@@ -15,6 +15,8 @@ from torch import Tensor, nn
 
 from biasaudit.adapters.audio import SHORTEST
 from biasaudit.adapters.devices import best_dtype
+from biasaudit.adapters.pretrained import TransformersRecognizer, _identity
+from biasaudit.adapters.tuning.settings import Settings
 from biasaudit.errors import InputError
 from biasaudit.io.writing import staged
 from biasaudit.speech.normalizers import basic
@@ -128,7 +130,8 @@ class CTC(Network):
 
     def _lower(self, wave: Wave) -> Tensor:
         """The input of the lowest layer that is trained."""
-        stack, norm = self.encoder.layers, self.encoder.layer_norm
+        stack = self.encoder.layers
+        norm = self.encoder.layer_norm
         self.encoder.layers = stack[: -self.layers]
         if getattr(self.model.config, "do_stable_layer_norm", False):
             self.encoder.layer_norm = nn.Identity()  # it comes after the top layer
@@ -159,11 +162,9 @@ class Whisper(Network):
     def losses(self, waves: Sequence[Wave], tokens: Sequence[list[int]]) -> Tensor:
         """Each utterance's loss for each of its tokens."""
         if self.layers:
-            states = torch.stack(
-                [self.kept(wave, lambda w: self._encode([w])[0]) for wave in waves]
-            )
+            states = torch.cat([self.kept(wave, self._encode) for wave in waves])
         else:
-            states = self._encode(waves)
+            states = self._encode(*waves)
         rows = list(map(torch.tensor, tokens))
         padded = nn.utils.rnn.pad_sequence(rows, True, _IGNORED).to(states.device)
         seen = padded[:, :-1].clamp(min=0)
@@ -174,13 +175,13 @@ class Whisper(Network):
         losses = nn.functional.cross_entropy(logits.float().mT, targets, reduction="none")
         return (losses[:, given:].sum(1) / (targets[:, given:] != _IGNORED).sum(1)).cpu()
 
-    def _encode(self, waves: Sequence[Wave]) -> Any:
+    def _encode(self, *waves: Wave) -> Any:
         features = self.inputs(waves, "max_length").input_features
         return self.model.model.encoder(features).last_hidden_state
 
 
-def load(settings: Any, source: str, cache: Path, device: str) -> CTC | Whisper:
-    """The network of a `TransformersTrainer`, with the weights that `source` has."""
+def load(settings: Settings, source: str, cache: Path, device: str) -> CTC | Whisper:
+    """The network that the settings describe, with the weights that `source` has."""
     whisper = transformers.AutoConfig.from_pretrained(source).model_type == "whisper"
     kind = transformers.AutoModelForSpeechSeq2Seq if whisper else transformers.AutoModelForCTC
     model, found = kind.from_pretrained(source, dtype=torch.float32, output_loading_info=True)
@@ -190,7 +191,8 @@ def load(settings: Any, source: str, cache: Path, device: str) -> CTC | Whisper:
     if whisper and getattr(model.generation_config, "is_multilingual", False):
         processor.tokenizer.set_prefix_tokens(settings.language, "transcribe")
     mixed = settings.precision == "bf16" and best_dtype(device) == "bfloat16"
-    frozen = repr([settings.settings["model"], settings.layers, mixed])
+    revision = TransformersRecognizer(settings.model).revision
+    frozen = repr([_identity(settings.model), revision, settings.layers, mixed])
     store = cache / hashlib.sha256(frozen.encode()).hexdigest()[:16]
     parts = (model.to(device), processor, settings.layers or 0, store, mixed)
     return Whisper(*parts) if whisper else CTC(*parts)

@@ -1,28 +1,27 @@
 """Fine-tune a pretrained recogniser, and test it."""
 
-from dataclasses import KW_ONLY, asdict, dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any, ClassVar
 
 import pandas as pd
 
 from biasaudit.adapters import loading, needs_extra, quiet_transformers
-from biasaudit.adapters.pretrained import TransformersRecognizer
+from biasaudit.adapters.pretrained import TransformersRecognizer, _identity
 from biasaudit.adapters.run_decoding import decode
 from biasaudit.adapters.run_folder import claim
-from biasaudit.errors import InputError, check_choice
+from biasaudit.adapters.tuning.settings import PLAIN, Settings
 from biasaudit.io import frames
 from biasaudit.io.decoding import PathLike
 from biasaudit.speech.recognition import Recognizer, require_audio
 from biasaudit.speech.speakers import usual_spelling
 
-PLAIN, EQUAL, DRO = "plain", "equal groups", "group DRO"
 _NOT_THE_MODEL = {"cache", "checkpoint_seconds", "device", "progress"}
 _WRITTEN = ["config.json", "model.safetensors", "checkpoints", "decoded.jsonl"]
 
 
 @dataclass(frozen=True)
-class TransformersTrainer:
+class TransformersTrainer(Settings):
     """A `Trainer` that fine-tunes Whisper, or a CTC model such as wav2vec2. It resumes.
 
     References are put into the model's own spelling. An utterance that the model cannot spell, or
@@ -71,39 +70,13 @@ class TransformersTrainer:
     'group DRO'
     """
 
-    model: str
-    _: KW_ONLY
-    layers: int | None = None
-    method: str = PLAIN
-    by: str | None = None
-    dro_step: float = 0.01
-    epochs: int = 2
-    batch_size: int = 8
-    learning_rate: float = 1e-4
-    precision: str = "fp32"
-    language: str = "en"
-    cache: PathLike | None = None
-    checkpoint_seconds: float = 60
-    device: str | None = None
-    progress: bool = False
-
     pretrained: ClassVar[bool] = True
-
-    def __post_init__(self) -> None:
-        check_choice("method", self.method, [PLAIN, EQUAL, DRO])
-        check_choice("precision", self.precision, ["fp32", "bf16"])
-        if self.method != PLAIN and not self.by:
-            raise InputError(f'The method "{self.method}" needs by, the column of groups.')
-        for name in ("layers", "epochs", "batch_size", "learning_rate", "dro_step"):
-            if (value := getattr(self, name)) is not None and not value > 0:
-                raise InputError(f"{name} must be above 0; got {value!r}.")
 
     @property
     def settings(self) -> dict[str, Any]:
         """All that shapes the model. Runs with other settings are other runs."""
         own = {name: value for name, value in asdict(self).items() if name not in _NOT_THE_MODEL}
-        model = TransformersRecognizer(self.model).settings["model"]
-        return {"trainer": "TransformersTrainer", **own, "model": model}
+        return {"trainer": "TransformersTrainer", **own, "model": _identity(self.model)}
 
     def with_method(self, method: str, by: str) -> "TransformersTrainer":
         """Make the trainer for one of a plan's methods.

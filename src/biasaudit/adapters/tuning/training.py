@@ -16,6 +16,7 @@ import transformers
 from biasaudit.adapters.audio import SHORTEST, read_wave
 from biasaudit.adapters.devices import repeatable
 from biasaudit.adapters.tuning.networks import CTC, Whisper
+from biasaudit.adapters.tuning.settings import DRO, Settings
 from biasaudit.adapters.tuning.weighting import draw_batches, robust_loss
 from biasaudit.errors import InputError, count, some
 from biasaudit.io.progress import progress_bar
@@ -28,18 +29,16 @@ _WHOLE = "WHOLE"  # transformers does not write a checkpoint atomically
 
 
 def train(
-    settings: Any, network: CTC | Whisper, utterances: pd.DataFrame, folder: Path, seed: int
+    settings: Settings, network: CTC | Whisper, utterances: pd.DataFrame, folder: Path, seed: int
 ) -> None:
-    """Train as a `TransformersTrainer` has it, and leave the model in the run's folder."""
+    """Train on utterances that have a group, and leave the model in the run's folder."""
     usable = _usable(network, utterances.sort_values("id", key=lambda ids: ids.astype(str)))
-    objective = Objective(network, usable, settings.dro_step * (settings.method == "group DRO"))
+    objective = Objective(network, usable, settings.dro_step if settings.method == DRO else 0)
     steps = math.ceil(settings.epochs * len(usable) / settings.batch_size)
     drawn = draw_batches(objective.groups, settings.batch_size, steps, seed)
     batches = [
         {"rows": rows, "seed": zlib.crc32(f"{seed}/dropout {step}".encode())}
-        for step, rows in enumerate(
-            draw_batches(objective.groups, settings.batch_size, steps, seed)
-        )
+        for step, rows in enumerate(drawn)
     ]
     device = network.model.device
     arguments = _Arguments(
