@@ -1,8 +1,10 @@
 """Real pretrained models, which are downloaded once."""
 
+import re
 from types import SimpleNamespace
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import biasaudit as ba
@@ -79,3 +81,42 @@ def test_whisper_is_audited_from_audio(few_speakers):
 def test_a_clip_of_20_ms_is_empty_and_stops_nothing():
     clip = np.zeros(320, np.float32)
     assert ba.TransformersRecognizer("openai/whisper-tiny").transcribe([clip]) == [""]
+
+
+def test_whisper_takes_the_corpuss_language_and_records_how_it_decoded(few_speakers):
+    clip = ba.read_corpus(few_speakers)[:1]
+    whisper = ba.TransformersRecognizer("openai/whisper-tiny")
+    with pytest.warns(ba.InputWarning, match='in "fr"'):
+        heard = ba.transcribe(whisper, clip.assign(locale="fr-CA"))
+    model = heard.attrs["inputs"][-1]
+    assert (model["settings"]["language"], model["settings"]["num_beams"]) == ("fr", 1)
+    assert re.fullmatch("[0-9a-f]{40}", model["settings"]["revision"])
+    assert model["versions"]["transformers"] == transformers.__version__
+    with pytest.raises(ba.InputError, match="one language at a time"):
+        ba.transcribe(whisper, pd.concat([clip, clip]).assign(locale=["fr", "de"]))
+
+
+def test_a_locale_is_read_as_its_language():
+    whisper = ba.TransformersRecognizer("openai/whisper-tiny", language="zh-CN")
+    assert whisper.provenance["settings"]["language"] == "zh"
+
+
+def test_a_model_that_is_not_whisper_is_decoded_greedily_too(tmp_path):
+    import torch
+
+    torch.manual_seed(0)
+    tokenizer = transformers.AutoTokenizer.from_pretrained(MODEL)
+    sizes = {"hidden_size": 16, "intermediate_size": 16, "initializer_range": 0.5}
+    for side in ("encoder", "decoder"):
+        sizes |= {f"{side}_num_hidden_layers": 1, f"{side}_num_attention_heads": 2}
+    config = transformers.MoonshineConfig(vocab_size=99, **sizes)
+    network = transformers.MoonshineForConditionalGeneration(config).eval()
+    network.generation_config.max_new_tokens = 8
+    features = transformers.Wav2Vec2FeatureExtractor(do_normalize=False)
+    for part in (network, tokenizer, features):
+        part.save_pretrained(tmp_path)
+    wave = np.random.default_rng(0).normal(0, 0.1, 8000).astype(np.float32)
+    greedy, beams = (
+        tokenizer.decode(network.generate(torch.tensor(wave)[None], num_beams=n)[0]) for n in (1, 5)
+    )
+    assert ba.TransformersRecognizer(str(tmp_path)).transcribe([wave]) == [greedy] != [beams]

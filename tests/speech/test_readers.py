@@ -187,3 +187,13 @@ def test_alternatives_score_within_two_errors_of_sclite(data):
     assert ba.WERComparator(normalizer=str.lower).score(rows)[
         ["errors", "words"]
     ].sum().tolist() == [169, 1406]
+
+
+@pytest.mark.parametrize("separator", "\t;,")
+def test_a_table_of_two_systems_is_not_taken_for_kaldis_text(write, separator):
+    text = "clip|small|large\nu1|go hum|go home\nu2|stay|stay here\n".replace("|", separator)
+    path = write("heard.txt", text)
+    with pytest.raises(ba.InputError, match="column"):
+        ba.read_transcripts(path)
+    read = ba.read_transcripts(path, columns={"id": "clip", "text": "large"})
+    assert read.text.tolist() == ["go home", "stay here"]

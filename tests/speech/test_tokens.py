@@ -6,12 +6,13 @@ import warnings
 import jiwer
 import pandas as pd
 import pytest
+import regex
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from rapidfuzz.distance import Levenshtein
 
 import biasaudit as ba
-from biasaudit.speech import normalizers
+from biasaudit.speech import normalizers, whisper_english
 
 
 def rows(references, hypotheses):
@@ -57,6 +58,18 @@ def score(reference, hypothesis, **settings):
         ("a {b} and/or { c", "a b and or c", {}, (0, 5)),
         ("it is home", "{ at / it } is home", {}, (0, 3)),
         ("", "", {}, (0, 0)),
+        ("IgnoreTimeSegmentInScoring", "any words", {}, (0, 0)),
+        ("[well I] [think so] <laugh> yes", "well I think so yes", {"tags": "overlap"}, (0, 5)),
+        ("we (pause 0.63) ran (.) /unintelligible/ (1.5) off", "we ran off", {}, (0, 3)),
+        ("he and/or she and/or I", "he and or she and or I", {}, (0, 7)),
+        (">> ♪ salt &amp; pepper, it&#39;s &lt;laugh&gt; ♪", "salt & pepper it's", {}, (0, 3)),
+        ("this&nothing", "this and nothing", {}, (1, 2)),
+        ("今天下雨，我们不去。", "今天下雨我们 不去", {"tokens": "character"}, (0, 8)),
+        ("ea \u015ftie PU\u0162IN", "ea \u0219tie pu\u021bin", {}, (0, 3)),
+        ("\u06cc\u06a9", "\u064a\u0643", {}, (0, 1)),
+        ("അവന\u0d4d\u200d", "അവൻ", {}, (0, 1)),
+        ("他看著我，說什麼顯著", "他看着我说什么显著", {"normalizer": "chinese"}, (0, 9)),
+        ("th- the cat", "that the cat", {}, (1, 3)),  # only in NIST's files is it a fragment
     ],
 )
 def test_what_is_scored(reference, hypothesis, settings, expected):
@@ -80,19 +93,24 @@ def test_the_chosen_reading_is_the_best_of_all_readings(choices, heard):
     assert score(" ".join(marked), " ".join(heard))[0] == best
 
 
+def between_tokens(text):
+    unspaced = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}ー]"
+    return regex.sub(f" *({unspaced}) *", r"\1", text)
+
+
 @pytest.mark.parametrize("language", ["hi", "ja", "th", "zh-CN"])
 def test_the_character_error_rate_is_jiwers(data, language):
     table = ba.read_utterances(data / f"multilingual/{language}.csv")
     ours = ba.WERComparator(tokens="character").score(table)
     said, heard = (
-        [" ".join(normalizers.basic(text).split()) for text in table[side]]
+        [between_tokens(" ".join(normalizers.basic(text).split())) for text in table[side]]
         for side in ("reference", "hypothesis")
     )
     assert ours.errors.sum() / ours.words.sum() == jiwer.cer(said, heard)
 
 
 def test_whispers_shortcut_changes_no_text(data):
-    whole, _ = normalizers._whisper_rules()
+    whole = whisper_english._rules().whole
     texts = ba.read_transcripts(data / "librispeech_results/test-other/reference.text").text[::5]
     texts = [
         *texts,
@@ -100,6 +118,77 @@ def test_whispers_shortcut_changes_no_text(data):
         "M[uh]r he 's um got",
     ]
     assert list(map(normalizers.whisper, texts)) == list(map(whole, texts))
+
+
+PIECES = """go x the home. Mr. st won't can 't 's 'd been got um uh, and a half one two hundred oh
+point per cent percent minus double dollars cents $5 $ % 3 0.5 1,000 th s colour é ’s ' . , -
+[x] ( ) gonna y'all n't""".split()
+
+
+@settings(max_examples=500)
+@given(st.lists(st.sampled_from([*PIECES, "", "\t"]), max_size=10).map(" ".join))
+def test_whispers_shortcut_changes_no_awkward_text(text):
+    assert normalizers.whisper(text) == whisper_english._rules().whole(text)
+
+
+@settings(max_examples=100)
+@given(*[st.text("abB1 '-_.\t\x1c\x00$", max_size=9)] * 2)
+def test_plain_text_is_counted_as_any_other(reference, hypothesis):
+    said, heard = (normalizers.basic(text).split() for text in (reference, hypothesis))
+    assert score(reference, hypothesis) == (Levenshtein.distance(said, heard), len(said))
+
+
+@pytest.mark.parametrize(
+    ("reference", "warns"), [("[well I] go", True), ("[well] I go", True), ("[noise] I go", False)]
+)
+def test_brackets_that_may_hold_speech_bring_a_notice(reference, warns, recwarn):
+    ba.WERComparator().compare(rows([reference], ["well I go"]))
+    assert any("were dropped as tags" in str(w.message) for w in recwarn) == warns
+
+
+def test_a_long_utterance_is_read_in_windows_and_still_at_its_best():
+    """Every tenth of 6,000 words is wrong. Of 120 optional words, every other one was said."""
+    said, heard = [], []
+    for place in range(6000):
+        said += [f"w{place % 700}"] + ["(uh)"] * (place % 50 == 5)
+        heard += [f"w{place % 700}" if place % 10 else "oh"] + ["uh"] * (place % 100 == 5)
+    assert score(" ".join(said), " ".join(heard)) == (600, 6120)
+
+
+def timed(write, stm, ctm, **options):
+    references = ba.read_corpus(write("ref.stm", stm))
+    joined = ba.join_transcripts(references, ba.read_transcripts(write("hyp.ctm", ctm)), **options)
+    return tuple(ba.WERComparator().score(joined)[["errors", "words"]].sum())
+
+
+@pytest.mark.parametrize(
+    ("reference", "hypothesis", "of_sclite"),
+    [
+        ("go home", "go (uh) home", (0, 3)),
+        ("go um home", "go (uh) home", (1, 3)),
+        ("go (um) home", "go (uh) home", (1, 3)),
+        ("go (uh) home.", "go home.", (0, 3)),
+        ("th- the cat", "that the cat", (0, 3)),
+        ("th- the cat", "the cat", (1, 3)),
+        ("(th-) the cat", "the cat", (0, 3)),
+        ("(th-) the cat", "a the cat", (1, 3)),
+        ("-ing cat", "going cat", (0, 2)),
+        ("the cat", "th- cat", (0, 2)),
+        ("TH- cat", "t cat", (1, 2)),
+        ("{ th- / a } cat", "the cat", (0, 2)),
+    ],
+)
+def test_nists_files_score_as_with_sclites_flags_d_and_f(write, reference, hypothesis, of_sclite):
+    ctm = "".join(f"c A {i - 0.01} 1e-02 {word}\n" for i, word in enumerate(hypothesis.split()))
+    assert timed(write, f"c A s -0.01 1e+01 {reference}\n", ctm) == of_sclite
+
+
+def test_a_channel_that_the_references_lack_is_named(write):
+    files = write, "c A s 0.0 2.0 go\n", "c 1 0.2 0.3 go\n"
+    with pytest.warns(ba.InputWarning, match='channel "c 1"'):
+        timed(*files, missing="delete")
+    with pytest.raises(ba.InputError, match='channel "c 1"'):
+        timed(*files)
 
 
 @pytest.mark.slow

@@ -170,7 +170,7 @@ def versions(record: Provenance | None = None, *, text: bool = True) -> dict[str
     recogniser's are those that made its transcripts, which may have been stored long ago.
     """
     record = record or Provenance()
-    loaded = [name for name, module in _FOR_TEXT.items() if text and module in sys.modules]
+    loaded = [name for name, module in _FOR_TEXT.items() if text and sys.modules.get(module)]
     found = {"python": platform.python_version(), "biasaudit": __version__}
     for name in ["numpy", "scipy", "pandas", *loaded, *record.libraries]:
         found[name] = metadata.version(name)

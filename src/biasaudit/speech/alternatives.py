@@ -1,20 +1,27 @@
 """NIST's markup for a transcript that can be read in several ways.
 
 ``{ A / B }`` offers alternatives, which may be nested, and in which "@" is no word. A word in
-parentheses may be left out, and then counts as correct.
+parentheses may be left out, and then counts as correct. In stm and ctm files a fragment such as
+``th-`` stands for any word that starts so.
 """
 
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from itertools import groupby, pairwise
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+from rapidfuzz.distance import Levenshtein
 
 Splitter = Callable[[str], list[str]]
 Costs = NDArray[np.int32]  # the edit distance to each prefix of the other transcript
 
+NIST = "nist"  # in the column "markup", for the rows of stm and ctm files
+_LONG = 2_000  # tokens, from which a transcript is read in windows
+_ANCHOR = 6  # tokens in a row that are right, where a window may end
+_FRAGMENT = re.compile(r"(?<!\S)(?:\(?(\w[\w']*)-\)?|-(\w[\w']*))(?!\S)")
 _MARK = re.compile(r"([{}/])")
 _INNERMOST = re.compile(r"\{( [^{}]*/[^{}]* )\}")
 _OPTIONAL = re.compile(r"(?<!\S)\(([^\s()]+)\)(?!\S)")
@@ -24,7 +31,6 @@ _ENDS_AS_PROSE = re.compile(r"[.?!।。？！][\"'”’]?\s*$")  # where paren
 class Reading(NamedTuple):
     text: str
     omitted: int  # the tokens of the optional words that it leaves out
-    errors: int
 
 
 class Stretch(NamedTuple):
@@ -37,6 +43,7 @@ class Stretch(NamedTuple):
 class Choice:
     options: "list[list[Stretch | Choice]]"
     to_the_end: list[Costs] = field(default_factory=list)  # from each option on
+    chosen: int = 0
 
 
 Parts = list[Stretch | Choice]
@@ -48,20 +55,67 @@ def has_any(text: str) -> bool:
     )
 
 
-def choose(marked: str, other: list[str], split: Splitter) -> Reading:
+def choose(marked: str, other: list[str], split: Splitter, *, nist: bool = False) -> Reading:
     """The reading with the fewest errors against `other`.
 
     Of equally good options the first is taken.
 
     >>> choose("a { b / { c / d } } e (uh)", ["a", "d", "e"], str.split)
-    Reading(text='a d e', omitted=1, errors=0)
+    Reading(text='a d e', omitted=1)
     """
-    parts = _parse(marked, split)
-    nothing, chosen = np.arange(len(other) + 1, dtype=np.int32), list[Stretch]()
-    _cost_backwards(parts, nothing, _Table(other[::-1]))
-    costs = _choose_forwards(parts, nothing, _Table(other), chosen)
+    parts = _parse(marked, split, nist or not _ENDS_AS_PROSE.search(marked))
+    for own, theirs in _windows(parts, other) if len(other) > _LONG else [(parts, other)]:
+        if any(isinstance(part, Choice) for part in own):
+            nothing = np.arange(len(theirs) + 1, dtype=np.int32)
+            _cost_backwards(own, nothing, _Table(theirs[::-1]))
+            _choose_forwards(own, nothing, _Table(theirs))
+    chosen = list(_chosen(parts))
     text = " ".join(word for stretch in chosen for word in stretch.text.split())
-    return Reading(text, sum(stretch.omitted for stretch in chosen), int(costs[-1]))
+    return Reading(text, sum(stretch.omitted for stretch in chosen))
+
+
+def as_sclite(reference: str, hypothesis: str, split: Splitter) -> tuple[str, str, int]:
+    """Both readings and what they omit, where either side may have optional words and fragments."""
+
+    def reading(marked: str, other: str) -> Reading:
+        tokens = split(_OPTIONAL.sub(r"\1", other))
+        completed = _FRAGMENT.sub(lambda found: _completions(found, tokens, split), marked)
+        return choose(completed, tokens, split, nist=True)
+
+    said = reading(reference, hypothesis)
+    heard = reading(hypothesis, said.text)
+    return said.text, heard.text, said.omitted + heard.omitted
+
+
+def _completions(fragment: re.Match[str], tokens: list[str], split: Splitter) -> str:
+    """A fragment as alternatives: itself, and the tokens that it could be the start or end of."""
+    fits = str.startswith if fragment[1] else str.endswith
+    stem = "".join(split(fragment[1] or fragment[2]))
+    words = dict.fromkeys(token for token in tokens if stem and fits(token, stem))
+    return "{ " + " / ".join([fragment[0], *words]) + " }" if words else fragment[0]
+
+
+def _chosen(parts: Parts) -> Iterator[Stretch]:
+    for part in parts:
+        yield from _chosen(part.options[part.chosen]) if isinstance(part, Choice) else [part]
+
+
+def _windows(parts: Parts, other: list[str]) -> Iterator[tuple[Parts, list[str]]]:
+    """Cut both transcripts inside runs on which they agree, as choosing takes quadratic time."""
+    items = [i for part in parts for i in (part.tokens if isinstance(part, Stretch) else [part])]
+    certain = [item if isinstance(item, str) else "" for item in items]
+    cuts = [(0, 0)]
+    for run in Levenshtein.opcodes(certain, other, score_hint=_LONG).as_matching_blocks():
+        for step in range(run.size // 2 % _LONG, run.size, _LONG):
+            since = run.a + step - cuts[-1][0]
+            if since > (_LONG // 4 if run.size >= _ANCHOR else _LONG):
+                cuts.append((run.a + step, run.b + step))
+    for (a, b), (next_a, next_b) in pairwise([*cuts, (len(items), len(other))]):
+        own: Parts = []
+        for kind, alike in groupby(items[a:next_a], type):
+            run_of: list[Any] = list(alike)
+            own += [Stretch("", run_of)] if kind is str else run_of
+        yield own, other[b:next_b]
 
 
 def choose_hypothesis(marked: str, reference: str, split: Splitter) -> str:
@@ -70,7 +124,8 @@ def choose_hypothesis(marked: str, reference: str, split: Splitter) -> str:
     def errors(text: str) -> int:
         while _INNERMOST.search(text):
             text = _INNERMOST.sub(lambda found: _options(found)[0], text)
-        return choose(reference, split(text), split).errors
+        heard = split(text)
+        return Levenshtein.distance(split(choose(reference, heard, split).text), heard)
 
     while found := _INNERMOST.search(marked):
         before, after = marked[: found.start()], marked[found.end() :]
@@ -82,9 +137,8 @@ def _options(found: re.Match[str]) -> list[str]:
     return ["" if option.strip() == "@" else option for option in found[1].split("/")]
 
 
-def _parse(text: str, split: Splitter) -> Parts:
+def _parse(text: str, split: Splitter, optional: bool) -> Parts:
     """Braces that are not closed, or that hold no slash, are ordinary text."""
-    optional = not _ENDS_AS_PROSE.search(text)
     levels: list[list[list[str | Choice]]] = [[[]]]  # the options so far of each open brace
 
     def parts_of(pieces: list[str | Choice]) -> Parts:
@@ -138,14 +192,13 @@ def _cost_backwards(parts: Parts, costs: Costs, table: "_Table") -> Costs:
     return costs
 
 
-def _choose_forwards(parts: Parts, costs: Costs, table: "_Table", chosen: list[Stretch]) -> Costs:
+def _choose_forwards(parts: Parts, costs: Costs, table: "_Table") -> Costs:
     for part in parts:
         if isinstance(part, Choice):
-            best = int(np.argmin([(costs + rest[::-1]).min() for rest in part.to_the_end]))
-            costs = _choose_forwards(part.options[best], costs, table, chosen)
+            part.chosen = int(np.argmin([(costs + rest[::-1]).min() for rest in part.to_the_end]))
+            costs = _choose_forwards(part.options[part.chosen], costs, table)
         else:
             costs = table.advance(costs, part.tokens)
-            chosen.append(part)
     return costs
 
 

@@ -9,6 +9,7 @@ from biasaudit.errors import InputError, check_choice, count, some
 from biasaudit.io import frames
 from biasaudit.io.provenance import stamp
 from biasaudit.speech import scoring, segments
+from biasaudit.speech.alternatives import NIST
 from biasaudit.speech.ids import identify_speakers, match_ids
 
 Missing = Literal["error", "drop", "delete"]
@@ -81,6 +82,8 @@ def join_transcripts(
         parts = []
         for name, text in texts.items():
             part = (rows.assign(system=name) if name else rows).assign(hypothesis=text.fillna(""))
+            if segments.is_timed(systems[name]):
+                part["markup"] = NIST
             if lacking.any():
                 marked = lacking if missing == "drop" else text.isna()
                 part["missing"] = marked.map({True: missing, False: ""})
@@ -137,7 +140,8 @@ def _align(
         if len(found)
     ]
     if faults and (missing == "error" or text.isna().all()):
-        raise InputError(f"The references and {what} differ: {'; '.join(faults)}. {_REMEDY}")
+        why = "".join(f" {note}" for note in notes if "channel" in note)
+        raise InputError(f"The references and {what} differ: {'; '.join(faults)}.{why} {_REMEDY}")
     if faults:
         notes.append(f"In {what}: {'; '.join(faults)}.")
     return text

@@ -1,6 +1,5 @@
 """What counts as the same words."""
 
-import copy
 import re
 import unicodedata
 from collections.abc import Callable
@@ -8,6 +7,7 @@ from functools import cache, partial
 from typing import Any
 
 from biasaudit.errors import InputError, check_choice
+from biasaudit.speech.whisper_english import whisper
 
 Normalizer = str | Callable[[str], Any]
 
@@ -19,7 +19,13 @@ _IDLE_JOINER = re.compile(
 _OUTER_APOSTROPHE = re.compile(r"'(?:(?<![^\W\d]')|(?![^\W\d]))")
 _ELISION = r"(?:tis|twas|twere|twill|twould|em|im|n|til|till|cause|bout|round|neath|tween)\b"
 _QUOTED = re.compile(rf"(?<!\S)'(?!{_ELISION})(\w(?:[^']|\b'\b)*)'(?!\S)")
-_NOT_OPENAIS = ("cause", "kinda", "sorta", "dunno")  # whisper-normalizer adds rules for these
+_TWINS = {  # one letter that is typed in two ways, which Unicode does not make equal
+    **dict(zip("șț", "şţ", strict=True)),  # Romanian
+    **dict(zip("\u06cc\u06a9", "\u064a\u0643", strict=True)),  # Persian's yeh and kaf
+    **{f"{old}\u0d4d\u200d": new for old, new in zip("ണനരലളക", "ൺൻർൽൾൿ", strict=True)},  # Malayalam
+    "ত\u09cd\u200d": "ৎ",  # Bengali
+}
+_TWIN = re.compile("|".join(_TWINS))
 _ARABIC = str.maketrans(
     "أإآٱىة٠١٢٣٤٥٦٧٨٩",
     "اااايه0123456789",
@@ -32,7 +38,7 @@ class _Punctuation(dict[int, str]):
 
     def __missing__(self, code: int) -> str:
         character, category = chr(code), unicodedata.category(chr(code))
-        if character in "'’‘ʼ":
+        if character in "'’‘ʼʻ":
             character = "'"
         elif category.startswith("P") or character.isspace():
             character = " "
@@ -43,7 +49,7 @@ class _Punctuation(dict[int, str]):
 
 
 _PUNCTUATION = _Punctuation()
-_ASCII = bytes(range(128)).decode().lower().translate(_PUNCTUATION).encode().ljust(256)  # faster
+ASCII = bytes(range(128)).decode().lower().translate(_PUNCTUATION).encode().ljust(256)  # faster
 
 
 def basic(text: str) -> str:
@@ -55,9 +61,10 @@ def basic(text: str) -> str:
     ["don't", 'go', 'the', "dogs'", 'well', 'known', "'tis", 'so', 'true']
     """
     if text.isascii():
-        text = text.encode().translate(_ASCII).decode()
+        text = text.encode().translate(ASCII).decode()
     else:
         text = unicodedata.normalize("NFKC", text).casefold().replace("i\u0307", "i")
+        text = _TWIN.sub(lambda twin: _TWINS[twin[0]], text)
         text = _IDLE_JOINER.sub("", text.translate(_PUNCTUATION))
         text = unicodedata.normalize("NFKC", text)  # folding can undo a composition
     if "'" in text and _OUTER_APOSTROPHE.search(text):
@@ -71,15 +78,21 @@ def _if_touching_a_letter(apostrophe: re.Match[str]) -> str:
 
 
 def chinese(text: str) -> str:
-    """`basic`, with traditional characters written as simplified ones."""
-    return str(_to_simplified().convert(basic(text)))
+    """`basic`, with traditional characters, Taiwan's too, written as simplified ones.
+
+    Taiwan's rules would garble simplified text, so every text is first written as Taiwan's.
+
+    >>> chinese("看著什麼"), chinese("看着什么"), chinese("显著")
+    ('看着什么', '看着什么', '显著')
+    """
+    return str(_opencc("tw2s").convert(_opencc("s2tw").convert(basic(text))))
 
 
 @cache
-def _to_simplified() -> Any:
+def _opencc(conversion: str) -> Any:
     import opencc
 
-    return opencc.OpenCC("t2s")
+    return opencc.OpenCC(conversion)
 
 
 def arabic(text: str) -> str:
@@ -94,27 +107,6 @@ def turkish(text: str) -> str:
     'izmir ılık'
     """
     return basic(unicodedata.normalize("NFC", text).replace("I", "ı"))
-
-
-def whisper(text: str) -> str:
-    """OpenAI's normaliser for English."""
-    whole, rules = _whisper_rules()
-    lowered, normalizer = text.lower(), copy.copy(whole)
-    # Most rules cannot apply, and trying them is half the work. Removing brackets can join words.
-    if not any(bracket in text for bracket in "[<("):
-        normalizer.replacers = {p: whole.replacers[p] for p, cue in rules if cue in lowered}
-    return str(normalizer(text))
-
-
-@cache
-def _whisper_rules() -> tuple[Any, list[tuple[str, str]]]:
-    """The normaliser, and each of its patterns with a piece of text that it needs."""
-    from whisper_normalizer.english import EnglishTextNormalizer
-
-    whole = EnglishTextNormalizer()
-    for word in _NOT_OPENAIS:
-        whole.replacers.pop(rf"\b{word}\b", None)
-    return whole, [(p, "'" if "'" in p else p.replace(r"\b", "")) for p in whole.replacers]
 
 
 LIKE_BASIC = {f.__name__: f for f in (basic, chinese, arabic, turkish)}

@@ -8,9 +8,10 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from biasaudit.errors import count, some
 from biasaudit.io import frames
 from biasaudit.speech import normalizers, scoring
-from biasaudit.speech.tokens import METRICS, TAG, Tokenizer
+from biasaudit.speech.tokens import METRICS, TAG, TAGS, Tokenizer, may_be_speech
 from biasaudit.stats.published import Test, published_test
 
 _KEYS = ["system", "group", "speaker"]
@@ -87,11 +88,7 @@ class Rates:
             .head(_UTTERANCES_SHOWN)
             .sort_values(_KEYS, kind="stable")
         )
-        texts = self.scored.loc[shown["index"]]
-        aligned = [
-            scoring.alignment(*pair, tokenizer)
-            for pair in zip(texts.reference, texts.hypothesis, strict=True)
-        ]
+        aligned = scoring.alignments(self.scored.loc[shown["index"]], tokenizer)
         return shown[[*_KEYS, "id", "errors", "words"]].assign(
             alignment=pd.Series(aligned, shown.index, object)
         )
@@ -112,15 +109,27 @@ class Rates:
     def _tags(self) -> pd.DataFrame:
         """side and tag, with the index of the utterance."""
         rows = []
-        for side in ("reference", "hypothesis") if self.tokenizer else ():
-            texts = self.scored[side][~self.dropped]
-            texts = texts[
-                texts.str.contains("[", regex=False) | texts.str.contains("<", regex=False)
-            ]
+        pattern = TAGS.get(self.tokenizer.tags if self.tokenizer else "", TAG)
+        for side in ("reference", "hypothesis"):
+            texts = self.scored[side][~self.pairs.plain & ~self.dropped] if self.pairs else {}
             rows += [
-                (i, side, tag.lower()) for i, text in texts.items() for tag in TAG.findall(text)
+                (i, side, tag.lower()) for i, text in texts.items() for tag in pattern.findall(text)
             ]
         return pd.DataFrame(rows, columns=["row", "side", "tag"]).set_index("row")
+
+    def dropped_speech(self) -> list[str]:
+        """A note on the references' brackets that were taken for tags, but may hold speech."""
+        if not self.tokenizer or not self.tokenizer.drops_tags:
+            return []
+        tags = self._tags.tag[self._tags.side == "reference"]
+        heard = self.scored.hypothesis[tags.index]
+        if not (spoken := [t for t, h in zip(tags, heard, strict=True) if may_be_speech(t, h)]):
+            return []
+        return [
+            f"The words of {count(len(spoken), 'bracket')} in the references, such as "
+            f"{some(dict.fromkeys(spoken), 3)}, were dropped as tags. If square brackets mark "
+            'overlapping speech, choose tags="overlap" (--tags).'
+        ]
 
     def tags(self) -> pd.DataFrame:
         rows = self._tags.join(self.counts[["system", "group"]])

@@ -1,10 +1,11 @@
 """Count errors. jiwer defines them; bulk counting calls its engine, RapidFuzz, directly."""
 
-import sys
-from collections.abc import Sequence
+import re
+from collections import defaultdict
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
-from itertools import pairwise
+from functools import cache, cached_property
+from itertools import count
 from typing import Any
 
 import numpy as np
@@ -15,110 +16,140 @@ from numpy.typing import NDArray
 from rapidfuzz.distance import Levenshtein
 
 from biasaudit.speech import alternatives
+from biasaudit.speech.normalizers import ASCII
 from biasaudit.speech.tokens import Tokenizer
 
 KINDS = ["substitutions", "deletions", "insertions"]
 COUNTS = ["words", *KINDS]
-IGNORED = "IGNORE_TIME_SEGMENT_IN_SCORING"  # NIST's reference for a stretch that is not scored
+_IGNORED = re.compile("(?i:IGNORE_?TIME_?SEGMENT_?IN_?SCORING)")  # NIST's mark, in both spellings
+# In Arrow's syntax: what may start a tag or markup, or needs more of `basic` than a table of bytes.
+_NOT_PLAIN = rf"[\[<>/({{&[:^ascii:]]|(^|[^A-Za-z])'|'([^A-Za-z]|$)|{_IGNORED.pattern}"
 
 
 @dataclass(frozen=True)
 class Pairs:
-    """Transcripts as they are scored. Each is a string with one character for each token."""
+    """Transcripts whose markup is resolved."""
 
-    references: list[Any]
-    hypotheses: list[Any]
-    omitted: NDArray[np.int64]  # each reference's optional tokens that were left out
-    vocabulary: Any  # the token behind each character's code; None where tokens are characters
+    said: list[str]
+    heard: list[str]
+    omitted: NDArray[np.int64]  # each pair's optional tokens that were left out
+    plain: NDArray[np.bool_]  # the pairs in which `_NOT_PLAIN` finds nothing
+    tokenizer: Tokenizer
 
-    def token(self, code: str | int) -> str:
-        if self.vocabulary is None:
-            return str(code)
-        return str(self.vocabulary[ord(code) if isinstance(code, str) else code].as_py())
+    @cached_property
+    def _text(self) -> Callable[[str], str]:
+        return cache(self.tokenizer.text)  # systems share their references
 
     @cached_property
     def counts(self) -> pd.DataFrame:
         """`COUNTS` for each pair."""
-        errors, substitutions = [], []
-        for reference, hypothesis in zip(self.references, self.hypotheses, strict=True):
-            edits = (
-                Levenshtein.editops(reference, hypothesis).as_list()
-                if reference != hypothesis
-                else []
-            )
-            errors.append(len(edits))
-            substitutions.append([edit[0] for edit in edits].count("replace") if edits else 0)
-        said = np.fromiter(map(len, self.references), np.int64)
-        written = np.fromiter(map(len, self.hypotheses), np.int64)
+        by_table = self.tokenizer.normalizer == "basic" and self.tokenizer.kind != "character"
+        found: list[int] = []
+        for said, heard, plain in zip(self.said, self.heard, self.plain.tolist(), strict=True):
+            split = _split_plain if plain and by_table else self._split
+            reference = split(said)
+            hypothesis = reference if heard == said else split(heard)
+            found += len(reference), len(hypothesis), *_errors(reference, hypothesis)
+        words, written, errors, substitutions = np.array(found, np.int64).reshape(-1, 4).T
         # Deletions and insertions are the other errors, and differ as the two lengths do.
-        others = np.array(errors, np.int64) - substitutions
-        deletions = (others + said - written) // 2
-        columns = said + self.omitted, np.array(substitutions), deletions, others - deletions
+        others = errors - substitutions
+        deletions = (others + words - written) // 2
+        columns = words + self.omitted, substitutions, deletions, others - deletions
         return pd.DataFrame(dict(zip(COUNTS, columns, strict=True)))
 
+    def _split(self, transcript: str) -> Sequence[Any]:
+        text = self._text(transcript)
+        return text if self.tokenizer.kind == "character" else text.split()
 
-def pair_up(references: Sequence[str], hypotheses: Sequence[str], tokenizer: Tokenizer) -> Pairs:
-    """Resolve the transcripts' markup, and normalise each distinct text once."""
-    texts, n = [*references, *hypotheses], len(references)
-    omitted = np.zeros(n, np.int64)
-    for row, (reference, hypothesis) in enumerate(zip(references, hypotheses, strict=True)):
-        if "{" in reference or "(" in reference or "_" in reference or "{" in hypothesis:
-            texts[row], texts[n + row], omitted[row] = _resolve(reference, hypothesis, tokenizer)
-    distinct = list(dict.fromkeys(texts))
-    coded, vocabulary = list(map(tokenizer.text, distinct)), None
-    if tokenizer.kind != "character":
-        coded, vocabulary = _encode(coded)
-    everything = list(map(dict(zip(distinct, coded, strict=True)).__getitem__, texts))
-    return Pairs(everything[:n], everything[n:], omitted, vocabulary)
+    @cached_property
+    def _coded(self) -> tuple[list[str], list[str]]:
+        """All the texts with one character for each token, and the token behind each code."""
+        codes = defaultdict[str, str](map(chr, count()).__next__)
+        texts = map(self._split, [*self.said, *self.heard])
+        return ["".join(map(codes.__getitem__, tokens)) for tokens in texts], list(codes)
+
+    @cached_property
+    def references(self) -> list[str]:
+        """With one character for each token, so that strings' methods find runs of tokens."""
+        return self._coded[0][: len(self.said)]
+
+    @cached_property
+    def hypotheses(self) -> list[str]:
+        return self._coded[0][len(self.said) :]
+
+    def token(self, code: str) -> str:
+        return self._coded[1][ord(code)]
+
+
+def _split_plain(transcript: str) -> Sequence[Any]:
+    return transcript.encode().translate(ASCII).split()
+
+
+def _errors(reference: Sequence[Any], hypothesis: Sequence[Any]) -> tuple[int, int]:
+    """All the errors, and the substitutions among them."""
+    if reference == hypothesis:
+        return 0, 0
+    edits = Levenshtein.editops(reference, hypothesis)
+    spare = len(edits) - abs(len(reference) - len(hypothesis))
+    if spare > 1:  # two of them may be an insertion and a deletion
+        spare = [edit[0] for edit in edits.as_list()].count("replace")
+    return len(edits), spare
+
+
+def pair_up(
+    references: Sequence[str] | pd.Series,
+    hypotheses: Sequence[str] | pd.Series,
+    tokenizer: Tokenizer,
+    nist: Any = False,
+) -> Pairs:
+    """`nist` says, of each pair or of all, whether it came from an stm or a ctm file."""
+    sides = [pa.array(side, pa.large_string()) for side in (references, hypotheses)]
+    plain = ~np.any([pc.match_substring_regex(side, _NOT_PLAIN) for side in sides], axis=0)
+    nist = np.broadcast_to(nist, len(plain))
+    said, heard = (side.to_numpy(zero_copy_only=False).tolist() for side in sides)
+    omitted = np.zeros(len(plain), np.int64)
+    for row in np.flatnonzero(nist | ~plain).tolist():
+        said[row], heard[row], omitted[row] = _resolve(said[row], heard[row], nist[row], tokenizer)
+    return Pairs(said, heard, omitted, plain & ~nist, tokenizer)
 
 
 def is_ignored(reference: str) -> bool:
-    return reference.strip().upper() == IGNORED
+    return bool(_IGNORED.search(reference))
 
 
-def _resolve(reference: str, hypothesis: str, tokenizer: Tokenizer) -> tuple[str, str, int]:
-    """The readings that are scored, and the optional tokens that the reference then omits."""
+def _resolve(
+    reference: str, hypothesis: str, nist: bool, tokenizer: Tokenizer
+) -> tuple[str, str, int]:
+    """The readings that are scored, and the optional tokens that they omit."""
     split = tokenizer.split
     if is_ignored(reference):
         return "", "", 0
     if "{ " in hypothesis:  # a ctm file may offer alternatives too
         hypothesis = alternatives.choose_hypothesis(hypothesis, reference, split)
+    if nist:
+        return alternatives.as_sclite(tokenizer.without_tags(reference), hypothesis, split)
     if not alternatives.has_any(reference):
         return reference, hypothesis, 0
-    reference, omitted, _ = alternatives.choose(reference, split(hypothesis), split)
-    return reference, hypothesis, omitted
+    reading = alternatives.choose(tokenizer.without_tags(reference), split(hypothesis), split)
+    return reading.text, hypothesis, reading.omitted
 
 
-def _encode(texts: list[str]) -> tuple[list[Any], Any]:
-    """Number the words, and write each number as a character: RapidFuzz reads strings fastest."""
-    words = pc.utf8_split_whitespace(pa.array(texts, pa.large_string()))
-    flat = words.flatten()
-    numbered = flat.dictionary_encode()
-    codes = numbered.indices.to_numpy().astype("<u4", copy=False)
-    everything: Any = (
-        codes.tobytes().decode("utf-32-le", "surrogatepass")
-        if len(numbered.dictionary) <= sys.maxunicode
-        else codes.tolist()
-    )
-    bounds = pairwise(words.offsets.to_numpy().tolist())
-    # Arrow finds one empty word in an empty text.
-    coded = [everything[a : b if text else a] for text, (a, b) in zip(texts, bounds, strict=True)]
-    return coded, numbered.dictionary
+def pairs_of(rows: pd.DataFrame, tokenizer: Tokenizer) -> Pairs:
+    nist = rows.markup.isin([alternatives.NIST]).to_numpy() if "markup" in rows else False
+    return pair_up(rows.reference, rows.hypothesis, tokenizer, nist)
 
 
-def alignment(reference: str, hypothesis: str, tokenizer: Tokenizer) -> list[tuple[str, str, str]]:
-    """The alignment that jiwer gives, as stretches of (kind, reference, hypothesis)."""
-    pairs = pair_up([reference], [hypothesis], tokenizer)
-    (reference,), (hypothesis,) = pairs.references, pairs.hypotheses
+def alignments(rows: pd.DataFrame, tokenizer: Tokenizer) -> list[list[tuple[str, str, str]]]:
+    """Each row's alignment as jiwer gives it, in stretches of (kind, reference, hypothesis)."""
+    pairs = pairs_of(rows, tokenizer)
+
+    def written(codes: Any) -> str:
+        return tokenizer.separator.join(map(pairs.token, codes))
+
     return [
-        (
-            "substitute" if stretch.tag == "replace" else stretch.tag,
-            tokenizer.separator.join(
-                map(pairs.token, reference[stretch.src_start : stretch.src_end])
-            ),
-            tokenizer.separator.join(
-                map(pairs.token, hypothesis[stretch.dest_start : stretch.dest_end])
-            ),
-        )
-        for stretch in Levenshtein.opcodes(reference, hypothesis)
+        [
+            (kind.replace("replace", "substitute"), written(said[a:b]), written(heard[c:d]))
+            for kind, a, b, c, d in Levenshtein.opcodes(said, heard).as_list()
+        ]
+        for said, heard in zip(pairs.references, pairs.hypotheses, strict=True)
     ]

@@ -5,6 +5,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from biasaudit.errors import some
+
 TIMED = ["recording", "channel", "start", "end"]
 
 
@@ -24,13 +26,19 @@ def by_segment(words: pd.DataFrame, references: pd.DataFrame, notes: list[str]) 
     if {"recording", "offset", "duration"} <= set(references.columns):
         ordered = references.sort_values("offset", kind="stable")
         segments = dict(iter(ordered.groupby(_channel(ordered, keys))))
-    recordings, texts = set(words.recording.str.casefold()), dict[str, str]()
+    recordings = set(words.recording.str.casefold())
+    texts: dict[str, str] = {}
     for own in segments.values():  # one channel of a call may be silent
         if own.recording.iloc[0].casefold() in recordings:
             texts |= dict.fromkeys(own.id, "")
     for key, own_words in words.groupby(_channel(words, keys), sort=False):
         if key not in segments:
             name = own_words.recording.iloc[0]
+            if channels := [k for k in segments if k.rpartition(" ")[0] == name.casefold()]:
+                notes.append(
+                    f'The words of the recording and channel "{key}" were not scored, as the '
+                    f"references have only {some(channels)}. Name the channels alike in both."
+                )
             texts[str(key) if name in texts else name] = " ".join(own_words.text)
             continue
         own = segments[key]

@@ -1,25 +1,39 @@
 """From a transcript to the tokens whose errors are counted."""
 
+import html
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal, NamedTuple
+
+import pandas as pd
 
 from biasaudit.io.language import foreign_language
 from biasaudit.speech import normalizers
 
 TokenKind = Literal["auto", "word", "character", "mixed"]
-TagRule = Literal["drop", "keep"]
+TagRule = Literal["drop", "keep", "overlap"]
 
-TAG = re.compile(r"\[[^\[\]]{1,60}\]|<(?!\s)[^<>]{1,60}(?<!\s)>")
-_WITHOUT_SPACES = re.compile(
-    "(["
+_BRACKETED = r"\[[^\[\]]{1,60}\]"
+_OTHER_TAGS = (
+    r"<(?!\s)[^<>]{1,60}(?<!\s)>"
+    r"|(?<!\S)/(?!\s)[^/]{1,60}(?<!\s)/(?!\w)"  # /unintelligible/
+    r"|\((?i:pause:? ?\d[\d.]* ?s?|\d*\.\d*)\)"  # (pause 0.63), (0.5) and (.)
+    r"|>>+|[♩♪♫♬🎵🎶]"  # a caption's new speaker, and its music
+)
+TAG = re.compile(f"{_BRACKETED}|{_OTHER_TAGS}")
+TAGS = {"drop": TAG, "overlap": re.compile(_OTHER_TAGS)}
+_ENTITY = re.compile(r"&#?\w+;")
+_UNSPACED = (
+    "["
     "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff"  # Thai, Lao, Myanmar and Khmer
     "\u3040-\u312f\u31f0-\u31ff\uff66-\uff9f"  # kana and bopomofo
     "\u3005-\u3007\u3400-\u4dbf\u4e00-\u9fff\uf900-\ufaff\U00020000-\U000323af"  # Han
-    "])"
+    "]"
 )
+_WITHOUT_SPACES = re.compile(f"({_UNSPACED})")
+_IDLE_SPACE = re.compile(f"(?<={_UNSPACED}) | (?={_UNSPACED})")
 _TEXTS_SAMPLED = 60
 
 
@@ -46,7 +60,7 @@ class Tokenizer:
 
     @cached_property
     def drops_tags(self) -> bool:
-        return self.tags == "drop" and is_like_basic(self.normalizer)
+        return self.tags != "keep" and is_like_basic(self.normalizer)
 
     @cached_property
     def _normalize(self) -> Callable[[str], str]:
@@ -56,15 +70,19 @@ class Tokenizer:
     def separator(self) -> str:
         return "" if self.kind == "character" else " "
 
+    def without_tags(self, transcript: str) -> str:
+        if not is_like_basic(self.normalizer):
+            return transcript
+        transcript = _ENTITY.sub(lambda entity: html.unescape(entity[0]), transcript)
+        return TAGS[self.tags].sub(" ", transcript) if self.drops_tags else transcript
+
     def text(self, transcript: str) -> str:
         """The normalised text. Its tokens are its characters, or lie between its spaces."""
-        if ("[" in transcript or "<" in transcript) and self.drops_tags:
-            transcript = TAG.sub(" ", transcript)
-        text = self._normalize(transcript)
+        text = self._normalize(self.without_tags(transcript))
         if self.kind == "mixed":
             text = " ".join(_WITHOUT_SPACES.split(text))
-        if self.kind == "character" and is_like_basic(self.normalizer):
-            return " ".join(text.split())  # punctuation leaves several spaces in a row
+        if self.kind == "character" and is_like_basic(self.normalizer):  # punctuation is spaces
+            return _IDLE_SPACE.sub("", " ".join(text.split()))
         return text.strip()
 
     def split(self, transcript: str) -> list[str]:
@@ -77,13 +95,20 @@ class Tokenizer:
         return list(text) if self.kind == "character" else text.split()
 
 
+def may_be_speech(tag: str, hypothesis: str) -> bool:
+    """Whether a reference's tag has several words, or one that the recogniser heard."""
+    words = normalizers.basic(tag).split()
+    heard = normalizers.basic(TAG.sub(" ", hypothesis)).split()
+    return tag[0] == "[" and (" " in tag or (len(words) == 1 and words[0] in heard))
+
+
 def is_like_basic(normalizer: normalizers.Normalizer) -> bool:
     return isinstance(normalizer, str) and normalizer in normalizers.LIKE_BASIC
 
 
-def lacks_spaces(texts: Iterable[str]) -> bool:
+def lacks_spaces(texts: pd.Series) -> bool:
     """Whether any of the texts has a script that is written without spaces."""
-    return any(not text.isascii() and _WITHOUT_SPACES.search(text) for text in texts)
+    return bool(texts.str.contains(_UNSPACED).any())
 
 
 def language_of(texts: Sequence[str]) -> str:

@@ -9,7 +9,7 @@ import pandas as pd
 
 from biasaudit.errors import InputError, check_choice, count
 from biasaudit.io import frames
-from biasaudit.io.provenance import warn
+from biasaudit.io.provenance import note_libraries, warn
 from biasaudit.speech import normalizers, scoring
 from biasaudit.speech.rates import Rates, rank_tests, with_wer
 from biasaudit.speech.speakers import split_speakers
@@ -29,6 +29,7 @@ from biasaudit.stats.sample import Weight
 from biasaudit.stats.verdicts import DecisionRule
 
 ONLY_SYSTEM = "system"
+_LIBRARIES = {"whisper": ["whisper-normalizer"], "chinese": ["opencc"]}
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -99,9 +100,7 @@ class WERComparison(Comparison):
         rows = rows if system is None else rows[rows.system == system]
         if len(rows) != 1 or self._tokenizer is None:
             raise InputError(f'No single transcript has the id "{id}". Check it, or name a system.')
-        stretches = scoring.alignment(
-            rows.reference.iloc[0], rows.hypothesis.iloc[0], self._tokenizer
-        )
+        (stretches,) = scoring.alignments(rows, self._tokenizer)
         return pd.DataFrame(stretches, columns=["kind", "reference", "hypothesis"])
 
 
@@ -117,10 +116,11 @@ class WERComparator:
     by
         The column of groups, or several for their intersections.
     cluster
-        The column whose utterances depend on each other. None declares them independent.
+        The column whose utterances depend on each other. None declares them independent. Several
+        columns are crossed, as speakers are with the sentences that they all read.
     unit
         The column for per-unit rates and the published tests, such as "chapter". By default the
-        cluster.
+        first cluster.
     normalizer
         "basic"; "chinese", "arabic" or "turkish", which add to it; "whisper", for English; "none";
         or a function from text to text, such as a jiwer transform.
@@ -131,7 +131,8 @@ class WERComparator:
         normaliser is "basic" or adds to it, and otherwise "word".
     tags
         Under those same normalisers, "drop" takes tags such as [noise] and <laugh> for no words.
-        "keep" scores them.
+        "keep" scores them. "overlap" scores only what is in square brackets, for corpora that
+        mark overlapping speech so.
     groups, weight, confidence, adjust, correction, margin, against
         As in `compare_groups`. Adjusting for "words" holds the utterance's length equal.
 
@@ -154,7 +155,7 @@ class WERComparator:
 
     by: str | Sequence[str] = "gender"
     _: KW_ONLY
-    cluster: str | None = "speaker"
+    cluster: str | Sequence[str] | None = "speaker"
     unit: str | None = None
     normalizer: normalizers.Normalizer = "basic"
     groups: Sequence[Any] | None = None
@@ -169,7 +170,7 @@ class WERComparator:
 
     def __post_init__(self) -> None:
         check_choice("tokens", self.tokens, ["auto", *METRICS])
-        check_choice("tags", self.tags, ["drop", "keep"])
+        check_choice("tags", self.tags, ["drop", "keep", "overlap"])
         normalizers.name_of(self.normalizer)
         DecisionRule(self.confidence, self.correction, self.margin)
 
@@ -263,17 +264,20 @@ def _score(comparator: WERComparator, utterances: pd.DataFrame) -> _Scored:
         counts = _counts_given(rows)
         return _Scored(with_wer(rows.assign(**counts)), list(counts))
     frames.require_columns(rows, ["reference", "hypothesis"], "the utterances")
-    references = frames.require_text(rows, "reference")
-    tokenizer = _tokenizer_for(comparator, references)
-    pairs = scoring.pair_up(references, frames.require_text(rows, "hypothesis"), tokenizer)
+    for side in ("reference", "hypothesis"):
+        if not isinstance(rows[side].dtype, pd.StringDtype) or rows[side].hasnans:
+            frames.require_text(rows, side)
+    tokenizer = _tokenizer_for(comparator, rows.reference)
+    pairs = scoring.pairs_of(rows, tokenizer)
+    note_libraries("rapidfuzz", *_LIBRARIES.get(normalizers.name_of(tokenizer.normalizer), []))
     counts = {name: pairs.counts[name].to_numpy() for name in scoring.COUNTS}
     counts["errors"] = sum(counts[kind] for kind in scoring.KINDS)
     return _Scored(with_wer(rows.assign(**counts)), ["errors", *scoring.COUNTS], tokenizer, pairs)
 
 
-def _tokenizer_for(comparator: WERComparator, references: list[str]) -> Tokenizer:
+def _tokenizer_for(comparator: WERComparator, references: pd.Series) -> Tokenizer:
     kind, normalizer = comparator.tokens, comparator.normalizer
-    if normalizer == "whisper" and (language := language_of(references)):
+    if normalizer == "whisper" and (language := language_of(references.tolist())):
         warn(
             f'The references seem to be in "{language}". The whisper normaliser is for '
             "English: it removes accents and vowel signs, and so hides errors. Use basic."
@@ -297,7 +301,8 @@ def _counts_given(rows: pd.DataFrame) -> dict[str, Any]:
 
 def rates_of(comparator: WERComparator, utterances: pd.DataFrame) -> Rates:
     """Score the utterances. A column of the user's that is called as a count is stays theirs."""
-    by, unit = frames.as_list(comparator.by), comparator.unit or comparator.cluster or "id"
+    by = frames.as_list(comparator.by)
+    unit = comparator.unit or [*frames.as_list(comparator.cluster), "id"][0]
     frames.require_columns(utterances, [], "the utterances")
     given = utterances.reset_index(drop=True)
     given.attrs = {}
@@ -317,6 +322,7 @@ def rates_of(comparator: WERComparator, utterances: pd.DataFrame) -> Rates:
     columns = pd.DataFrame({name: (given if name in given else scored)[name] for name in wanted})
     tokens = tokenizer.kind if tokenizer else comparator.tokens.replace("auto", "word")
     rates = Rates(scored, columns, by, unit, totals, tokens, tokenizer, pairs)
+    warn(*rates.dropped_speech())
     rows = scored[~rates.dropped] if rates.dropped.any() else scored
     if "speaker" in rows and "gender" in by:
         warn(*split_speakers(rows, "speaker", "gender"))

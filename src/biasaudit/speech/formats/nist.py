@@ -8,8 +8,9 @@ import pandas as pd
 from biasaudit.errors import InputError
 from biasaudit.io.decoding import numbered_lines
 from biasaudit.io.tables import Table
+from biasaudit.speech.alternatives import NIST
 
-_TIME = r"\d+(?:\.\d*)?|\.\d+"
+_TIME = r"[-+]?(?:\d+(?:\.\d*)?|\.\d+)(?:[eE][-+]?\d+)?"
 _STM = re.compile(
     rf"(\S+)\s+(\S+)\s+(\S+)\s+({_TIME})\s+({_TIME})(?:\s+<(\S*)>(?!\S))?(?:\s+(.*))?"
 )
@@ -59,6 +60,7 @@ def parse_stm(text: str, path: Path) -> Table:
             "offset": float(start),
             "duration": float(end) - float(start),
             "labels": labels or None,
+            "markup": NIST,
         }
     return Table(pd.DataFrame(rows.values(), list(rows)).dropna(axis=1, how="all"), path)
 

@@ -67,7 +67,10 @@ def is_table(text: str, path: Path, side: str, columns: Mapping[str, str]) -> bo
     if file_type(path) in TABLE_TYPES - {".tsv"} or re.match(r'\s*(\{\s*"|\[\s*\{)', text):
         return True
     schema = transcript_schema(side)
-    for _, line in numbered_lines(text[:50_000])[:HEADER_WITHIN]:
+    lines = [line for _, line in numbered_lines(text[:50_000])[:HEADER_WITHIN]]
+    if any(_is_wide(lines, separator) for separator in SEPARATORS):
+        return True
+    for line in lines:
         for separator in SEPARATORS:
             cells = [cell.strip('" ') for cell in line.split(separator)]
             # "u2 check the name, model, duration" is an id and its words.
@@ -75,6 +78,15 @@ def is_table(text: str, path: Path, side: str, columns: Mapping[str, str]) -> bo
             if known > 1 or (len(cells) > 1 and column_key(cells[0]) in {"id", "path", *_ID}):
                 return True
     return False
+
+
+def _is_wide(lines: list[str], separator: str) -> bool:
+    """Whether all lines start with an id in a cell, and most have the first's 3 or more cells."""
+    rows = [line.split(separator) for line in lines]
+    if len(rows) < 2 or len(list(filter(None, rows[0]))) < 3:
+        return False
+    alike = sum(len(row) == len(rows[0]) for row in rows[1:])
+    return 2 * alike >= len(rows) - 1 and all(len(row[0].split()) == 1 for row in rows[1:])
 
 
 def read(path: Path, side: str, columns: Mapping[str, str], root: Path | None) -> Table:
