@@ -144,3 +144,12 @@ def test_each_method_has_its_trainer_and_the_untuned_model_no_data(tmp_path):
     assert len(started(tmp_path)) == 4  # only the method that reads the groups ran again
     with pytest.raises(ba.InputError, match="needs a with_method"):
         ba.run_training(plan, Parrot(tmp_path / "log"), test, tmp_path / "runs")
+
+
+def test_another_runs_transcripts_are_seen_as_damage(tmp_path):
+    run(tmp_path)
+    first, second, *_ = tmp_path.glob("runs/*/transcripts-*.json")
+    first.write_bytes(second.read_bytes())
+    with pytest.warns(ba.InputWarning, match="damaged"):
+        run(tmp_path)
+    assert started(tmp_path)[9:] == [first.parent.name]

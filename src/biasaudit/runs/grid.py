@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
-from biasaudit.errors import InputError, count
-from biasaudit.io import frames, storage
+from biasaudit.errors import DamagedError, InputError, count
+from biasaudit.io import folders, frames, storage
 from biasaudit.io.decoding import PathLike
 from biasaudit.io.progress import progress_bar
 from biasaudit.io.provenance import stamp
@@ -169,12 +169,13 @@ def _transcripts(path: Path, notes: list[str]) -> pd.DataFrame | None:
     if not path.exists():
         return None
     try:
-        json.loads(path.read_bytes())
-    except ValueError:
+        storage.verify(path)
+        return pd.DataFrame(storage.read_json("run", path)["transcripts"])
+    except DamagedError:
         notes.append(f"{path.parent.name}/{path.name} was damaged, and is made again.")
         path.unlink()
+        storage.listing_of(path).unlink(missing_ok=True)
         return None
-    return pd.DataFrame(storage.read_json("run", path)["transcripts"])
 
 
 def _carry_out_all(runs: list[_Run], executor: Executor | None, progress: bool) -> dict[Path, str]:
@@ -219,7 +220,7 @@ def _carry_out(task: _Run) -> str:
                 return ""
             hypotheses = _joined(test, trainer.run(train, test, folder, seed))
             transcripts = {"id": hypotheses.id, "text": hypotheses.hypothesis}
-            with staged(folder) as scratch:
+            with folders.caching(output) as scratch:
                 record = {
                     "run": run,
                     "seed": seed,
