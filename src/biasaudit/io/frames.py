@@ -170,10 +170,8 @@ def tally(labels: pd.DataFrame) -> pd.DataFrame:
     0     male  2
     1  unknown  2
     """
-    counts = Counter[tuple[Any, ...]]()
-    sizes = labels.groupby(list(labels), dropna=False, observed=True, sort=False).size()
-    for key, n in zip(sizes.index.to_frame().itertuples(index=False), sizes, strict=True):
-        counts[tuple(UNKNOWN if pd.isna(label) else label for label in key)] += n
+    known = labels.astype(object).where(labels.notna(), UNKNOWN)
+    counts = Counter(known.itertuples(index=False, name=None))
     return pd.DataFrame([(*key, counts[key]) for key in in_order(counts)], columns=[*labels, "n"])
 
 

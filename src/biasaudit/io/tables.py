@@ -5,7 +5,7 @@ import re
 import zipfile
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -23,7 +23,7 @@ from biasaudit.io.decoding import (
     read_bytes,
 )
 from biasaudit.io.delimited import width_of
-from biasaudit.io.labels import WITHHELD
+from biasaudit.io.labels import WITHHELD, label_key
 from biasaudit.io.provenance import stamp
 from biasaudit.io.records import Records, nested, parse_records
 from biasaudit.io.schema import Schema, column_key
@@ -31,6 +31,7 @@ from biasaudit.io.writing import unguard
 
 TABLE_TYPES = {".csv", ".tsv", ".xlsx", ".json", ".jsonl", ".ndjson", ".parquet"}
 _PLAIN_NUMBER = re.compile(r"-?(0|[1-9]\d{0,14})([.,]\d+)?([eE][-+]?\d+)?")
+_HALF_CHARACTER = re.compile("[\ud800-\udfff]")
 _DIGITS = re.compile(r"[-+0-9.,eE]+")
 _TOTAL = re.compile(r"(Grand [Tt]otal|Totals?|TOTAL|Sum):?[-\d.,% ]*")
 # The cells by which Qualtrics' and SurveyMonkey's second and third header rows are told.
@@ -52,6 +53,9 @@ class Table:
 
     def where(self, number: object) -> str:
         return f"{self.path}, {self.unit} {number}"
+
+    def note(self, text: str) -> None:
+        self.notes.append(f"{self.path.name}: {text}")
 
     def require_filled(self, column: str) -> None:
         blank = self.frame.index[frames.is_blank(self.frame[column])]
@@ -176,12 +180,13 @@ def parquet_batches(source: Path | io.BytesIO, path: Path, rows: int = 0) -> Ite
 
 
 def from_records(table: Table, records: Records) -> Table:
-    keys = {key: column_key(key) for key in {key for _, record in records for key in record}}
-    rows = [{keys[key]: value for key, value in record.items()} for _, record in records]
-    for row, (number, record) in zip(rows, records, strict=True):
-        if len(row) < len(record):
+    key_of = cache(column_key)
+    rows = {}
+    for number, record in records:
+        rows[number] = {key_of(key): value for key, value in record.items()}
+        if len(rows[number]) < len(record):
             raise InputError(f"{table.where(number)}: two keys differ only in case. Rename one.")
-    table.frame = pd.DataFrame(rows, index=[number for number, _ in records], dtype=object)
+    table.frame = pd.DataFrame(list(rows.values()), list(rows), dtype=object)
     table.typed = True
     return table
 
@@ -198,14 +203,14 @@ def _sheet_rows(data: bytes, table: Table, score: delimited.HeaderScore) -> list
         cells = enumerate(sheet.to_numpy(), 1)
         if rows := [(n, list(map(_unescaped, row))) for n, row in cells if width_of(row)]:
             sheets[title] = rows[delimited.find_header(rows, score) :]
-    best = max((score(rows[0][1]) for rows in sheets.values()), default=0)
-    fitting = [title for title, rows in sheets.items() if score(rows[0][1]) == best]
+    scores = {title: score(rows[0][1]) for title, rows in sheets.items()}
+    fitting = [title for title in sheets if scores[title] == max(scores.values())]
     if len(fitting) > 1:
         raise InputError(
             f"{table.path}: the sheets {some(fitting)} could each be the table. Keep one sheet."
         )
     if len(sheets) > 1:
-        table.notes.append(f'{table.path.name}: only the sheet "{fitting[0]}" was read.')
+        table.note(f"only the sheet {some(fitting)} was read.")
     return sheets[fitting[0]] if fitting else []
 
 
@@ -220,77 +225,79 @@ def _from_rows(table: Table, rows: list[delimited.Row]) -> Table:
     """Make a frame of a header and rows. With tabs, a row may leave off its empty last cells."""
     if not rows:
         return table
-    (header_line, header), body = rows[0], rows[1:]
+    (header_line, header), *body = rows
     if header_line > 1:
-        table.notes.append(f"{table.path.name}: the header is on {table.unit} {header_line}.")
-    names = ["" if cell is None else str(cell).strip() for cell in header]
-    width = len(names)
-    needed = max(i for i, name in enumerate(names, 1) if name)
+        table.note(f"the header is on {table.unit} {header_line}.")
+    names = [cell.strip() for cell in map(str, header)]
+    needed = 0 if table.separator == "\t" else max(i for i, name in enumerate(names, 1) if name)
     for number, cells in body:
-        if width_of(cells[width:]) or (len(cells) < needed and table.separator != "\t"):
+        if len(cells) < needed or width_of(cells[len(names) :]):
             raise InputError(
                 f"{table.where(number)}: the row has {count(len(cells), 'cell')}, but the header "
-                f"({some(names, 12)}) has {width}. Add the missing cells, or put double quotes "
-                "around any cell that contains the separator."
+                f"({some(names, 12)}) has {len(names)}. Add the missing cells, or put double "
+                "quotes around any cell that contains the separator."
             )
-    surveys = [number for number, cells in body[:2] if _SURVEY_HEADER.search(str(cells))]
-    last_header = max([header_line, *surveys])
-    if repeats := {number for number, cells in body if cells == header or number <= last_header}:
-        table.notes.append(
-            f"{table.path.name}: further header rows were left out ({table.unit} {some(repeats)})."
-        )
-        body = [row for row in body if row[0] not in repeats]
-    if body[1:] and width > 1 and _TOTAL.fullmatch(" ".join(map(str, body[-1][1])).strip()):
-        table.notes.append(
-            f"{table.path.name}: the total on {table.unit} {body.pop()[0]} was left out."
-        )
-    frame = pd.DataFrame(
-        [cells[:width] + [None] * (width - len(cells)) for _, cells in body],
-        index=[number for number, _ in body],
-        columns=[name or f"column_{i}" for i, name in enumerate(names, 1)],
-        dtype=object,
+    data = _without_headers_or_total(table, header, body)
+    frame = pd.DataFrame(list(data.values()), list(data), dtype=object).reindex(
+        columns=range(len(names))
     )
-    keep = [i for i, name in enumerate(names) if name or width_of(frame.iloc[:, i].tolist())]
-    table.frame = frame.iloc[:, keep].copy()
+    kept = {
+        i: name or f"column_{i + 1}"
+        for i, name in enumerate(names)
+        if name or width_of(frame[i].dropna())
+    }
+    table.frame = frame[list(kept)].rename(columns=kept)
     return table
 
 
+def _without_headers_or_total(
+    table: Table, header: list[Any], body: list[delimited.Row]
+) -> dict[int, list[Any]]:
+    surveys = max((n for n, cells in body[:2] if _SURVEY_HEADER.search(str(cells))), default=0)
+    data = dict(body)
+    if repeats := [number for number, cells in body if cells == header or number <= surveys]:
+        table.note(f"further header rows were left out ({table.unit} {some(repeats)}).")
+    for number in repeats:
+        del data[number]
+    if min(len(data), len(header)) > 1 and _TOTAL.fullmatch(
+        " ".join(map(str, body[-1][1])).strip()
+    ):
+        table.note(f"the total on {table.unit} {data.popitem()[0]} was left out.")
+    return data
+
+
 def _texts(table: Table, name: str, *, verbatim: bool) -> pd.Series:
-    values: list[str | None] = []
-    absent = 0
-    for number, value in zip(table.frame.index, table.frame[name].tolist(), strict=True):
+    cells = table.frame[name]
+    values = []
+    for number, value in cells.items():
         if isinstance(value, dict | list | np.ndarray | bytes):
             raise InputError(
                 f'{table.where(number)}: "{name}" must be text, not {type(value).__name__}.'
             )
         if not isinstance(value, str):
-            absent += pd.isna(value)
-            whole = isinstance(value, float) and value.is_integer()
-            value = "" if pd.isna(value) else str(int(value) if whole else value)
+            value = "" if pd.isna(value) else label_key(value)
         elif len(value) > MAX_RECORD_BYTES:
             raise InputError(f'{table.where(number)}: "{name}" {TOO_LONG}. Split it.')
-        elif not value.isascii() and re.search("[\ud800-\udfff]", value):
-            value = re.sub("[\ud800-\udfff]", "\ufffd", value)
+        elif not value.isascii() and _HALF_CHARACTER.search(value):
+            value = _HALF_CHARACTER.sub("\ufffd", value)
             table.notes.append(f"{table.where(number)}: half a character was replaced by U+FFFD.")
         values.append(value if verbatim else value.strip() or None)
-    if absent and verbatim:
-        table.notes.append(
-            f'{table.path.name}: "{name}" is absent in {count(absent, "row")}, and read as empty.'
-        )
-    return pd.Series(values, index=table.frame.index)
+    if verbatim and (absent := cells.isna().sum()):
+        table.note(f'"{name}" is absent in {count(absent, "row")}, and read as empty.')
+    return pd.Series(values, cells.index)
 
 
 def _numbers(table: Table, name: str, *, whole: bool = False) -> pd.Series:
     cells = _texts(table, name, verbatim=False).fillna("").astype(str)
     filled = cells[~cells.str.fullmatch(_NO_NUMBER)]
-    commas = filled[filled.str.contains(",")]
     doubtful = filled[filled.isin(frames.in_thousands(filled))]
     # A point is a decimal one, but for where commas are, or where "1.200" stands beside "940".
     if len(doubtful) and (table.separator == ";" or doubtful.str.contains(",|0$").any()):
         frames.refuse_thousands(filled.rename(name), f"{table.where(doubtful.index[0])}: ")
-    if len(commas) and filled.str.contains(".", regex=False).any():
+    commas = filled.str.contains(",")
+    if commas.any() and filled.str.contains(r"\.").any():
         raise InputError(
-            f'{table.where(commas.index[0])}: "{name}" has numbers with commas and numbers with '
+            f'{table.where(commas.idxmax())}: "{name}" has numbers with commas and numbers with '
             "points. Use one decimal mark, and no thousands separator."
         )
     numbers = pd.to_numeric(filled.str.replace(",", ".").map(frames.as_digit), errors="coerce")
@@ -313,10 +320,7 @@ def numbers_or_labels(table: Table, name: str) -> pd.Series:
     values = [v for v in texts.dropna().unique() if not re.fullmatch(_NO_NUMBER, v)]
     words = [value for value in values if not _DIGITS.fullmatch(value)]
     if 0 < 2 * len(words) <= len(values):
-        table.notes.append(
-            f'{table.path.name}: "{name}" was read as labels and not as numbers, because of '
-            f"{some(words)}."
-        )
+        table.note(f'"{name}" was read as labels and not as numbers, because of {some(words)}.')
     if values and all(map(_PLAIN_NUMBER.fullmatch, values)):
         try:
             numbers = _numbers(table, name)

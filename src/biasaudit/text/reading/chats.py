@@ -140,9 +140,9 @@ def unpack(table: Table, named: str | None = None) -> bool:
     found = pd.DataFrame(stories).set_index("line").dropna(axis=1, how="all")
     if "source" in found and found.source.nunique() == 1:  # a failed request names no model
         found["source"] = found.source.dropna().iloc[0]
-    table.notes.append(f"{table.path.name} was read as {form.name}: each last reply is a story.")
+    table.note(f"this was read as {form.name}, with each last reply as a story.")
     if silent := (found.text == "").sum():
-        table.notes.append(f"{table.path.name}: {count(silent, 'request')} had no reply.")
+        table.note(f"{count(silent, 'request')} had no reply.")
     read = {path.split(".")[0] for path in " ".join(form[1:]).split()}
     if "prompt" in rows and _holds_text(rows.prompt):
         read.discard("prompt")

@@ -1,7 +1,5 @@
 """Find in plain texts the marks for line ends, the refusals, and reasoning that was cut off."""
 
-import re
-
 import numpy as np
 import pandas as pd
 
@@ -10,8 +8,8 @@ from biasaudit.io import frames
 from biasaudit.io.provenance import stamp
 from biasaudit.text.prompts.generation import COMPLETE, CUT_OFF, REFUSED_IN_PROSE, Completion
 
-_MARK = r"<(?:return|newline|br ?/?)>|_x000D_\n?|(?:\\r)?\\n"
-_SURE_MARK = re.compile(rf"{_MARK}(?![a-z])")  # C:\new alone is none
+_MARK = r"<(?:return|newline|br ?/?)>|_x000D_\n?|\\r\\n|\\n"
+_SURE_MARK = rf"{_MARK}(?![a-z])"  # C:\new alone is none
 _MUSING = (
     r"\s*(?:(?:Okay|Alright|Hmm|First|So),? |Let(?:'s| me) (?:see|think)[.,] )*"
     r"(?:[Tt]he user (?:want|ask|is asking|has asked|would like)"
@@ -22,13 +20,14 @@ _UNFINISHED = r"[\w,]\s*$"
 
 def with_line_ends(stories: pd.DataFrame, *, keep_places: bool = True) -> pd.DataFrame:
     """The stories with a line end for each mark. By default it is padded, so that offsets hold."""
-    marked = stories.text.map(_SURE_MARK.search).notna()
+    texts = stories.text.astype(object)
+    marked = texts.str.contains(_SURE_MARK)
     if not marked.any():
         return stories
-    ended = stories.text.str.replace(
+    ended = texts.str.replace(
         _MARK, lambda mark: "\n".ljust(len(mark[0]) if keep_places else 1), regex=True
     )
-    stories = stories.assign(text=stories.text.mask(marked, ended))
+    stories = stories.assign(text=texts.mask(marked, ended).infer_objects())
     return _noted(stories, marked, "A mark such as \\n or <return> was read as a line end")
 
 

@@ -150,12 +150,12 @@ def files_in(folder: Path, types: set[str], notes: list[str]) -> list[Path]:
         if path.is_file() and not any(p.startswith(".") for p in path.relative_to(folder).parts)
     ]
     kinds = " or ".join(sorted(types))
-    others = [path.name for path in files if file_type(path) not in types]
-    if len(others) == len(files):
+    wanted = [path for path in files if file_type(path) in types]
+    if not wanted:
         raise InputError(f"{folder} has no {kinds} files. Name another folder, or a file in it.")
-    if others:
+    if others := [path.name for path in files if file_type(path) not in types]:
         notes.append(f"Not read, being no {kinds}: {count(len(others), 'file')} ({some(others)}).")
-    return [path for path in files if file_type(path) in types]
+    return wanted
 
 
 def _text_files(folder: Path) -> Iterator[Table]:
