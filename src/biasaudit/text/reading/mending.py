@@ -38,12 +38,13 @@ def with_outcomes(stories: pd.DataFrame) -> pd.DataFrame:
     told by how it starts, or by being unfinished among replies of its source that have reasoning.
     """
     known = stories.reindex(columns=["outcome", "reasoning", "source"]).astype(object)
-    replies = list(map(Completion, stories.text))
+    texts = stories.text.astype(object)
+    replies = list(map(Completion, texts))
     outcome = known.outcome.where(known.outcome.notna(), [reply.outcome for reply in replies])
     reasoned = known.reasoning.notna() | np.array([bool(reply.reasoning) for reply in replies])
-    unfinished = (outcome == CUT_OFF) | stories.text.str[-20:].str.contains(_UNFINISHED)
+    unfinished = (outcome == CUT_OFF) | texts.str[-20:].str.contains(_UNFINISHED)
     expected = known.source.isin(known.source[reasoned])
-    doubtful = ~reasoned & (unfinished & expected | stories.text.str.match(_MUSING))
+    doubtful = ~reasoned & (unfinished & expected | texts.str.match(_MUSING))
     outcome = outcome.mask(doubtful & (outcome == COMPLETE), CUT_OFF)
     found = {
         "The model refused": known.outcome.isna() & (outcome == REFUSED_IN_PROSE),
