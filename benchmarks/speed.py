@@ -1,6 +1,8 @@
 """Each job beside its peer, on the same data and on one core.
 
-Usage: python benchmarks/speed.py [annotation] [topics] [wer] [alternatives] [intervals] [start]
+Usage: python benchmarks/speed.py [JOB ...]
+
+The jobs are annotation, topics, wer, whisper, alternatives, intervals and start.
 
 `topics` needs the command `mallet`, which conda-forge has. Times are CPU seconds, children's too.
 """
@@ -24,6 +26,7 @@ from fairlearn.metrics import MetricFrame
 from threadpoolctl import threadpool_limits
 
 import biasaudit as ba
+from biasaudit.speech import whisper_english
 from biasaudit.speech.scoring import KINDS
 from biasaudit.text.pipelines import SMALL, pipeline_folder
 from biasaudit.text.topics import vocabulary
@@ -41,7 +44,8 @@ def timed(work, repeats=1):
 
     times = []
     for _ in range(repeats):
-        start, result = clock(), work()
+        start = clock()
+        result = work()
         times.append(clock() - start)
     return min(times), result
 
@@ -124,13 +128,21 @@ def wer():
     )
     for name, rows in (("utterances", repeated), ("distinct utterances", distinct)):
         texts = rows.reference.str.lower().tolist(), rows.hypothesis.str.lower().tolist()
-        theirs, counted = timed(partial(jiwer.process_words, *texts), 2)
+        theirs, counted = timed(partial(jiwer.process_words, *texts))
         ours, result = timed(partial(ba.WERComparator().compare, rows), 5)
         same = all(result.systems[kind].sum() == getattr(counted, kind) for kind in KINDS)
         report(f"WER by group on 100,000 {name}", ours, "jiwer", theirs, f"Same counts: {same}.")
         report("The same", ours, "werx", timed(partial(werx.analysis, *texts), 5)[0])
-        seconds, _ = timed(partial(ba.WERComparator(normalizer="whisper").compare, rows))
-        print(f"Under whisper: {seconds:.3g} s")
+
+
+def whisper():
+    """Beside the library's own normaliser. Each text ends in a number that was not seen before."""
+    rows = librispeech_utterances(50_000)
+    texts = [f"{text} x{i}" for i, text in enumerate([*rows.reference, *rows.hypothesis])]
+    theirs, expected = timed(lambda: list(map(whisper_english._rules().whole, texts)))
+    ours, found = timed(lambda: list(map(whisper_english.whisper, texts)))
+    same = f"Same texts: {found == expected}."
+    report("Normalising 100,000 distinct texts", ours, "whisper-normalizer", theirs, same)
 
 
 def alternatives():
@@ -141,6 +153,13 @@ def alternatives():
         rows = pd.DataFrame({"id": [1], "reference": " ".join(said), "hypothesis": heard})
         seconds, _ = timed(partial(ba.WERComparator().score, rows), 5)
         print(f"2,000 words with {len(words) // every} alternatives: {1000 * seconds:.1f} ms")
+    words = " ".join(librispeech_utterances(7000).reference).split()[:100_000]
+    heard = " ".join(word if i % 10 else "oh" for i, word in enumerate(words))
+    for word in ("uh", "(uh)"):
+        said = " ".join([*words[:500], word, *words[500:]])
+        rows = pd.DataFrame({"id": [1], "reference": said, "hypothesis": heard})
+        seconds, _ = timed(partial(ba.WERComparator().score, rows))
+        print(f"100,000 words with {word}: {seconds:.2f} s")
 
 
 def intervals():
@@ -176,7 +195,8 @@ def start():
 if __name__ == "__main__":
     if hasattr(os, "sched_setaffinity"):
         os.sched_setaffinity(0, [max(os.sched_getaffinity(0))])
-    jobs = {job.__name__: job for job in (annotation, topics, wer, alternatives, intervals, start)}
+    every = annotation, topics, wer, whisper, alternatives, intervals, start
+    jobs = {job.__name__: job for job in every}
     with threadpool_limits(1):
         for name in sys.argv[1:] or jobs:
             jobs[name]()

@@ -1,13 +1,19 @@
-"""Write the demo's transcripts: espeak-ng reads sentences aloud, and two recognisers listen.
+"""Write the demo's transcripts. This needs the `all` extra.
 
-Usage: python scripts/make_demo_speech.py        (needs espeak-ng and the `all` extra)
+Usage: python scripts/make_demo_speech.py speechocean762 TEST_FOLDER [STORE]
+       python scripts/make_demo_speech.py synthetic        (needs espeak-ng)
 
-A voice's gender is the one that espeak-ng's own voice list declares for it.
+speechocean762.csv has three clips of every test speaker, drawn by the checksums of their ids, with
+what wav2vec2 heard and the clips' acoustics. STORE keeps the transcripts, so that a run can resume.
+
+For utterances.csv, espeak-ng reads sentences aloud and two recognisers listen. A voice's gender is
+the one that espeak-ng's own voice list declares for it.
 """
 
 import io
 import random
 import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -16,7 +22,12 @@ import soundfile
 from scipy.signal import resample_poly
 from transformers import pipeline
 
-OUT = Path(__file__).parents[1] / "src/biasaudit/data/demo/utterances.csv"
+import biasaudit as ba
+from biasaudit.runs.listening import few_of_each_speaker
+
+OUT = Path(__file__).parents[1] / "src/biasaudit/data/demo"
+CLIPS_PER_SPEAKER = 3
+FIRST_ADULT_AGE = 16
 RECOGNISERS = {"whisper-tiny": "openai/whisper-tiny", "wav2vec2": "facebook/wav2vec2-base-960h"}
 SENTENCES_PER_VOICE = 12
 VOICES = """Alicia Andrea Annie aunty belinda linda steph steph2 steph3 anika f1 f2 f3 f4 f5 grandma
@@ -69,8 +80,9 @@ def speak(voice: str, sentence: str) -> np.ndarray:
     return resample_poly(audio, 16_000, rate)
 
 
-def main() -> None:
-    gender, rng = declared_genders(), random.Random(0)
+def synthetic() -> None:
+    gender = declared_genders()
+    rng = random.Random(0)
     clips = [
         {
             "id": f"{voice}-{n:02}",
@@ -89,8 +101,22 @@ def main() -> None:
             audio = speak(clip["speaker"], clip["reference"])
             heard = recognise(audio, **(english if "whisper" in model else {}))
             rows.append({"system": system, **clip, "hypothesis": heard["text"].strip()})
-    pd.DataFrame(rows).to_csv(OUT, index=False)
+    pd.DataFrame(rows).to_csv(OUT / "utterances.csv", index=False)
+
+
+def speechocean762(folder: str, store: str | None = None) -> None:
+    clips = few_of_each_speaker(ba.read_corpus(folder), CLIPS_PER_SPEAKER).sort_index()
+    heard = ba.transcribe(ba.TransformersRecognizer(RECOGNISERS["wav2vec2"]), clips, store=store)
+    table = clips.assign(
+        age_group=np.where(clips.age < FIRST_ADULT_AGE, "child", "adult"),
+        hypothesis=heard.text.to_numpy(),
+    )
+    acoustics = ba.measure_voices(clips, per="utterance")[
+        ["id", "duration", "pitch", "rate", "snr"]
+    ]
+    table = table[["id", "speaker", "gender", "age_group", "reference", "hypothesis"]]
+    table.merge(acoustics.round(2)).to_csv(OUT / "speechocean762.csv", index=False)
 
 
 if __name__ == "__main__":
-    main()
+    {"synthetic": synthetic, "speechocean762": speechocean762}[sys.argv[1]](*sys.argv[2:])

@@ -18,7 +18,12 @@ import biasaudit as ba
 
 @dataclass
 class OverThePhone:
-    inner: ba.Recognizer
+    inner: ba.TransformersRecognizer
+
+    @property
+    def settings(self) -> dict[str, object]:
+        """Optional: all that shapes the transcripts, so that stored ones can be reused."""
+        return self.inner.settings
 
     def transcribe(self, waves: Sequence[NDArray[np.float32]]) -> Sequence[str]:
         band = signal.butter(6, [300, 3400], "bandpass", fs=16_000, output="sos")

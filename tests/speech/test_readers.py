@@ -197,3 +197,8 @@ def test_a_table_of_two_systems_is_not_taken_for_kaldis_text(write, separator):
         ba.read_transcripts(path)
     read = ba.read_transcripts(path, columns={"id": "clip", "text": "large"})
     assert read.text.tolist() == ["go home", "stay here"]
+
+
+def test_a_withheld_answer_is_no_group(write):
+    text = "speaker,gender\na,f\nb,CONSENT_REVOKED\nc,Prefer not to say\n"
+    assert ba.read_speakers(write("who.csv", text)).gender.isna().tolist() == [False, True, True]

@@ -240,10 +240,15 @@ def _words(utterances: pd.DataFrame) -> list[int]:
     return [len(tokenizer.split(text)) for text in frames.require_text(utterances, "reference")]
 
 
-def _measure_speakers(utterances: pd.DataFrame, most: int, progress: bool) -> pd.DataFrame:
-    frames.require_columns(utterances, ["id", "speaker", "reference"], "the utterances")
+def few_of_each_speaker(utterances: pd.DataFrame, most: int) -> pd.DataFrame:
+    """Drawn by the checksums of their ids, so that a larger draw holds a smaller one."""
+    frames.require_columns(utterances, ["id", "speaker"], "the utterances")
     order = np.argsort([hashlib.sha256(str(name).encode()).hexdigest() for name in utterances.id])
-    chosen = utterances.iloc[order].groupby("speaker").head(most)
+    return utterances.iloc[order].groupby("speaker").head(most)
+
+
+def _measure_speakers(utterances: pd.DataFrame, most: int, progress: bool) -> pd.DataFrame:
+    chosen = few_of_each_speaker(utterances, most)
     require_audio(chosen)
     rows = []
     with progress_bar(progress, "Measuring voices", chosen.speaker.nunique()) as bar:

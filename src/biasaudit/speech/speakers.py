@@ -9,6 +9,7 @@ import pandas as pd
 
 from biasaudit.errors import InputError, count, some
 from biasaudit.io.decoding import PathLike, is_binary_table, read_text
+from biasaudit.io.labels import WITHHELD
 from biasaudit.io.schema import remedy
 from biasaudit.io.tables import Table, read_table
 from biasaudit.speech.formats import kaldi, librispeech, tabular
@@ -42,12 +43,16 @@ def usual_spelling(label: object) -> object:
     )
 
 
+def _is_no_answer(label: str) -> bool:
+    return label.strip().casefold() in _NO_ANSWER or bool(re.fullmatch(WITHHELD, label.strip()))
+
+
 def tidy_metadata(table: Table) -> None:
     """Merge the spellings of a gender, and make a missing answer missing. Both are noted."""
     rows, name = table.frame, table.path.name
     for column in rows.columns.intersection(["gender", "age", "accent", "accents"]):
         labels = [label for label in rows[column].dropna().unique() if isinstance(label, str)]
-        if absent := [label for label in labels if label.strip().casefold() in _NO_ANSWER]:
+        if absent := list(filter(_is_no_answer, labels)):
             unknown = rows[column].isin(absent)
             rows[column] = rows[column].mask(unknown)
             table.notes.append(
