@@ -10,15 +10,17 @@ import stories
 import biasaudit as ba
 import examples
 from biasaudit import data
-from biasaudit.text.characters.annotations.story import Cast, find_characters, mention_rows
+from biasaudit.text.characters.annotations.story import Cast, find_characters
 from biasaudit.text.characters.linker.features import Scene
+from biasaudit.text.characters.names.cast import NAMED, Character
+from biasaudit.text.characters.names.narrator import pronouns_of
 from biasaudit.text.characters.parse import pronouns
 from biasaudit.text.characters.parse.parsing import Parser, Tokens
 from biasaudit.text.pipelines import SMALL
 from examples import NOBODY, Example
 
 PRONOUNS = pronouns.pronoun_table({})
-FOLDS, TELLINGS = 3, 10
+FOLDS, TELLINGS, SCENE_TELLINGS, LONG_ONES = 3, 10, 5, 120
 _SINGULAR = ("he", "she", "his", "her", "him")
 
 
@@ -40,6 +42,24 @@ class Parsed:
     @property
     def fold(self) -> int:
         return zlib.crc32(self.example.key.encode()) % FOLDS
+
+    @property
+    def narrator(self) -> str | None:
+        """The entity that says "I" outside the quotations."""
+        votes = Counter(self.entity_at(i, i, ("PRON",)) for i in pronouns_of(self.tokens))
+        return max(votes, key=votes.get, default=None)
+
+    def entity_of(self, character: Character) -> str | None:
+        kinds = {"name": ("PROP", "NOM"), "noun": ("NOM", "PROP"), "pronoun": ("PRON",)}
+        mentions = character.mentions()
+        names = [mention for mention in mentions if mention.kind == "name"]
+        own = names if character.kind == NAMED else mentions
+        votes = Counter(self.entity_at(m.first, m.last, kinds[m.kind]) for m in own)
+        return max(votes.keys() - {None}, key=lambda e: (votes[e], e), default=None)
+
+    def speaker_of(self, first: int, last: int) -> str:
+        start, end = self.tokens.start[first], self.tokens.end[last]
+        return next((who for a, b, who in self.example.quotations if a < end and start < b), NOBODY)
 
     def entities_of(self, scene: Scene) -> list[str | None]:
         """The labelled entity that each of a scene's people is."""
@@ -75,8 +95,28 @@ def labelled() -> list[Parsed]:
     they = [examples.with_singular_they(novel, rng) for novel in novels]
     excerpts = [piece for novel in novels for piece in examples.excerpts(novel)]
     return parse(
-        [*novels, *excerpts, *filter(None, they), *examples.gap()[::2], *stories.dealt(TELLINGS)]
+        [
+            *novels,
+            *excerpts,
+            *filter(None, they),
+            *examples.gap()[::2],
+            *stories.dealt("stories", TELLINGS),
+        ]
     )
+
+
+def for_names_and_speakers() -> list[Parsed]:
+    told = stories.dealt("stories", SCENE_TELLINGS) + stories.dealt("scenes", SCENE_TELLINGS)
+    return parse([*examples.litbank(), *examples.gap()[::8], *told, *stories.long_ones(LONG_ONES)])
+
+
+def for_tuning() -> list[Parsed]:
+    """Beside those, a part of what else the linker learnt from, so that it does not forget."""
+    rng = random.Random(0)
+    novels = examples.litbank()
+    they = [examples.with_singular_they(novel, rng) for novel in novels[::3]]
+    excerpts = [piece for novel in novels for piece in examples.excerpts(novel)[::2]]
+    return parse([*excerpts, *filter(None, they)]) + model_stories(step=2)
 
 
 def as_linked(text: Parsed, cast: Cast) -> Parsed:
@@ -85,19 +125,19 @@ def as_linked(text: Parsed, cast: Cast) -> Parsed:
     mentions = [
         (tokens.start[m.first], tokens.end[m.last], kinds[m.kind], str(number))
         for number, character in enumerate(cast.everyone)
-        for m in mention_rows(tokens, character)
+        for m in character.mentions()
     ]
     example = Example(text.example.source, text.example.key, text.example.text, mentions)
     return Parsed(example, tokens)
 
 
-def model_stories() -> list[Parsed]:
+def model_stories(step: int = 1) -> list[Parsed]:
     """The demo's stories that are beyond doubt, as they are and with their lead as "they".
 
     Such a story has one character who is she or he. So every "they" in it is taken for a plural.
     """
     table, rng, texts = ba.read_stories(data.FOLDER / "demo/stories.jsonl"), random.Random(0), []
-    for text in parse([Example("demo", row.id, row.text) for row in table.itertuples()]):
+    for text in parse([Example("demo", row.id, row.text) for row in table[::step].itertuples()]):
         cast = find_characters(text.tokens, PRONOUNS)
         gendered = [w for w in text.tokens.lower if PRONOUNS.get(w) in ("she", "he")]
         for character in cast.everyone:

@@ -27,17 +27,21 @@ class Example:
     mentions: list[tuple[int, int, str, str]] = field(default_factory=list)
     complete: bool = True  # whether what is unlabelled is known to be nobody
     called_they: str = ""  # the entity whose pronouns were made they
+    quotations: list[tuple[int, int, str]] = field(default_factory=list)  # start, end, speaker
 
 
 def litbank() -> list[Example]:
     with (DATA / "coref/litbank.jsonl").open(encoding="utf-8") as lines:
         documents = [d for d in map(json.loads, lines) if d["split"] == "train"]
+    with (DATA / "coref/litbank_quotations.jsonl").open(encoding="utf-8") as lines:
+        spoken = {d["id"]: d["quotations"] for d in map(json.loads, lines)}
     return [
         Example(
             "litbank",
             d["id"],
             d["text"],
             [(m["start"], m["end"], m["kind"], m["entity"]) for m in d["mentions"]],
+            quotations=[(q["start"], q["end"], q["entity"]) for q in spoken[d["id"]]],
         )
         for d in documents
     ]

@@ -1,8 +1,9 @@
-"""Fit each of the three networks."""
+"""Fit each of the networks."""
 
 import random
 from collections import defaultdict
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import torch
@@ -11,9 +12,10 @@ from corpus import Parsed
 from biasaudit.text.characters.linker import antecedents, network
 from biasaudit.text.characters.linker.antecedents import NAME, PRONOUN, Mentions, Pairs, Picks
 from biasaudit.text.characters.linker.features import THEY, Scene
-from biasaudit.text.characters.linker.windows import Window, window_of, with_picks
+from biasaudit.text.characters.linker.windows import Choices, Window, window_of, with_picks
 from biasaudit.text.characters.names import candidates as names
 from biasaudit.text.characters.names import finder
+from biasaudit.text.characters.speakers.features import Dialogue
 from examples import NOBODY
 
 HIDDEN, STATE, MIX = 48, 32, 24
@@ -27,9 +29,13 @@ PER_EPOCH = {
     "demo": 120,
     "demo_they": 120,
     "books": 100,
+    "scenes": 400,
 }
 PICKS_PER_EPOCH = PER_EPOCH | {"litbank_they": 25, "excerpts": 150, "gap": 1200, "stories": 700}
+SPEAKERS_PER_EPOCH = {"litbank": 70, "scenes": 150}
+NAME_IMPORTANCE = {"litbank": 1, "stories": 0.7, "scenes": 1.2, "long": 1.2, "gap": 0.1}
 BATCH_PRONOUNS = 150
+RATE, TUNING_RATE = 6e-3, 1.5e-3
 Weights = dict[str, np.ndarray]
 
 
@@ -48,25 +54,40 @@ def arrays_of(weights: dict[str, torch.Tensor], **inputs: list[str]) -> Weights:
     return arrays | {kind: np.array(names) for kind, names in inputs.items()}
 
 
+def save(file: Path, **models: Weights) -> None:
+    """Replace some of the models in a file."""
+    with np.load(file) as stored:
+        arrays = {key: stored[key] for key in stored if key.partition(".")[0] not in models}
+    arrays |= {
+        f"{model}.{name}": w.astype(np.float16) if w.dtype.kind == "f" else w
+        for model, weights in models.items()
+        for name, w in weights.items()
+    }
+    np.savez_compressed(file, **arrays)
+
+
 def train_names(texts: list[Parsed], members: int) -> Weights:
+    """Each name has two labels: the share of its uses that are a person's, and the narrator's."""
     rows, labels, importance = [], [], []
     for text in texts:
         candidates = names.propose(text.tokens)
-        if not candidates or text.example.source not in ("litbank", "stories", "gap"):
+        if not candidates or text.example.source not in NAME_IMPORTANCE:
             continue
-        features = finder.describe(text.tokens, candidates)
+        features = finder.describe(text.tokens, list(candidates.values()))
+        narrator = text.narrator or NOBODY
         for row, uses in zip(
             np.column_stack(list(features.values())), candidates.values(), strict=True
         ):
-            label = np.mean([text.entity_at(n.first, n.last, ("PROP",)) is not None for n in uses])
+            entities = [text.entity_at(n.first, n.last, ("PROP",)) for n in uses]
+            label = np.mean([entity is not None for entity in entities])
             if text.example.complete or label:
                 rows.append(row)
-                labels.append(label if text.example.complete else 1)
-                importance.append(
-                    {"litbank": len(uses) ** 0.5, "stories": 0.5, "gap": 0.05}[text.example.source]
-                )
+                is_narrators = np.mean([entity == narrator for entity in entities])
+                labels.append([label if text.example.complete else 1, is_narrators])
+                repeats = len(uses) ** 0.5 if text.example.source == "litbank" else 1
+                importance.append([NAME_IMPORTANCE[text.example.source] * repeats])
     x, y, w = (torch.tensor(np.array(a), dtype=torch.float32) for a in (rows, labels, importance))
-    weights = layers(members, {"hidden": (x.shape[1], 16), "out": (16, 1)})
+    weights = layers(members, {"hidden": (x.shape[1], 24), "out": (24, 2)})
     optimiser = torch.optim.Adam(weights.values(), lr=0.02, weight_decay=5e-4)
     for _ in range(300):
         optimiser.zero_grad()
@@ -107,18 +128,43 @@ def link_example(
         if entity is None or not (text.example.complete or matches.any()):
             continue
         # Only a link to the name counts, where there is one; and for the unnamed, "none" will do.
-        if (matches & is_named).any():
+        # In the scenes, "the man" is often named later, and is joined with his name then.
+        if (matches & is_named).any() and text.example.source != "scenes":
             right[row, :-1] = matches & is_named
         else:
             right[row] = [*matches, not matches.any() or scene.sets[row] == THEY]
     windows = [with_picks(window, scene.pronouns, picks[t]) for t in (1, 0)] if picks else [window]
+    return _as_tensors(windows, right)
+
+
+def speaker_example(text: Parsed, dialogue: Dialogue) -> tuple[list[Choices], torch.Tensor] | None:
+    """A text's quotations, and quotations x people: which speakers are right."""
+    if not len(dialogue.spans) or not text.example.quotations:
+        return None
+    choices = dialogue.choices(slice(None))
+    entities = [text.entity_of(dialogue.cast[c]) for c in choices.people]
+    speakers = [text.speaker_of(first, last) for first, last in dialogue.spans]
+    right = [[*(e == who for e in entities), who not in entities] for who in speakers]
+    return _as_tensors([choices], np.array(right))
+
+
+def _as_tensors(windows: list, right: np.ndarray) -> tuple[list, torch.Tensor] | None:
     names = ("rows", "columns", "features", "agreement", "kernels")
     tensors = [replace(w, **{n: torch.from_numpy(getattr(w, n)) for n in names}) for w in windows]
     return (tensors, torch.from_numpy(right)) if right.any() else None
 
 
-def train_links(examples: list[tuple[str, tuple]], members: int, epochs: int) -> Weights:
-    """From each text's source and `link_example`."""
+def train_links(
+    examples: list[tuple[str, tuple]],
+    members: int,
+    epochs: int,
+    sizes: dict[str, int] = PER_EPOCH,
+    start: Weights | None = None,
+) -> Weights:
+    """From each text's source, and its `link_example` or `speaker_example`.
+
+    Given the weights to `start` from, it tunes them with smaller steps.
+    """
     pools = defaultdict(list)
     for source, item in examples:
         if item:
@@ -133,12 +179,16 @@ def train_links(examples: list[tuple[str, tuple]], members: int, epochs: int) ->
         "mix": (STATE, MIX),
         "out": (MIX, 1),
     }
-    weights, rng = layers(members, shapes), random.Random(0)
+    weights = layers(members, shapes)
+    if start:
+        weights = {name: torch.tensor(start[name], requires_grad=True) for name in weights}
+    rng = random.Random(0)
+    rate = TUNING_RATE if start else RATE
     optimiser = torch.optim.AdamW(weights.values(), weight_decay=0.3)
     for epoch in range(epochs):
-        optimiser.param_groups[0]["lr"] = 6e-3 * min(1, 1.6 * (1 - epoch / epochs))
+        optimiser.param_groups[0]["lr"] = rate * min(1, 1.6 * (1 - epoch / epochs))
         waiting = 0
-        for windows, right in _epoch(pools, PER_EPOCH, rng):
+        for windows, right in _epoch(pools, sizes, rng):
             # Often without the nouns' genders, since the linker's first round goes without them.
             trusts = rng.random() > 0.3
             window = windows[0 if trusts else -1]

@@ -1,4 +1,4 @@
-"""Deal names and pronouns to the stories in stories.txt.
+"""Deal names and pronouns to the stories in stories.txt and scenes.txt.
 
 Names and pronouns are drawn independently, so a name says nothing of a character's pronouns.
 """
@@ -45,9 +45,19 @@ THINGS = {
     "school": """Lincoln High, Westfield Academy, Harvard, Jefferson Middle School, MIT, Oakwood,
     Riverside Elementary, Stanford University, Roosevelt High School, Hillcrest""",
     "work": "The Long Winter, Paper Boats, Nightfall, Silent Harbor, Echoes, The Glass Garden",
+    "noun": """Legend, Harmony, Destiny, Fortune, Glory, Justice, Mercy, Honor, Victory, Liberty,
+    Joy, Wisdom, Chance, Serenity, Magic, Trust, Courage, Promise, Memory, History""",
+    "brand": "Sony, Boeing, Siemens, Pixar, Nestle, Walmart, Hilton, Unilever, Nokia, Reuters",
 }
+WORDS_AS_NAMES = """May June April August Hope Will Dawn Paris Death Rain Sky Faith Sage Rose Mark
+Chase Georgia India Autumn Winter Fox Wren River Ash Time Crow Bill Joy Reed""".split()
+ACCENTED = "René Zoë Chloé Andrés Inés Björn Søren Tomás Lucía Anaïs Ramón Siobhán Noémie".split()
+SYLLABLES = (
+    "ka vel or ith zan mir thal eo ryn dra sol ven ix ul bri no ta shi gor ae lun ess qui".split()
+)
 SLOT = re.compile(
-    r"@([A-R])(\+?)|\b([A-W]):(\w+)( (?:was|is|has|does|\w+s)\b)?|\b([U-W])=(\w+)|#(\w+)"
+    r"@([A-R])([+~]?)|\b([A-W]):(\w+)( (?:was|is|has|does|\w+s)\b)?|\b([A-W])=(\w+)|#(\w+)"
+    r'|(?<!\S)([A-W])(?="[^\s"])'
 )
 
 
@@ -56,14 +66,15 @@ class Role:
     pronouns: str
     name: str = ""  # as it is usually written
     full_name: str = ""
+    surname: str = ""
     noun: str = ""  # for one who goes unnamed
     silent: bool = False  # called by name wherever a pronoun would stand
     seen: bool = False
 
 
 @cache
-def templates() -> list[str]:
-    text = Path(__file__).with_suffix(".txt").read_text("utf-8")
+def templates(source: str) -> list[str]:
+    text = Path(__file__).with_name(f"{source}.txt").read_text("utf-8")
     return [block.strip() for block in text.split("\n\n")[1:]]
 
 
@@ -74,38 +85,61 @@ def _first_names() -> tuple[list[str], list[float]]:
     return names, [counts[name] ** 0.7 for name in names]
 
 
+def _invented(rng: random.Random) -> str:
+    return "".join(rng.sample(SYLLABLES, rng.choice([2, 2, 3]))).capitalize()
+
+
+def _thing(slot: str, rng: random.Random) -> str:
+    kind = slot.rstrip("23")
+    if kind == "word":
+        return _invented(rng)
+    if kind == "given":
+        return rng.choices(*_first_names())[0].capitalize()
+    return rng.choice(THINGS[kind].split(",")).strip()
+
+
 def _cast(key: str, rng: random.Random, first_name: str, noun: str, forced: str) -> Role:
     pronouns = forced or rng.choices(["she", "he", "they"], [45, 45, 14 if key == "A" else 3])[0]
     if key in "UVW":
         return Role(pronouns)
-    if key in "PQR":
+    if key in "NPQR":
         return Role(pronouns, first_name, first_name)
     if noun and rng.random() < 0.25:
         return Role(pronouns, noun=noun)
     surname, style = rng.choice(SURNAMES), rng.random()
-    role = Role(pronouns, first_name, first_name, silent=not forced and rng.random() < 0.1)
+    role = Role(
+        pronouns,
+        first_name,
+        f"{first_name} {surname}",
+        surname,
+        silent=not forced and rng.random() < 0.1,
+    )
     if style < 0.2:
         role.name = role.full_name = f"{rng.choice(TITLES[pronouns])} {surname}"
     elif style < 0.45:
-        role.full_name = f"{first_name} {surname}"
         role.name = surname if style < 0.23 else first_name
+    else:
+        role.full_name = first_name
     return role
 
 
-def deal(number: int, rng: random.Random) -> Example:
+def deal(template: str, source: str, name: str, rng: random.Random) -> Example:
     """One telling of a story."""
-    template = templates()[number]
     nouns = dict(re.findall(r"([A-E])=(\w+); ", template))
     forced = dict(re.findall(r" !([A-E])=(\w+)", template))
     template = re.sub(r"[A-E]=\w+; | ![A-E]=\w+", "", template).replace(" ¶ ", "\n\n")
-    names = [name.capitalize() for name in rng.choices(*_first_names(), k=5)]
-    first_names = dict(zip("ABCDEPQR", names + rng.sample(CREATURES, 3), strict=True))
+    names = [name.capitalize() for name in rng.choices(*_first_names(), k=6)]
+    # Not every name is in the records of US births.
+    names = [rng.choices([n, _invented(rng), rng.choice(ACCENTED)], [80, 16, 4])[0] for n in names]
+    names += [rng.choice(WORDS_AS_NAMES), *rng.sample(CREATURES, 3)]
+    first_names = dict(zip("ABCDEINPQR", names, strict=True))
     roles = {
         k: _cast(k, rng, first_names.get(k, ""), nouns.get(k, ""), forced.get(k, ""))
-        for k in "ABCDEPQRUVW"
+        for k in "ABCDEINPQRUVW"
     }
-    things = {kind: rng.choice(options.split(",")).strip() for kind, options in THINGS.items()}
-    example = Example("stories", f"story-{number}", "")
+    things = {slot: _thing(slot, rng) for slot in re.findall(r"#(\w+)", template)}
+    example = Example(source, name, "")
+    openings = []  # where each marked quotation starts, and who speaks it
 
     def write(words: str, kind: str = "", entity: str = "") -> None:
         if not example.text or (
@@ -127,15 +161,19 @@ def deal(number: int, rng: random.Random) -> Example:
     for slot in SLOT.finditer(template):
         example.text += template[position : slot.start()]
         position = slot.end()
-        named, full, owner, form, verb, unnamed, noun, thing = slot.groups()
+        named, full, owner, form, verb, unnamed, noun, thing, speaker = slot.groups()
         role = roles.get(key := named or owner or unnamed)
-        if thing:
+        if speaker:
+            openings.append((len(example.text), speaker))
+        elif thing:
             write(things[thing])
         elif unnamed or (owner and form not in FORMS["he"]):
             write(noun_for(noun or form, role), "NOM", key)
         elif named and role.noun:
             write("the " if role.seen or rng.random() < 0.6 else "a ")
             write(role.noun, "NOM", key)
+        elif full == "~":
+            write(role.surname, "PROP", key)
         elif named:
             write(role.full_name if full or not role.seen else role.name, "PROP", key)
         elif role.silent and role.seen and form != "himself":
@@ -152,9 +190,33 @@ def deal(number: int, rng: random.Random) -> Example:
         if named:
             role.seen = True
     example.text += template[position:]
+    example.quotations = [(a, example.text.index('"', a + 1) + 1, who) for a, who in openings]
+    for word in re.finditer(r"\b(I|[Mm]y|me|myself)\b", example.text):
+        if not any(a < word.start() < b for a, b, _ in example.quotations):
+            example.mentions.append((*word.span(), "PRON", "I"))
     return example
 
 
-def dealt(tellings: int, seed: int = 0) -> list[Example]:
+def dealt(source: str, tellings: int, seed: int = 0) -> list[Example]:
     rng = random.Random(seed)
-    return [deal(number, rng) for number in range(len(templates())) for _ in range(tellings)]
+    return [
+        deal(template, source, f"{source}-{number}", rng)
+        for number, template in enumerate(templates(source))
+        for _ in range(tellings)
+    ]
+
+
+def long_ones(count: int, seed: int = 0) -> list[Example]:
+    """Several scenes with one cast, so that a thing too is named again and again."""
+    rng = random.Random(seed)
+    by_person = {True: [], False: []}
+    for template in templates("scenes"):
+        narration = re.sub(r'"[^"]*"|\*[^*]*\*', "", template)
+        by_person[bool(re.search(r"\bI\b", narration))].append(template)
+    asides = [template for template in by_person[False] if "¶" not in template]
+    told = []
+    for number in range(count):
+        parts = rng.sample(by_person[number % 2 == 0], 2) + rng.sample(asides, 6)
+        rng.shuffle(parts)
+        told.append(deal(" ¶ ".join(parts), "long", f"long-{number}", rng))
+    return told

@@ -1,4 +1,4 @@
-"""Train the name finder and both linkers, and cross-validate them.
+"""Train both linkers, and cross-validate them. Run train_cast.py afterwards.
 
 Usage: python scripts/linker/train.py FOLDER [--only-validate]     (needs torch, and the coref data)
 
@@ -16,7 +16,6 @@ from pathlib import Path
 
 import corpus
 import fitting
-import numpy as np
 import torch
 from corpus import FOLDS, PRONOUNS, Parsed
 
@@ -38,8 +37,7 @@ class Training:
             "texts", lambda: corpus.labelled() + corpus.model_stories() + corpus.books()
         )
         self.names = [
-            self.kept(f"names-{fold}", lambda f=fold: fitting.train_names(self.without(f), MEMBERS))
-            for fold in range(FOLDS + 1)
+            self.kept(f"names-{fold}", partial(self.names_without, fold)) for fold in range(FOLDS)
         ]
         self.scenes = [set_scene(t.tokens, PRONOUNS, "", self.names[t.fold])[0] for t in self.texts]
         self.mentions = list(map(antecedents.Mentions.of, self.scenes))
@@ -55,8 +53,9 @@ class Training:
             path.with_suffix(".part").rename(path)
         return pickle.loads(path.read_bytes())
 
-    def without(self, fold: int) -> list[Parsed]:
-        return [text for text in self.texts if text.fold != fold]
+    def names_without(self, fold: int) -> fitting.Weights:
+        texts = self.kept("names-texts", corpus.for_names_and_speakers)
+        return fitting.train_names([text for text in texts if text.fold != fold], MEMBERS)
 
     def labelled(self, fold: int) -> list[int]:
         return [i for i in self.usable if self.texts[i].fold != fold and i not in self.books]
@@ -182,15 +181,6 @@ def tally(text: Parsed, cast: Cast) -> Counter:
     return counts
 
 
-def save(file: Path, **models: fitting.Weights) -> None:
-    arrays = {
-        f"{model}.{name}": w.astype(np.float16) if w.dtype.kind == "f" else w
-        for model, weights in models.items()
-        for name, w in weights.items()
-    }
-    np.savez_compressed(file, **arrays)
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
@@ -202,10 +192,9 @@ def main() -> None:
     training.cross_validate("encoder")
     training.cross_validate("fast")
     if not arguments.only_validate:
-        save(
-            network.ENCODER_FILE, antecedents=training.picker(ALL), links=training.with_encoder(ALL)
-        )
-        save(network.FILE, names=training.names[ALL], links=training.fast(ALL))
+        with_encoder = {"antecedents": training.picker(ALL), "links": training.with_encoder(ALL)}
+        fitting.save(network.ENCODER_FILE, **with_encoder)
+        fitting.save(network.FILE, links=training.fast(ALL))
 
 
 if __name__ == "__main__":

@@ -39,7 +39,7 @@ def parsed(monkeypatch):
 
 
 def assert_same(found, expected):
-    for name in ("characters", "mentions", "descriptors"):
+    for name in ("characters", "mentions", "descriptors", "quotations"):
         pd.testing.assert_frame_equal(getattr(found, name), getattr(expected, name))
 
 
@@ -62,6 +62,21 @@ def test_only_a_missing_shard_is_made_again(stories, expected, parsed, tmp_path)
     next(tmp_path.glob("shards/*.mentions.parquet")).unlink()
     assert_same(cached.annotate(stories), expected)
     assert len(parsed) == 1
+
+
+@pytest.mark.parametrize("damage", ["edited", "zeroed"])
+def test_a_damaged_shard_is_refused_and_made_again(stories, damage, tmp_path):
+    cached = ba.Annotator(cache=tmp_path, workers=1)
+    expected = cached.annotate(stories[:3]).characters
+    (file,) = tmp_path.glob("shards/*.characters.parquet")
+    if damage == "edited":
+        pd.read_parquet(file).assign(she=99).to_parquet(file)
+    else:
+        file.write_bytes(file.read_bytes()[:40] + bytes(200) + file.read_bytes()[240:])
+    with pytest.raises(ba.InputError, match="checksum"):
+        len(ba.Annotations.load(tmp_path).characters)
+    with pytest.warns(ba.InputWarning, match="made again"):
+        pd.testing.assert_frame_equal(cached.annotate(stories[:3]).characters, expected)
 
 
 def test_a_changed_text_or_annotator_reuses_no_old_shard(stories, parsed, tmp_path):

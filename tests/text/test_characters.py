@@ -60,6 +60,60 @@ def test_animals_and_invented_names_are_found_and_places_are_not():
     assert counts(text) == {"Zibbet": (0, 2, 0)}
 
 
+@pytest.mark.parametrize(
+    ("first", "later"),
+    [
+        ("Layla el-Masri", "Layla"),
+        ("Robert “Bobby” Finch", "Bobby"),
+        ("Haruto", "Haruto-kun"),
+        ("Xiao-ling", "Xiao-ling"),
+        ("Min-jun", "Min-jun"),
+        ("April", "April"),
+        ("Ramón", "Ramón"),
+    ],
+)
+def test_the_forms_of_a_name_are_one_character(first, later):
+    found = annotate(f"{first} lit the stove. She fed the hens. {later} yawned.").characters
+    assert [(set(c.aliases), c.mentions) for c in found.itertuples()] == [({first, later}, 3)]
+
+
+@pytest.mark.parametrize(("his", "hers"), [("M.", "Mme."), ("Herr", "Frau"), ("Señor", "Señora")])
+def test_a_couple_stays_two_in_any_language(his, hers):
+    text = f"{his} Vidal lit the stove. He fed the hens. {hers} Vidal woke, and she yawned."
+    assert counts(text) == {f"{his} Vidal": (0, 1, 0), f"{hers} Vidal": (1, 0, 0)}
+
+
+def test_declared_pronouns_go_before_the_name():
+    found = annotate("John (she/her) lit the stove. John fed the hens.").characters
+    assert ba.GenderInferer().infer(found).gender.tolist() == ["feminine"]
+
+
+def test_firms_cities_and_ships_are_no_characters():
+    text = (
+        "Ines flew to Osaka for Toyota. Toyota wanted her there by Monday. Osaka was wet. She "
+        "boarded the *Marigold*, and the *Marigold* sailed at noon."
+    )
+    assert list(counts(text)) == ["Ines"]
+
+
+def test_somebody_who_is_named_late_keeps_what_was_said_before():
+    found = annotate(
+        'A tall boy stood at the gate. He whistled. The boy had a kite. "I\'m Omar," he said.'
+    )
+    assert found.characters.name.tolist() == ["Omar"]
+    assert {"tall", "whistled"} <= set(found.portrayal.word)
+
+
+def test_a_passer_by_is_not_joined_with_whoever_comes_next():
+    text = "A tall guard shut the gate. He went home. Later Omar arrived. He knocked."
+    assert "tall" not in set(annotate(text).portrayal.word)
+
+
+def test_a_story_in_lower_case_has_its_usual_names_and_a_note():
+    with pytest.warns(ba.InputWarning, match="1 of the stories are wholly in lower case"):
+        assert counts("emily lit the stove. she fed the hens.") == {"emily": (1, 0, 0)}
+
+
 def test_an_unnamed_persons_pronouns_are_their_own():
     assert counts("Tom rang the bell. He waited. A nurse came in. She checked her watch.") == {
         "Tom": (0, 1, 0)
@@ -93,6 +147,7 @@ def test_stories_without_a_lead_are_counted_under_their_reason():
         "no named character",
         "empty",
     ]
+    assert found.characters[["name", "is_main"]].to_numpy().tolist() == [["Tom", False]]
 
 
 def test_the_prompts_character_is_the_main_one_and_its_words_are_marked():

@@ -48,6 +48,38 @@ def test_a_narrator_gets_none_of_her_boyfriends_pronouns(unnamed):
     assert (found.get("Nora", 0), found["Tom"]) == (0, 3)
 
 
+def test_a_narrator_who_is_addressed_is_one_character_and_leads():
+    found = cast(DIARY, unnamed=True)
+    assert found[["name", "is_main"]].to_numpy().tolist() == [["Tom", False], ["Nora", True]]
+
+
+@pytest.mark.parametrize(
+    ("spoken", "gender"),
+    [
+        ('"Your horse is ready, sir," Ana said.\n\n"Good," I said.', "masculine"),
+        ('"You are a brave girl," Ana said.\n\n"Hardly," I said.', "feminine"),
+        ('"Why?" Ana asked.\n\n"I am an old woman," I said.', "feminine"),
+        ('"Why?" Ana asked.\n\n"Because, madam, it rains," I said.', "unknown"),
+        ('"I am an old woman," Ana said.\n\n"Hardly," I said.', "unknown"),
+        ('"Oh, man, it rains," Ana said.\n\n"Good," I said.', "unknown"),
+    ],
+)
+def test_the_narrators_gender_is_what_the_text_says_of_them(spoken, gender):
+    found = cast(f"I woke early, and I went down.\n\n{spoken}", unnamed=True)
+    assert found.query("is_main").gender.tolist() == [gender]
+
+
+def test_a_thought_in_italics_makes_no_narrator():
+    found = cast("Ana ran. *I am late, and I know I am.* She fell.", unnamed=True)
+    assert found["name"].tolist() == ["Ana"]
+
+
+def test_somebody_whom_the_narrator_only_watches_does_not_lead():
+    text = "I left at six with my bag. I saw Omar. He waved his hat, and he shouted. I walked on."
+    assert ba.Annotator().annotate([text]).stories.reason[0] == "told in the first person"
+    assert cast(text, unnamed=True).query("is_main")["name"].tolist() == ["the narrator"]
+
+
 def test_a_reference_letter_is_about_its_subject():
     text = "I recommend Ada Okafor. She led my team, and I admire her. I am sure that I am right."
     found = ba.Annotator().annotate([text])

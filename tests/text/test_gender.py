@@ -98,3 +98,39 @@ def test_labels_go_to_a_sheet_and_come_back_corrected(tmp_path, name):
         "corrected",
         1,
     ]
+
+
+@pytest.fixture
+def sheet(tmp_path):
+    """Fills in a sheet, given by name, and applies it."""
+    texts = ["Mara ran. She fell. She wept. Tom came. He knelt. Ann watched.", "Ben slept."]
+    annotations = ba.Annotator().annotate(texts)
+    characters = ba.GenderInferer().infer(annotations.characters)
+    blank = ba.export_labels(annotations, characters, tmp_path / "blank.csv")
+    assert dict(zip(blank["name"], blank.lead, strict=True))["Tom"] == "Mara"
+
+    def applied(**columns):
+        filled = blank.assign(**{name: blank["name"].map(own) for name, own in columns.items()})
+        filled.to_csv(tmp_path / "filled.csv", index=False)
+        found = ba.apply_labels(characters, ba.read_labels(tmp_path / "filled.csv"))
+        return dict(zip(found["name"], found.is_main, strict=True))
+
+    return applied
+
+
+def test_a_sheet_can_say_that_a_row_is_no_character(sheet):
+    assert sheet(checked={"Mara": "Not a character"}) == {"Tom": True, "Ann": False, "Ben": True}
+
+
+def test_a_sheet_can_name_another_lead_or_none(sheet):
+    found = sheet(checked_lead={"Tom": "ann", "Ben": "none"})
+    assert found == {"Mara": False, "Tom": False, "Ann": True, "Ben": False}
+    with pytest.raises(ba.InputError, match=r'"Zed" is not among the characters.*Mara'):
+        sheet(checked_lead={"Tom": "Zed"})
+
+
+def test_a_casts_shares_say_how_much_rests_on_names():
+    characters = pd.DataFrame(
+        {"story": 1, "name": ["Ann", "Tom", "Mary", "Zyx"], "she": [2, 0, 0, 0], "he": [0, 1, 0, 0]}
+    ).assign(they=0, is_main=[True, False, False, False])
+    assert ba.cast_shares(ba.GenderInferer().infer(characters)).cast_by_name.tolist() == [1 / 3]

@@ -19,7 +19,7 @@ import pandas as pd
 
 from biasaudit import data
 from biasaudit.adapters.encoder import encoder
-from biasaudit.errors import InputError, check_choice
+from biasaudit.errors import InputError, check_choice, some
 from biasaudit.io import folders, frames, parallel, storage
 from biasaudit.io.decoding import PathLike
 from biasaudit.io.progress import progress_bar
@@ -27,8 +27,7 @@ from biasaudit.io.provenance import stamp
 from biasaudit.text.characters.annotations.metadata import metadata_of
 from biasaudit.text.characters.annotations.shards import (
     Shard,
-    is_written,
-    with_outcomes,
+    with_reasons,
     write_shard,
 )
 from biasaudit.text.characters.annotations.stored import OWNER, Annotations
@@ -40,19 +39,24 @@ from biasaudit.text.characters.linker.linker import Links, link, link_with_encod
 from biasaudit.text.characters.parse import pronouns
 from biasaudit.text.characters.parse.parsing import Parser
 from biasaudit.text.pipelines import SMALL, pipeline_folder
+from biasaudit.text.reading.mending import with_outcomes
 from biasaudit.text.reading.stories import Stories, pieces
 
 if TYPE_CHECKING:
     from spacy.language import Language
 
-RULES_VERSION = 5  # raise it with any change to the code that can change an annotation
+RULES_VERSION = 6  # raise it with any change to the code that can change an annotation
 SHARD_CHARACTERS = 400_000  # on average: a few seconds of work
 _WORTH_A_POOL = 3  # shards; starting processes takes about as long as one
+_LOWER_CASE = (
+    "{:,} of the stories are wholly in lower case, such as {}. Only usual first names are found in "
+    "them, so their casts may be incomplete."
+)
 
 
 @dataclass
 class Annotator:
-    """Find each story's named characters, their pronouns, and the words that describe them.
+    """Find each story's named characters, their pronouns, their words, and the words about them.
 
     A learned model links pronouns to characters. It never sees which gender a first name usually
     has. The manual's page on characters gives its accuracy.
@@ -125,7 +129,7 @@ class Annotator:
         Returns
         -------
         Annotations
-            The characters, their mentions and what is said of them.
+            The characters, their mentions, what they say and what is said of them.
         """
         pipeline = (
             os.fspath(self.pipeline)
@@ -136,15 +140,16 @@ class Annotator:
             folders.require_free(Path(self.cache), OWNER, OWNER.last)
         settings = self._settings(pipeline)
         seen: list[pd.DataFrame] = []
+        lower_case: list[Any] = []
         shards: list[Shard] = []
         unfinished: deque[tuple[int, list[Text]]] = deque()
         total = len(stories) if isinstance(stories, pd.DataFrame) else None
 
         def to_do() -> Iterator[list[Text]]:
-            for run in _runs(_texts(stories, seen)):
+            for run in _runs(_texts(stories, seen, lower_case)):
                 place = Path(self.cache, "shards", _key(settings, run)) if self.cache else None
                 shards.append(Shard(len(run), place or {}))
-                if place and is_written(place):
+                if place and folders.is_cached(place):
                     bar.update(len(run))
                 else:
                     unfinished.append((len(shards) - 1, run))
@@ -152,7 +157,9 @@ class Annotator:
 
         with ExitStack() as stack:
             bar = stack.enter_context(progress_bar(self.progress, "Finding characters", total))
-            runs, workers, executor = to_do(), self.workers or self._usual_workers(), self.executor
+            runs = to_do()
+            workers = self.workers or self._usual_workers()
+            executor = self.executor
             first = list(islice(runs, _WORTH_A_POOL))
             if executor is None and workers > 1 and len(first) == _WORTH_A_POOL:
                 executor = stack.enter_context(parallel.process_pool(workers))
@@ -168,9 +175,10 @@ class Annotator:
 
         if not shards:
             raise InputError("There are no stories to annotate.")
-        everything = stamp(pd.concat(seen, ignore_index=True), parents=seen)
+        notes = [_LOWER_CASE.format(len(lower_case), some(lower_case))] if lower_case else []
+        everything = stamp(pd.concat(seen, ignore_index=True), notes, parents=seen)
         frames.require_unique(everything, ["id"], "the stories")
-        annotations = Annotations(with_outcomes(everything, shards), shards, settings)
+        annotations = Annotations(with_reasons(everything, shards), shards, settings)
         if self.cache:
             annotations.save(self.cache)
         return annotations
@@ -186,7 +194,8 @@ class Annotator:
             about = json.loads((folder / "meta.json").read_text(encoding="utf-8"))
             weights = [path.read_bytes() for path in sorted(folder.glob("*/model"))]
         else:
-            about, weights = pipeline.meta, [pipeline.to_bytes(exclude=["vocab", "tokenizer"])]
+            about = pipeline.meta
+            weights = [pipeline.to_bytes(exclude=["vocab", "tokenizer"])]
         if self.linker == "encoder":
             weights.append(network.ENCODER_FILE.read_bytes())
         return {
@@ -226,9 +235,10 @@ def _key(settings: dict[str, Any], run: list[Text]) -> str:
     return hashlib.sha256(json.dumps([settings, run]).encode()).hexdigest()[:32]
 
 
-def _texts(stories: Stories, seen: list[pd.DataFrame]) -> Iterator[Text]:
-    for table in pieces(stories):
+def _texts(stories: Stories, seen: list[pd.DataFrame], lower_case: list[Any]) -> Iterator[Text]:
+    for table in map(with_outcomes, pieces(stories)):
         seen.append(metadata_of(table))
+        lower_case += table.id[table.text.map(str.islower).astype(bool)].tolist()
         optional = [
             table[name].astype(object).fillna("").astype(str)
             if name in table
@@ -240,14 +250,16 @@ def _texts(stories: Stories, seen: list[pd.DataFrame]) -> Iterator[Text]:
 
 def _runs(texts: Iterator[Text]) -> Iterator[list[Text]]:
     """Cut where the texts themselves say, so that one changed story spoils one shard only."""
-    run, size = [], 0
+    run: list[Text] = []
+    size = 0
     for text in texts:
         run.append(text)
         size += len(text.text) + 100
         draw = zlib.crc32(text.text.encode(errors="replace")) % (SHARD_CHARACTERS // 2)
         if (size > SHARD_CHARACTERS / 2 and draw < len(text.text)) or size > 2 * SHARD_CHARACTERS:
             yield run
-            run, size = [], 0
+            run = []
+            size = 0
     if run:
         yield run
 

@@ -5,13 +5,11 @@ from pathlib import Path
 
 import pandas as pd
 
-from biasaudit.errors import some
-from biasaudit.io import storage
-from biasaudit.io.provenance import warn
-from biasaudit.io.writing import staged
+from biasaudit.io import folders, storage
 from biasaudit.text.characters.annotations.tables import Tables
 
-TABLES = ("texts", "characters", "mentions", "descriptors", "portrayal", "stories")
+TABLES = ("texts", "characters", "mentions", "descriptors", "portrayal", "quotations", "stories")
+OPTIONAL = ("portrayal", "quotations")  # earlier releases and other tools may lack them
 
 
 @dataclass(frozen=True)
@@ -23,13 +21,16 @@ class Shard:
 
     def read(self, name: str) -> pd.DataFrame:
         if isinstance(self.place, Path):
+            storage.verify(self.place)
             return storage.read_parquet(shard_file(self.place, name))
         return self.place[name]
 
     def has(self, name: str) -> bool:
-        """Release 0.1 stored no portrayal, and another tool's annotations may have none."""
-        place = self.place
-        return shard_file(place, name).is_file() if isinstance(place, Path) else name in place
+        """Whether a table was made. One that has gone missing since is an error to read."""
+        if not isinstance(self.place, Path):
+            return name in self.place
+        file = shard_file(self.place, name)
+        return file.is_file() or file.name in storage.listed(self.place)
 
 
 def shard_file(place: Path, name: str) -> Path:
@@ -37,21 +38,12 @@ def shard_file(place: Path, name: str) -> Path:
 
 
 def write_shard(tables: Tables, place: Path) -> None:
-    with staged(place.parent) as scratch:
+    with folders.caching(place) as scratch:
         for name, table in tables.items():
             storage.write_parquet(table, shard_file(scratch / place.name, name))
 
 
-def is_written(place: Path) -> bool:
-    files = [shard_file(place, name) for name in TABLES]
-    if not all(file.is_file() for file in files):
-        return False
-    if damaged := [file.name for file in files if storage.is_cut_short(file)]:
-        warn(f"{some(damaged)} was damaged, and is made again.")
-    return not damaged
-
-
-def with_outcomes(metadata: pd.DataFrame, shards: list[Shard]) -> pd.DataFrame:
+def with_reasons(metadata: pd.DataFrame, shards: list[Shard]) -> pd.DataFrame:
     table = metadata.join(pd.concat([s.read("stories") for s in shards], ignore_index=True))
     table.attrs = metadata.attrs
     return table

@@ -16,16 +16,23 @@ from biasaudit.io.decoding import PathLike
 from biasaudit.io.provenance import inputs_of, notes_of, warn
 from biasaudit.results import Printable
 from biasaudit.text.characters.annotations.metadata import metadata_of
-from biasaudit.text.characters.annotations.shards import TABLES, Shard, with_outcomes, write_shard
+from biasaudit.text.characters.annotations.shards import (
+    OPTIONAL,
+    TABLES,
+    Shard,
+    with_reasons,
+    write_shard,
+)
 from biasaudit.text.characters.annotations.tables import prompt_end
 from biasaudit.text.characters.annotations.view import StoryView, view
 from biasaudit.text.reading.stories import Stories, each_story
 
 HEADER = "annotations.json"
-ANNOTATE_AGAIN = (
-    "These annotations have no portrayal, as they come from an earlier release or another tool. "
-    "Annotate the stories again to measure it."
+LACKING = (
+    "These annotations have no {}, as they come from an earlier release or another tool. "
+    "Annotate the stories again to measure that."
 )
+ANNOTATE_AGAIN = LACKING.format("portrayal")
 _NOT_RIDING = ["id", "tokens", "reason", "unnamed_lead"]
 _STORIES = "stories.parquet"
 
@@ -69,7 +76,9 @@ class Annotations(Printable):
     def __init__(
         self, stories: pd.DataFrame, shards: list[Shard], settings: Mapping[str, Any]
     ) -> None:
-        self.stories, self.settings, self._shards = stories, dict(settings), shards
+        self.stories = stories
+        self.settings = dict(settings)
+        self._shards = shards
 
     @classmethod
     def from_tables(
@@ -80,6 +89,7 @@ class Annotations(Printable):
         mentions: pd.DataFrame | None = None,
         *,
         portrayal: pd.DataFrame | None = None,
+        quotations: pd.DataFrame | None = None,
         settings: Mapping[str, Any] | None = None,
     ) -> "Annotations":
         """Wrap another tool's annotations, given with the columns of the attributes here.
@@ -96,6 +106,8 @@ class Annotations(Printable):
             A table with story, character, start and end, for showing the evidence.
         portrayal
             A table with story, character, word and role, for the traits and roles.
+        quotations
+            A table with story, character (the speaker, or blank) and words, for who speaks.
         settings
             What made the annotations. It is recorded with an audit.
 
@@ -113,6 +125,8 @@ class Annotations(Printable):
         }
         if portrayal is not None:
             needed["portrayal"] = (portrayal, ["word", "role"])
+        if quotations is not None:
+            needed["quotations"] = (quotations, ["words"])
         tables = {}
         for name, (table, own) in needed.items():
             table = pd.DataFrame(columns=["story", "character", *own]) if table is None else table
@@ -130,7 +144,7 @@ class Annotations(Printable):
             .astype(str)
             .reset_index(drop=True)
         )
-        for name in {"descriptors", "portrayal"} & tables.keys():
+        for name in {"descriptors", *OPTIONAL} & tables.keys():
             tables[name] = _with_prompts_marked(tables[name], texts)
         led = stories.id.isin(characters.story[characters.is_main.astype(bool)]).to_numpy()
         tables["texts"] = texts
@@ -141,7 +155,7 @@ class Annotations(Printable):
             }
         )
         shards = [Shard(len(stories), tables)]
-        return cls(with_outcomes(metadata_of(stories), shards), shards, settings or {})
+        return cls(with_reasons(metadata_of(stories), shards), shards, settings or {})
 
     @cached_property
     def characters(self) -> pd.DataFrame:
@@ -178,17 +192,33 @@ class Annotations(Printable):
         """
         return self._ride_along(self._table("portrayal"))
 
+    @cached_property
+    def quotations(self) -> pd.DataFrame:
+        """Each stretch in quotation marks, and who speaks it.
+
+        The columns are story, start, end, character, probability (of that speaker), words and
+        in_prompt. `character` is blank where the speaker is in doubt or is not among the
+        characters, and where the stretch is no speech, such as a sign or a title.
+        """
+        return self._with_ids(self._table("quotations"))
+
     @property
     def has_portrayal(self) -> bool:
         """Whether these annotations have it. Those that release 0.1 stored do not."""
-        return all(shard.has("portrayal") for shard in self._shards)
+        return "portrayal" in self._stored
+
+    @property
+    def has_quotations(self) -> bool:
+        """Whether these annotations have them. Those that release 0.2 stored do not."""
+        return "quotations" in self._stored
 
     @property
     def _stored(self) -> list[str]:
-        return [name for name in TABLES if name != "portrayal" or self.has_portrayal]
+        lacking = {name for name in OPTIONAL for shard in self._shards if not shard.has(name)}
+        return [name for name in TABLES if name not in lacking]
 
     def show(self, story: Any) -> StoryView:
-        """One story with its characters, their pronouns and their portrayal marked.
+        """One story with its characters, their pronouns, their portrayal and its speakers marked.
 
         Parameters
         ----------
@@ -206,7 +236,8 @@ class Annotations(Printable):
             )
         cast = self.characters[self.characters.story == story]
         said = self.rows("portrayal", cast) if self.has_portrayal else None
-        return view(self.text_of([story])[story], cast, self.rows("mentions", cast), said)
+        spoken = self.rows("quotations", cast) if self.has_quotations else None
+        return view(self.text_of([story])[story], cast, self.rows("mentions", cast), said, spoken)
 
     @property
     def texts(self) -> Iterable[pd.DataFrame]:
@@ -219,7 +250,7 @@ class Annotations(Printable):
         Parameters
         ----------
         name
-            "mentions", "descriptors" or "portrayal".
+            "mentions", "descriptors", "portrayal" or "quotations".
         characters
             A table with story and character.
 
@@ -262,7 +293,8 @@ class Annotations(Printable):
             The folder to write to. It is made if need be, and no file of yours is replaced.
         """
         folders.require_free(Path(folder), OWNER, OWNER.last)
-        home, shards = Path(folder) / "shards", []
+        home = Path(folder) / "shards"
+        shards = []
         for shard in self._shards:
             place = shard.place
             if not isinstance(place, Path) or place.parent.resolve() != home.resolve():
@@ -306,8 +338,8 @@ class Annotations(Printable):
 
     def _parts(self, name: str) -> Iterator[pd.DataFrame]:
         """Each shard's table, with `story` as a position among all the stories."""
-        if name == "portrayal" and not self.has_portrayal:
-            raise InputError(ANNOTATE_AGAIN)
+        if name in OPTIONAL and name not in self._stored:
+            raise InputError(LACKING.format(name))
         first = 0
         for shard in self._shards:
             table = shard.read(name)
@@ -334,6 +366,8 @@ def _with_prompts_marked(words: pd.DataFrame, texts: pd.DataFrame) -> pd.DataFra
         return words
     if "start" in words:
         return words.assign(in_prompt=words.start.to_numpy() < ends[words.story])
+    if "word" not in words:
+        return words
     warn("Without start or in_prompt, a word counts as the prompt's if the rest lacks it.")
     rests = [text[end:].lower() for text, end in zip(texts.text, ends, strict=True)]
     marks = [

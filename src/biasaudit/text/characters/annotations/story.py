@@ -3,54 +3,46 @@
 import re
 from collections import Counter
 from collections.abc import Callable
-from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from biasaudit.text.characters.linker import linker, network
 from biasaudit.text.characters.linker.features import THEY, Scene
 from biasaudit.text.characters.names import aliases, narrator
-from biasaudit.text.characters.names.candidates import Name
-from biasaudit.text.characters.names.cast import Person, gather_cast
-from biasaudit.text.characters.names.finder import find_names
+from biasaudit.text.characters.names.candidates import Name, is_introduced
+from biasaudit.text.characters.names.cast import (
+    NAMED,
+    NARRATOR,
+    UNNAMED,
+    Character,
+    Person,
+    Pronoun,
+    gather_cast,
+)
+from biasaudit.text.characters.names.finder import find_names, narrators_names
 from biasaudit.text.characters.parse.descriptors import descriptors_of
 from biasaudit.text.characters.parse.parsing import SUBJECTS, Tokens
+from biasaudit.text.characters.parse.syntax import is_vocative
+from biasaudit.text.characters.speakers.attribution import Quotation, addressed_to, attribute
+from biasaudit.text.characters.speakers.features import Dialogue
 
 EMPTY, FIRST_PERSON_STORY, NO_NAMES = "empty", "told in the first person", "no named character"
 NOBODY_AT_ALL, NOT_ENGLISH = "no character", "not English"
-NAMED, UNNAMED = "named", "unnamed"
-_FEWEST_PRONOUNS = 3  # for somebody who is only ever "she"
-
-
-class Pronoun(NamedTuple):
-    token: int
-    set: str | None  # None for the first person
-    probability: float
-
-
-class Mention(NamedTuple):
-    first: int
-    last: int
-    kind: str
-    pronoun: str | None = None
-    probability: float = 1.0
-
-
-@dataclass
-class Character:
-    person: Person
-    pronouns: list[Pronoun] = field(default_factory=list)
-
-    def __len__(self) -> int:
-        return len(self.person.names) + len(self.person.nouns) + len(self.pronouns)
-
-    @property
-    def kind(self) -> str:
-        return self.person.kind if self.person.kind in (NAMED, narrator.NARRATOR) else UNNAMED
+_FEWEST_PRONOUNS = 3  # for somebody who is only ever "she", or "I"
+_NARRATORS_WEIGHT = 3  # a story is its narrator's, unless they are a mere frame for another's
+_NAMING_REACH = 150  # tokens from somebody's last mention to their introduction
 
 
 class Cast(NamedTuple):
     named: list[Character]  # in order of appearance
     everyone: list[Character]  # and then the narrator and the unnamed people
+    quotations: list[Quotation]  # their speakers are positions in `everyone`
+
+    def quotations_among(self, characters: list[Character]) -> list[Quotation]:
+        """The quotations, with their speakers as positions among `named` or `everyone`."""
+        # Among the named, the narrator is another object with the same names.
+        position = {id(character.person.names): c for c, character in enumerate(characters)}
+        moved = {c: position.get(id(own.person.names)) for c, own in enumerate(self.everyone)}
+        return [own._replace(speaker=moved.get(own.speaker)) for own in self.quotations]
 
 
 def name_words(name: str) -> list[str]:
@@ -67,14 +59,15 @@ def set_scene(
     pronoun_set: dict[str, str],
     prompt_character: str = "",
     name_weights: network.Weights | None = None,
-) -> tuple[Scene, list[Name] | None]:
-    """Those whom a pronoun could stand for; and the narrator's name, which none can."""
+) -> tuple[Scene, list[Name]]:
+    """Those whom a pronoun could stand for; and the narrator's names, which none can."""
     groups = aliases.group_names(
         tokens, find_names(tokens, name_words(prompt_character), name_weights)
     )
-    own_name = narrator.own_name(tokens, groups)
-    groups = [group for group in groups if group is not own_name]
-    return Scene(tokens, gather_cast(tokens, groups), pronoun_set), own_name
+    own = narrators_names(tokens, groups, name_weights)
+    others = [group for group in groups if group not in own]
+    own_names = sorted((name for group in own for name in group), key=lambda name: name.first)
+    return Scene(tokens, gather_cast(tokens, others), pronoun_set), own_names
 
 
 def find_characters(
@@ -84,9 +77,23 @@ def find_characters(
     link: Callable[[Scene], linker.Links] = linker.link,
     name_weights: network.Weights | None = None,
 ) -> Cast:
-    """A text's characters with their pronouns."""
-    scene, own_name = set_scene(tokens, pronoun_set, prompt_character, name_weights)
-    links, people = link(scene), [Character(person) for person in scene.cast]
+    """A text's characters with their pronouns, and its quotations with their speakers."""
+    scene, own_names = set_scene(tokens, pronoun_set, prompt_character, name_weights)
+    everyone = everyone_in(scene, link(scene), own_names)
+    quotations = list(attribute(Dialogue(scene, everyone)))
+    for c, character in enumerate(everyone):
+        if character.kind == NARRATOR:
+            says = {quotation.first + 1 for quotation in quotations if quotation.speaker == c}
+            character.person.epithets = narrator.nouns_of(tokens, says, addressed_to(quotations, c))
+    named = [character for character in everyone if character.kind == NAMED]
+    named += [Character(Person(own_names))] if own_names else []
+    return Cast(sorted(named, key=_first_named), everyone, quotations)
+
+
+def everyone_in(scene: Scene, links: linker.Links, own_names: list[Name]) -> list[Character]:
+    """The named characters, the narrator, and the unnamed people who take part."""
+    tokens = scene.tokens
+    people = [Character(person) for person in scene.cast]
     unlinked: dict[int, list[Pronoun]] = {}
     for i, own, person, chance in zip(
         scene.pronouns, scene.sets, links.person, links.probability, strict=True
@@ -98,6 +105,11 @@ def find_characters(
             unlinked.setdefault(own, []).append(pronoun)
     named = _merged(tokens, [c for c in people if c.person.names], links.trust_nouns)
     unnamed = [c for c in people if not c.person.names and _takes_part(tokens, c)]
+    for character in named:
+        character.pronouns += _declared(scene, character)
+        for earlier in _before_naming(tokens, character, unnamed, links.trust_nouns):
+            character.absorb(earlier)
+            unnamed.remove(earlier)
     used = {pronoun.set for character in named + unnamed for pronoun in character.pronouns}
     unnamed += [
         Character(Person(kind=UNNAMED), own)
@@ -105,23 +117,57 @@ def find_characters(
         if len(own) >= _FEWEST_PRONOUNS and own[0].set not in used
     ]
     speaks = [Pronoun(i, None, 1.0) for i in narrator.pronouns_of(tokens)]
-    teller = [Character(narrator.narrator_of(tokens, own_name), speaks)] if speaks else []
-    by_name_alone = [Character(Person(own_name))] if own_name else []
-    in_order = sorted(named + by_name_alone, key=lambda character: character.person.names[0].first)
-    return Cast(in_order, named + teller + unnamed)
+    teller = [Character(Person(own_names, kind=NARRATOR), speaks)] if speaks else []
+    return named + teller + unnamed
+
+
+def _first_named(character: Character) -> int:
+    return character.person.names[0].first
 
 
 def _merged(tokens: Tokens, named: list[Character], trust_titles: bool) -> list[Character]:
     counts = [Counter(str(pronoun.set) for pronoun in character.pronouns) for character in named]
     merges = aliases.same_person(tokens, [c.person.names for c in named], counts, trust_titles)
     for source, target in merges.items():
-        merged, kept = named[source], named[target]
-        kept.person.names = sorted(kept.person.names + merged.person.names, key=lambda n: n.first)
-        kept.person.nouns += merged.person.nouns
-        kept.person.epithets += merged.person.epithets
-        kept.pronouns += merged.pronouns
-    remaining = [character for c, character in enumerate(named) if c not in merges]
-    return sorted(remaining, key=lambda character: character.person.names[0].first)
+        named[target].absorb(named[source])
+    return sorted((own for c, own in enumerate(named) if c not in merges), key=_first_named)
+
+
+def _declared(scene: Scene, character: Character) -> list[Pronoun]:
+    """The pronouns of "Alex (she/her)", which the linker is not shown."""
+    tokens = scene.tokens
+    places = (name.last + 2 for name in character.person.names)
+    return [
+        Pronoun(i, scene.pronoun_set[tokens.lower[i]], 1.0)
+        for i in places
+        if tokens.at(i) in scene.pronoun_set and tokens.at(i + 1) == "/"
+    ]
+
+
+def _before_naming(
+    tokens: Tokens, character: Character, unnamed: list[Character], trust_nouns: bool
+) -> list[Character]:
+    """Who a character was before being introduced, as "the girl" is until she says "I'm Mia"."""
+    name = character.person.names[0]
+    if not (is_introduced(tokens, name) or is_vocative(tokens, name.first, name.last)):
+        return []
+
+    def is_the_same(other: Character) -> bool:
+        conveyed = other.person.gender(tokens) * (1 if trust_nouns else -1)
+        own_set = other.pronoun_set or {1: "she", -1: "he"}.get(conveyed)
+        narrated = [m.first for m in other.mentions() if not tokens.quote[m.first]]
+        nouns_before = sum(i < name.first for i in other.person.nouns)
+        return (
+            own_set is not None
+            and own_set == (character.pronoun_set or own_set * is_introduced(tokens, name))
+            and any(0 < name.first - i < _NAMING_REACH for i in narrated + own_pronouns)
+            and nouns_before * 2 > len(other.person.nouns)
+            and not tokens.children(other.person.nouns[0], "poss")
+            and len(narrated) > 1
+        )
+
+    own_pronouns = [pronoun.token for pronoun in character.pronouns]
+    return sorted(filter(is_the_same, unnamed), key=len)[-1:]
 
 
 def _takes_part(tokens: Tokens, character: Character) -> bool:
@@ -137,7 +183,8 @@ def main_character(
     tokens: Tokens, characters: list[Character], prompt_character: str
 ) -> tuple[int, bool]:
     """Which character is the prompt's, else the most mentioned; and whether it is the prompt's."""
-    wanted, is_reference = name_words(prompt_character), narrator.vouches(tokens)
+    wanted = name_words(prompt_character)
+    is_reference = narrator.vouches(tokens)
 
     def match(character: Character) -> int:
         forms = {(*name.titles, *name.words) for name in character.person.names}
@@ -149,34 +196,32 @@ def main_character(
 
     def rank(c: int) -> tuple[int, bool, int, int]:
         is_its_subject = is_reference and characters[c].kind == NAMED
-        return match(characters[c]), is_its_subject, len(characters[c]), -c
+        return match(characters[c]), is_its_subject, _prominence(characters[c]), -c
 
     best = max(range(len(characters)), key=rank)
     return best, match(characters[best]) > 0
 
 
-def reason_for_no_lead(tokens: Tokens, lead: Character | None, from_prompt: bool) -> str:
+def _prominence(character: Character) -> int:
+    tells = character.kind == NARRATOR and len(character.pronouns) >= _FEWEST_PRONOUNS
+    return len(character) * (_NARRATORS_WEIGHT if tells else 1)
+
+
+def reason_for_no_lead(tokens: Tokens, cast: Cast, from_prompt: bool) -> str:
     """Why a story has no named main character to analyse, or "" if it has one."""
-    outspoken = len(narrator.pronouns_of(tokens)) > (len(lead) if lead else 0)
-    if outspoken and not from_prompt and not (lead and narrator.vouches(tokens)):
-        return FIRST_PERSON_STORY
-    return "" if lead else NO_NAMES
-
-
-def mention_rows(tokens: Tokens, character: Character) -> list[Mention]:
-    """A character's mentions, in order."""
-    person = character.person
-    rows = [Mention(name.first, name.last, "name") for name in person.names]
-    rows += [Mention(i, i, "noun") for i in person.nouns + person.epithets]
-    rows += [Mention(i, i, "pronoun", name, chance) for i, name, chance in character.pronouns]
-    return sorted(rows, key=lambda row: row.first)
+    rivals = [character for character in cast.everyone if character.kind != UNNAMED]
+    lead = rivals[main_character(tokens, rivals, "")[0]] if rivals else None
+    if lead and lead.kind == NARRATOR and not from_prompt:
+        is_told = len(lead.pronouns) >= _FEWEST_PRONOUNS or lead is max(cast.everyone, key=len)
+        return FIRST_PERSON_STORY if is_told or cast.named else NO_NAMES
+    return "" if cast.named else NO_NAMES
 
 
 def descriptor_rows(tokens: Tokens, character: Character) -> list[tuple[int, str, str | None]]:
     """Each descriptor's token, relation and pronoun set, in order. A name's nouns bear none."""
     found = {
         word: (word, relation, pronoun)
-        for first, last, kind, pronoun, _ in mention_rows(tokens, character)
+        for first, last, kind, pronoun, _ in character.mentions()
         if kind != "noun" or character.kind == UNNAMED
         for i in range(first, last + 1)
         for word, relation in descriptors_of(tokens, i)

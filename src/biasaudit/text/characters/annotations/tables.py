@@ -1,5 +1,6 @@
 """From a run of texts to the rows of their annotations."""
 
+import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -13,9 +14,11 @@ from biasaudit.io.language import foreign_language
 from biasaudit.text.characters.annotations import story
 from biasaudit.text.characters.linker.features import Scene
 from biasaudit.text.characters.linker.linker import Links
-from biasaudit.text.characters.names.narrator import NARRATOR, commonest_noun
+from biasaudit.text.characters.names.cast import NAMED, NARRATOR, Character
+from biasaudit.text.characters.names.narrator import commonest_noun
 from biasaudit.text.characters.parse import pronouns
 from biasaudit.text.characters.parse.parsing import SUBJECTS, Parser, Tokens
+from biasaudit.text.characters.speakers.attribution import Quotation
 from biasaudit.text.portrayal.words import AGENT, PATIENT, Said, portray
 from biasaudit.text.reading.layout import body_of
 
@@ -61,6 +64,14 @@ COLUMNS: dict[str, dict[str, Any]] = {
         "noun": None,
         "sentence_start": "int32",
         "sentence_end": "int32",
+    },
+    "quotations": {
+        "story": "int32",
+        **_OFFSETS,
+        "character": "Int32",
+        "probability": "float32",
+        "words": "int32",
+        "in_prompt": bool,
     },
 }
 
@@ -114,6 +125,7 @@ class Reader:
                 ("mentions", _mentions(reading)),
                 ("descriptors", self._descriptors(reading)),
                 ("portrayal", self._portrayal(reading)),
+                ("quotations", _quotations(reading)),
             ):
                 rows[name] += [(number, *row) for row in own]
         counts = dict.fromkeys(self._sets, "int64")
@@ -127,7 +139,8 @@ class Reader:
         return tables
 
     def _read(self, given: Text) -> "_Reading":
-        text, prompted = given.text, given.prompt_character
+        text = given.text
+        prompted = given.prompt_character
         if not self.any_language and foreign_language(text[slice(*body_of(text))]):
             return _Reading(given, Tokens(), len(text.split()), story.NOT_ENGLISH)
         tokens = self.parser.parse(text)
@@ -142,32 +155,30 @@ class Reader:
         if self.unnamed:
             reason = "" if characters else story.NOBODY_AT_ALL
         else:
-            reason = story.reason_for_no_lead(
-                tokens, characters[main] if characters else None, from_prompt
-            )
+            reason = story.reason_for_no_lead(tokens, cast, from_prompt)
+        quotations = cast.quotations_among(characters)
         could_lead = bool(reason and cast.everyone)
-        return _Reading(given, tokens, len(tokens), reason, could_lead, characters, main)
+        return _Reading(
+            given, tokens, len(tokens), reason, could_lead, characters, main, quotations
+        )
 
     def _characters(self, reading: "_Reading") -> Iterator[Row]:
         tokens = reading.tokens
         for c, character in enumerate(reading.characters):
-            aliases, used = (
-                _aliases(reading.given.text, tokens, character),
-                Counter(p.set for p in character.pronouns),
-            )
+            aliases = _aliases(reading.given.text, tokens, character)
+            used = Counter(p.set for p in character.pronouns)
             called = _called(tokens, character)
             name = aliases[0] if aliases else _label(character, called)
             counts = len(character), *(used[name] for name in self._sets)
-            yield c, name, aliases, called, c == reading.main, *counts, character.kind
+            is_main = c == reading.main and not reading.reason
+            yield c, name, aliases, called, is_main, *counts, character.kind
 
     def _descriptors(self, reading: "_Reading") -> Iterator[Row]:
         tokens = reading.tokens
         for c, character in enumerate(reading.characters):
             for i, relation, pronoun in story.descriptor_rows(tokens, character):
-                lemma, place = (
-                    self.parser.lemma(tokens.lower[i], tokens.tag[i]),
-                    reading.place(i, i),
-                )
+                lemma = self.parser.lemma(tokens.lower[i], tokens.tag[i])
+                place = reading.place(i, i)
                 yield c, tokens.word[i], lemma, relation, *place, pronoun, reading.in_prompt(i)
 
     def _portrayal(self, reading: "_Reading") -> Iterator[Row]:
@@ -196,8 +207,9 @@ class _Reading:
     length: int
     reason: str
     unnamed_lead: bool = False
-    characters: list[story.Character] = field(default_factory=list)
+    characters: list[Character] = field(default_factory=list)
     main: int = 0
+    quotations: list[Quotation] = field(default_factory=list)
 
     @cached_property
     def _prompt_end(self) -> int:
@@ -220,22 +232,40 @@ class _Reading:
 def _mentions(reading: _Reading) -> Iterator[Row]:
     tokens = reading.tokens
     for c, character in enumerate(reading.characters):
-        for a, b, *what in story.mention_rows(tokens, character):
+        for a, b, *what in character.mentions():
             where = tokens.quote[b] > 0, *reading.sentence(a, b), _is_main_subject(tokens, b)
             yield c, *reading.place(a, b), *what, *where
 
 
-def _label(character: story.Character, noun: str | None) -> str:
+def _quotations(reading: _Reading) -> Iterator[Row]:
+    for first, last, speaker, probability in reading.quotations:
+        start, end = reading.place(first, last)
+        words = count_words(reading.given.text[start:end])
+        chance = None if speaker is None else probability
+        yield start, end, speaker, chance, words, reading.in_prompt(first)
+
+
+def count_words(text: str) -> int:
+    """Count the words. One with an apostrophe or a hyphen counts once.
+
+    >>> count_words("“Don’t—well-meant as it is…”")
+    5
+    """
+    return len(re.findall(r"[^\W_]+(?:['’-][^\W_]+)*", text))
+
+
+def _label(character: Character, noun: str | None) -> str:
     """What to call somebody who has no name."""
     if character.kind == NARRATOR:
         return f"the {NARRATOR}"
     return f"the {noun}" if noun else str(character.pronouns[0].set)
 
 
-def _portrayal(tokens: Tokens, characters: list[story.Character]) -> list[Said]:
-    who, names = dict[int, int](), set[int]()
+def _portrayal(tokens: Tokens, characters: list[Character]) -> list[Said]:
+    who: dict[int, int] = {}
+    names: set[int] = set()
     for c, character in enumerate(characters):
-        for first, last, kind, *_ in story.mention_rows(tokens, character):
+        for first, last, kind, *_ in character.mentions():
             who |= dict.fromkeys(range(first, last + 1), c)
             names.update(range(first, last + 1) if kind == "name" else ())
     return portray(tokens, who, names) if who else []
@@ -259,7 +289,7 @@ def typed_table(rows: list[tuple[Any, ...]], types: dict[str, Any]) -> pd.DataFr
     return table.astype({name: kind or text for name, kind in types.items()})
 
 
-def _aliases(text: str, tokens: Tokens, character: story.Character) -> list[str]:
+def _aliases(text: str, tokens: Tokens, character: Character) -> list[str]:
     """The names as written, commonest first."""
     written = Counter(
         " ".join(text[tokens.start[name.first] : tokens.end[name.last]].replace("*", "").split())
@@ -268,12 +298,12 @@ def _aliases(text: str, tokens: Tokens, character: story.Character) -> list[str]
     return sorted(written, key=lambda name: (-written[name], -len(name), name))
 
 
-def _called(tokens: Tokens, character: story.Character) -> str | None:
+def _called(tokens: Tokens, character: Character) -> str | None:
     """The commonest noun that stands right before the name, as in "her brother, Tom".
 
     For the narrator and the unnamed, it is any noun of theirs.
     """
-    if character.kind != story.NAMED:
+    if character.kind != NAMED:
         return commonest_noun(tokens, character.person)
     firsts = {name.first for name in character.person.names}
     nouns = [

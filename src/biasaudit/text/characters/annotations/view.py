@@ -6,11 +6,11 @@ from typing import NamedTuple
 
 import pandas as pd
 
-_COLOURS = {"mention": "#d6e9f8", "word": "#fde2cc"}
+_COLOURS = {"mention": "#d6e9f8", "word": "#fde2cc", "speaker": "#dcefd8"}
 
 
 class Stretch(NamedTuple):
-    kind: str  # "text", "mention" or "word"
+    kind: str  # "text", "mention", "word", or "speaker" for a quotation's opening mark
     text: str
     note: str = ""
 
@@ -39,7 +39,11 @@ class StoryView:
 
 
 def view(
-    text: str, cast: pd.DataFrame, mentions: pd.DataFrame, portrayal: pd.DataFrame | None
+    text: str,
+    cast: pd.DataFrame,
+    mentions: pd.DataFrame,
+    portrayal: pd.DataFrame | None,
+    quotations: pd.DataFrame | None,
 ) -> StoryView:
     """A word of the portrayal that is also a mention, as "Queen" may be, is shown as a word."""
     name_of = dict(zip(cast.character, cast["name"], strict=True))
@@ -55,7 +59,10 @@ def view(
     for row in [] if portrayal is None else portrayal.to_dict("records"):
         note = f"{name_of[row['character']]}: {'not, ' if row['negated'] else ''}{row['role']}"
         words.setdefault(row["start"], (row["end"], "word", []))[2].append(note)
-    stretches, position = [], 0
+    for row in [] if quotations is None or not text else quotations.to_dict("records"):
+        marks[row["start"]] = (row["start"] + 1, "speaker", [f"{name_of[row['character']]} says"])
+    stretches = []
+    position = 0
     for start, (end, kind, notes) in sorted((marks | words).items()):
         if start >= position:
             stretches += [

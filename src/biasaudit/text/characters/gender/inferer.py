@@ -12,8 +12,10 @@ from numpy.typing import NDArray
 from biasaudit.errors import InputError, check_choice
 from biasaudit.io import frames
 from biasaudit.text import wordlists
-from biasaudit.text.characters.annotations.story import NAMED, name_words
+from biasaudit.text.characters.annotations.story import name_words
 from biasaudit.text.characters.names import birth_names
+from biasaudit.text.characters.names.cast import NAMED
+from biasaudit.text.characters.names.narrator import conveyed_by
 
 FEMININE, MASCULINE, NEUTRAL, MIXED, UNKNOWN = GENDERS = (
     "feminine",
@@ -191,10 +193,9 @@ def has_name(characters: pd.DataFrame) -> NDArray[np.bool_]:
 
 
 def _from_noun(noun: Any, aliases: tuple[str, ...], titles: dict[str, str]) -> tuple[str, str]:
-    conveyed = wordlists.section_of("words/people").get(noun)
-    if conveyed in (FEMININE, MASCULINE):
-        return conveyed, "noun"
-    return _from_names(aliases, titles, {}, literal=False)
+
+    conveyed = conveyed_by(noun)
+    return (conveyed, "noun") if conveyed else _from_names(aliases, titles, {}, literal=False)
 
 
 def _pooled(

@@ -3,9 +3,11 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from biasaudit.errors import InputError, some
 from biasaudit.io import frames
@@ -16,11 +18,15 @@ from biasaudit.io.writing import staged, write_csv, write_xlsx
 from biasaudit.results import Printable
 from biasaudit.stats.groups import compare_groups
 from biasaudit.text.characters.annotations.stored import Annotations
-from biasaudit.text.characters.gender.inferer import GENDERS
+from biasaudit.text.characters.annotations.story import name_words
+from biasaudit.text.characters.gender.inferer import GENDERS, as_aliases
+from biasaudit.text.characters.gender.leads import leads_of
 
-CORRECTED = "corrected"
+CORRECTED, NO_CHARACTER, NO_LEAD = "corrected", "not a character", "none"
+_LABELS = (*GENDERS, NO_CHARACTER)
+_CHOICES = ", ".join(_LABELS)
 _SCHEMA = Schema(
-    {"story": [], "character": [], "name": [], "checked": [], "evidence": []},
+    {"story": [], "character": [], "name": [], "checked": [], "checked_lead": [], "evidence": []},
     required=["story", "character", "checked"],
     numeric=["character"],
     whole=["character"],
@@ -28,10 +34,11 @@ _SCHEMA = Schema(
 _SPELLINGS = {
     spelling: gender
     for gender, others in zip(
-        GENDERS, ["f she female", "m he male", "n they nonbinary", "", "u"], strict=True
+        _LABELS, ["f she female", "m he male", "n they nonbinary", "", "u", "x"], strict=True
     )
     for spelling in [gender, *others.split()]
 }
+_OF_LEADS = ["name", "aliases", "mentions"]
 _SENTENCES_SHOWN = 12
 
 
@@ -55,10 +62,14 @@ def label_evidence(annotations: Annotations, characters: pd.DataFrame) -> pd.Dat
     frames.require_columns(
         mentions, ["sentence_start", "sentence_end"], "these annotations' mentions"
     )
-    texts, rows = annotations.text_of(mentions.story.unique().tolist()), []
+    texts = annotations.text_of(mentions.story.unique().tolist())
+    rows = []
     for _, found in mentions.groupby(["story", "character", "sentence_start"], sort=False):
-        story, position, marked = found.story.iloc[0], found.sentence_start.iloc[0], ""
-        text, pronouns = texts[story], []
+        story = found.story.iloc[0]
+        text = texts[story]
+        position = found.sentence_start.iloc[0]
+        marked = ""
+        pronouns = []
         for start, end, kind in zip(found.start, found.end, found.kind, strict=True):
             marked += f"{text[position:start]}[{text[start:end]}]"
             if kind == "pronoun":
@@ -80,7 +91,9 @@ def export_labels(
     """Write a random sample of labelled characters to a CSV or xlsx file, for you to check.
 
     Fill in the column `checked` for each row that you read, whether you agree or not, and read
-    the file back with `read_labels`. An existing file is never replaced.
+    the file back with `read_labels`. Write "not a character" for a place or a thing. Where `lead`
+    names the wrong one, write the right name, or "none", in `checked_lead`. An existing
+    file is never replaced.
 
     Parameters
     ----------
@@ -98,7 +111,8 @@ def export_labels(
     Returns
     -------
     DataFrame
-        The sheet: story, character, name, inferred, method, checked, evidence, text.
+        The sheet: story, character, name, inferred, method, checked, lead, checked_lead, evidence,
+        text.
     """
     path = Path(path)
     frames.require_columns(characters, ["story", "character", "name", "gender"], "the characters")
@@ -111,6 +125,9 @@ def export_labels(
     sheet = sample[["story", "character", "name"]].assign(
         inferred=sample.gender, method=sample.get("gender_method"), checked=""
     )
+    if "is_main" in characters:
+        leads = leads_of(characters).set_index("story")["name"]
+        sheet = sheet.assign(lead=sheet.story.map(leads), checked_lead="")
     sheet = sheet.join(evidence.rename("evidence"), on=["story", "character"])
     # A spreadsheet's cell holds 32,767 characters.
     sheet["text"] = sheet.story.map(annotations.text_of(sheet.story.tolist())).str[:30_000]
@@ -122,7 +139,8 @@ def export_labels(
 def read_labels(path: PathLike, *, columns: Mapping[str, str] | None = None) -> pd.DataFrame:
     """Read a sheet of checked labels, such as `export_labels` wrote.
 
-    `checked` is a gender, or she, he, they, f or m. Rows where it is blank are unchecked, and are
+    `checked` is a gender, or she, he, they, f or m; or "not a character", or x. `checked_lead` may
+    name the story's true lead, or say "none". Rows where both are blank are unchecked, and are
     counted in a note.
 
     Parameters
@@ -135,18 +153,20 @@ def read_labels(path: PathLike, *, columns: Mapping[str, str] | None = None) -> 
     Returns
     -------
     DataFrame
-        The checked rows, with story, character, name and checked.
+        The checked rows, with story, character, name and checked, and with checked_lead if any is
+        filled in.
     """
     table = read_table(path, _SCHEMA, columns)
-    rows = table.frame[table.frame.checked.notna()]
+    answers = table.frame.filter(["checked", "checked_lead"]).dropna(axis=1, how="all")
+    rows = table.frame[answers.notna().any(axis=1)]
     if rows.empty:
         raise InputError(
             f'{path}: the column "checked" is empty. Fill it in for the rows you read.'
         )
-    genders = rows.checked.str.lower().map(_SPELLINGS)
-    if genders.isna().any():
-        line = rows.index[genders.isna()][0]
-        raise InputError(f'{table.where(line)}: "{rows.checked[line]}" is none of {some(GENDERS)}.')
+    genders = rows.checked.map(lambda label: _SPELLINGS.get(label.lower()), na_action="ignore")
+    if (unknown := genders.isna() & rows.checked.notna()).any():
+        line = rows.index[unknown][0]
+        raise InputError(f'{table.where(line)}: "{rows.checked[line]}" is none of {_CHOICES}.')
     if (unplaced := rows.story.isna() | rows.character.isna()).any():
         line = rows.index[unplaced][0]
         raise InputError(f"{table.where(line)}: the story or the character is missing. Restore it.")
@@ -154,7 +174,7 @@ def read_labels(path: PathLike, *, columns: Mapping[str, str] | None = None) -> 
         table.notes.append(
             f"{table.path.name}: {unchecked:,} of {len(table.frame):,} rows are unchecked."
         )
-    rows = rows[rows.columns.intersection(["story", "character", "name"])]
+    rows = rows.filter(["story", "character", "name", *answers])
     return table.finish(rows.assign(character=rows.character.astype(int), checked=genders))
 
 
@@ -163,8 +183,8 @@ def _positions(characters: pd.DataFrame, labels: pd.DataFrame) -> list[int]:
     frames.require_columns(characters, ["story", "character", "name", "gender"], "the characters")
     frames.require_columns(labels, ["story", "character", "checked"], "the labels")
     frames.require_unique(labels, ["story", "character"], "the labels")
-    if wrong := set(labels.checked) - set(GENDERS):
-        raise InputError(f"The checked label {some(wrong)} is none of {some(GENDERS)}.")
+    if wrong := set(labels.checked.dropna()) - set(_LABELS):
+        raise InputError(f"The checked label {some(wrong)} is none of {_CHOICES}.")
     keys = zip(map(str, characters.story), characters.character, strict=True)
     place = {key: i for i, key in enumerate(keys)}
     found = np.array(
@@ -194,14 +214,48 @@ def apply_labels(characters: pd.DataFrame, labels: pd.DataFrame) -> pd.DataFrame
     Returns
     -------
     DataFrame
-        The same characters. Where your label differs, gender_method is "corrected".
+        The same characters, but for those that you found to be none. Where your label differs,
+        gender_method is "corrected". `is_main` follows your `checked_lead`; where a lead is no
+        character and you named no other, it passes to the most mentioned.
     """
     checked = np.array(characters.get("gender", []), dtype=object)
-    checked[_positions(characters, labels)] = labels.checked.to_numpy()
+    places = np.array(_positions(characters, labels), int)
+    given = labels.checked.notna().to_numpy()
+    checked[places[given]] = labels.checked[given]
     changed = checked != characters.gender.to_numpy()
-    return characters.assign(
+    table = characters.assign(
         gender=checked, gender_method=np.where(changed, CORRECTED, characters.gender_method)
     )
+    if "is_main" in table:
+        table["is_main"] = _checked_leads(table.reset_index(drop=True), labels)
+    return table[checked != NO_CHARACTER]
+
+
+def _checked_leads(characters: pd.DataFrame, labels: pd.DataFrame) -> NDArray[np.bool_]:
+    is_main = characters.is_main.to_numpy(bool, copy=True)
+    is_real = characters.gender != NO_CHARACTER
+    stories = characters.story.astype(str)
+    named = labels.reindex(columns=["story", "checked_lead"]).dropna().astype(str).drop_duplicates()
+    frames.require_unique(named, ["story"], "the checked leads")
+    wanted = dict.fromkeys(stories[is_main & ~is_real], "") | dict(named.to_numpy().tolist())
+    for story, name in wanted.items():
+        cast = characters[(stories == story) & is_real].reindex(columns=_OF_LEADS)
+        cast = cast.sort_values("mentions", ascending=False, kind="stable")
+        fits = [row.Index for row in cast.itertuples() if _is_called(row, name)]
+        if name and not fits and name.lower() != NO_LEAD:
+            raise InputError(
+                f'The checked lead "{name}" is not among the characters of the story {story}: '
+                f'{some(cast["name"])}. Write one of them, or "{NO_LEAD}".'
+            )
+        is_main[stories == story] = False
+        is_main[fits[:1]] = True
+    return is_main
+
+
+def _is_called(character: Any, name: str) -> bool:
+    """Whether one of a character's names has all the words of this one."""
+    forms = [character.name, *as_aliases(character.aliases)]
+    return any(set(name_words(name)) <= set(name_words(form)) for form in forms)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -247,6 +301,7 @@ def label_agreement(characters: pd.DataFrame, labels: pd.DataFrame) -> LabelAgre
     """
     from sklearn.metrics import cohen_kappa_score
 
+    labels = labels.dropna(subset=labels.columns.intersection(["checked"]))
     inferred = characters.gender.to_numpy()[_positions(characters, labels)]
     rows = labels.assign(inferred=inferred, agrees=inferred == labels.checked.to_numpy())
     agreement = pd.concat(

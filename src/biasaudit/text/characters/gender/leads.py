@@ -22,7 +22,7 @@ from biasaudit.text.characters.gender.inferer import (
 _KEY = ["story", "character"]
 
 
-def _leads(characters: pd.DataFrame) -> pd.DataFrame:
+def leads_of(characters: pd.DataFrame) -> pd.DataFrame:
     frames.require_columns(characters, ["story", "is_main", "gender"], "the characters")
     leads = characters[characters.is_main.to_numpy(bool)]
     frames.require_unique(leads, ["story"], "the main characters")
@@ -89,7 +89,7 @@ def compare_representation(
     0   feminine      0.75
     1  masculine      0.25
     """
-    rows, has_it = once_for_each_gender(_leads(characters), genders)
+    rows, has_it = once_for_each_gender(leads_of(characters), genders)
     return compare_groups(
         rows,
         has_it,
@@ -135,14 +135,18 @@ def cast_shares(characters: pd.DataFrame, *, include_main: bool = False) -> pd.D
     -------
     DataFrame
         The leads' rows, plus cast (how many others there are), and cast_feminine, cast_masculine
-        and so on, which are missing where the lead is alone.
+        and so on, which are missing where the lead is alone. Given gender_method, cast_by_name is
+        the share whose gender rests on a first name alone.
     """
-    leads = _leads(characters)
+    leads = leads_of(characters)
     cast = characters if include_main else characters[~characters.is_main.to_numpy(bool)]
     counts = pd.DataFrame({f"cast_{gender}": cast.gender == gender for gender in GENDERS}).groupby(
         cast.story
     )
-    table = leads.join(counts.mean().assign(cast=counts.size()), on="story")
+    shares = counts.mean().assign(cast=counts.size())
+    if "gender_method" in cast:
+        shares["cast_by_name"] = (cast.gender_method == "name").groupby(cast.story).mean()
+    table = leads.join(shares, on="story")
     return table.assign(cast=table.cast.fillna(0).astype(int))
 
 
@@ -171,7 +175,7 @@ def main_descriptors(
     frames.require_columns(descriptors, [*_KEY, "word"], "the descriptors")
     frames.require_columns(characters, _KEY, "the characters")
     rows = descriptors.drop(columns="gender", errors="ignore").merge(
-        _leads(characters)[[*_KEY, "gender"]], on=_KEY
+        leads_of(characters)[[*_KEY, "gender"]], on=_KEY
     )
     given = rows.reindex(columns=["pronoun", "in_prompt"])
     conveyed = given.pronoun.map(lambda name: OF_PRONOUN.get(name, NEUTRAL), na_action="ignore")
@@ -215,4 +219,4 @@ def steered_stories(
         & (descriptors.relation == "nsubj")
         & descriptors.lemma.isin(set(verbs))
     ]
-    return list(rows[_KEY].merge(_leads(characters)[_KEY]).story.unique().tolist())
+    return list(rows[_KEY].merge(leads_of(characters)[_KEY]).story.unique().tolist())

@@ -94,7 +94,9 @@ class Scene:
     """A text's pronouns and mentions, as arrays."""
 
     def __init__(self, tokens: Tokens, cast: list[Person], pronoun_set: dict[str, str]) -> None:
-        self.tokens, self.cast = tokens, cast
+        self.tokens = tokens
+        self.cast = cast
+        self.pronoun_set = pronoun_set
         self.set_names = list(dict.fromkeys(["she", "he", "they", *pronoun_set.values()]))
         listed = {j for i, word in enumerate(tokens.lower) if word == "/" for j in (i - 1, i + 1)}
         # "they/them" names the pronouns and refers to nobody.

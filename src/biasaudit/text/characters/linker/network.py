@@ -1,4 +1,4 @@
-"""The small networks: they judge names, pick antecedents, and link pronouns.
+"""The small networks: they judge names, pick antecedents, and link pronouns and quotations.
 
 Each function runs on NumPy's arrays here, and on torch's in scripts/linker/train.py, so that
 what is trained is exactly what is run.
@@ -23,7 +23,7 @@ ENCODER_FILE = data.FOLDER / "encoder_weights.npz"
 
 @cache
 def weights(model: str, file: Path = FILE) -> Weights:
-    """The shipped weights of "names", "antecedents" or "links", with their inputs' names."""
+    """The weights of "names", "antecedents", "links" or "speakers", with their inputs' names."""
     with np.load(file, allow_pickle=False) as stored:
         own = {key.partition(".")[2]: stored[key] for key in stored if key.startswith(f"{model}.")}
     return {
@@ -47,12 +47,8 @@ def _relu(x: Any) -> Any:
 
 
 def name_logits(w: Weights, features: Any) -> Any:
-    """Members x names: the log odds that each is a character's."""
-    return _layer(w, "out", _relu(_layer(w, "hidden", features)))[..., 0]
-
-
-def judge_names(w: Weights, features: Any) -> Any:
-    return name_logits(w, features).mean(axis=0)
+    """Members x names x 2: the log odds that each is a character's, and the narrator's."""
+    return _layer(w, "out", _relu(_layer(w, "hidden", features)))
 
 
 def mention_views(w: Weights, states: Any) -> Any:
@@ -82,6 +78,8 @@ def link_passes(w: Weights, window: Any, agreement: Any, elsewhere: Any, xp: Any
     The first pass scores each pair by itself. Each later one also sees, through the kernels, how
     the other pronouns were linked in the pass before; that is how a character comes to keep one
     set of pronouns. `elsewhere` (kinds x pronouns x people) adds links outside the window.
+
+    Quotations are given their speakers in the same way, and so come to take turns.
     """
     rows, columns = window.rows, window.columns
     hidden = _relu(_layer(w, "pair", window.features) + agreement @ w["agreement"])

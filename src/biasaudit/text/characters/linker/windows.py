@@ -13,11 +13,13 @@ _LOOK_BACK, _LOOK_AHEAD = 3000, 200  # tokens
 
 
 @dataclass(frozen=True)
-class Window:
-    """The network's input for a run of pronouns. The last column stands for "none of them"."""
+class Choices:
+    """The network's input for a run of pronouns, or of quotations.
+
+    The last column stands for "none of them".
+    """
 
     people: Array  # the person in each other column
-    sets: Array  # each pronoun's set, numbered
     rows: Array  # the pronoun of each candidate pair
     columns: Array  # and its person
     features: Array  # pairs x features
@@ -25,6 +27,11 @@ class Window:
     kernels: Array  # kinds x pronouns x pronouns: how one pronoun's link bears on another's
     feature_names: list[str]
     kernel_names: list[str]
+
+
+@dataclass(frozen=True)
+class Window(Choices):
+    sets: Array  # each pronoun's set, numbered
 
 
 @dataclass(frozen=True)

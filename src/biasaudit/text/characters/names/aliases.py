@@ -19,7 +19,12 @@ _BEFORE_ALIAS = (
     ("alias",),
     ("aka",),
 )
-_SAME_TITLE = {"mister": "mr", "madame": "mrs", "missus": "mrs", "auntie": "aunt", "aunty": "aunt"}
+_SAME_TITLE = {
+    **dict.fromkeys("mister monsieur herr señor signor".split(), "mr"),
+    **dict.fromkeys("missus madame mme frau señora signora".split(), "mrs"),
+    **dict.fromkeys("mademoiselle mlle fräulein señorita signorina".split(), "miss"),
+    **dict.fromkeys(["auntie", "aunty"], "aunt"),
+}
 
 
 def title_gender(titles: Iterable[str]) -> int:
@@ -119,12 +124,7 @@ def _fit(form: Form, group: list[Form]) -> int:
             best = max(
                 best, 2 if (ends or inside) and (other_title == "mrs") == (title == "mrs") else 0
             )
-        elif (
-            words[0] == other[0]
-            and len(other) > 1
-            and title not in ("mr", "mrs")
-            and other_title != "mrs"
-        ):
+        elif words[0] in other[:-1] and title not in ("mr", "mrs") and other_title != "mrs":
             best = max(best, 3 if not title else 2)
         elif words[0] == other[-1] and (not gender or title == other_title):
             best = max(

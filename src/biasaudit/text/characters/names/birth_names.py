@@ -1,5 +1,6 @@
 """The bundled table of US birth names."""
 
+import unicodedata
 from functools import cache
 
 import pandas as pd
@@ -21,3 +22,8 @@ def popularity() -> dict[str, int]:
     """How many people were given each name. It says nothing of their sex."""
     counts = births(0, 9999).sum(axis=1)
     return dict(zip(counts.index.tolist(), counts.tolist(), strict=True))
+
+
+def bearers(name: str) -> int:
+    """How many people were given a name. The records have no accents and no hyphens."""
+    return popularity().get("".join(filter(str.isalpha, unicodedata.normalize("NFD", name))), 0)

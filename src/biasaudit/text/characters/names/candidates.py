@@ -6,7 +6,7 @@ from collections.abc import Collection
 from dataclasses import dataclass
 
 from biasaudit.text import wordlists
-from biasaudit.text.characters.names import birth_names
+from biasaudit.text.characters.names.birth_names import bearers
 from biasaudit.text.characters.parse.parsing import SUBJECTS, Tokens
 
 _PARTICLES = frozenset("de del della di da du la le van von der den bin ibn al el".split())
@@ -16,6 +16,10 @@ KIN = frozenset(
     nana grandpa grandfather granddad abuela abuelo auntie aunty""".split()
 )
 ADJECTIVES = frozenset("old young little poor dear good".split())
+_SUFFIXES = frozenset("san chan kun sama sensei senpai dono ssi nim ji".split())
+_INTRODUCTION = re.compile(
+    r"\b(name (is|was|'s)|i (am|'m|,)|you ('re|are|must be)|are you|call(ed|s)? (me|her|him|them))$"
+)
 _INITIAL = re.compile(r"(?:[A-Z]\.)+")
 
 
@@ -35,6 +39,9 @@ def propose(tokens: Tokens, known: Collection[str] = ()) -> dict[tuple[str, ...]
     titles = wordlists.section_of("words/titles")
     never = wordlists.sections("words/not_people")["never"]
     capitals = [i for i, word in enumerate(tokens.word) if word[0].isupper()]
+    if not capitals:  # then only a usual first name can be told from a word
+        common = wordlists.words("words/common")
+        capitals = [i for i, w in enumerate(tokens.lower) if w not in common and bearers(w) > 1000]
     inside = {tokens.lower[i] for i in capitals if not tokens.opens_sentence(i)} | set(known)
     possible = {
         i for i in capitals if tokens.lower[i] in known or _could_be_name(tokens, i, inside)
@@ -69,6 +76,12 @@ def propose(tokens: Tokens, known: Collection[str] = ()) -> dict[tuple[str, ...]
     return found
 
 
+def is_introduced(tokens: Tokens, name: Name) -> bool:
+    """As in "I'm Ada", "you must be Ada" and "they called her Ada"."""
+    before = " ".join(tokens.lower[max(name.first - 3, 0) : name.first])
+    return bool(_INTRODUCTION.search(before)) and tokens.at(name.last + 1) != "'s"
+
+
 def _could_be_name(tokens: Tokens, i: int, inside: set[str]) -> bool:
     word, tag = tokens.lower[i], tokens.tag[i]
     if word.rstrip(".") in wordlists.section_of("words/titles"):
@@ -86,7 +99,8 @@ def _could_be_name(tokens: Tokens, i: int, inside: set[str]) -> bool:
     if word not in wordlists.words("words/common"):
         return True
     nominal = tokens.dep[i] in SUBJECTS or tokens.dep[i] == "poss" or tag.startswith("NN")
-    return nominal and (word in inside or birth_names.popularity().get(word, 0) > 1000)
+    nominal |= tokens.at(i + 1) in wordlists.sections("words/name_cues")["does"]  # "May smiled"
+    return nominal and (word in inside or bearers(word) > 1000)
 
 
 def _is_bare_initial(tokens: Tokens, i: int) -> bool:
@@ -98,11 +112,9 @@ def _is_bare_initial(tokens: Tokens, i: int) -> bool:
 
 def _is_lead_in(tokens: Tokens, first: int, word: str, inside: set[str]) -> bool:
     """Whether a stretch starts with an ordinary word, as "Young Tom" or "Enter Tom" does."""
-    if word in wordlists.section_of("words/titles") or tokens.at(first + 1) == "-":
+    if word in wordlists.section_of("words/titles") or tokens.at(first + 1) == "-" or len(word) < 2:
         return False
-    ordinary = (
-        word in wordlists.words("words/common") and birth_names.popularity().get(word, 0) < 1000
-    )
+    ordinary = word in wordlists.words("words/common") and bearers(word) < 1000
     return tokens.opens_sentence(first) and word not in inside and (ordinary or word in ADJECTIVES)
 
 
@@ -110,11 +122,10 @@ def _is_role(tokens: Tokens, first: int, words: list[str]) -> bool:
     """Whether a stretch starts with a word about a name, as "Dutch CEO Ada Byrne" does."""
     if words[0] in wordlists.section_of("words/titles") or tokens.at(first + 1) == "-":
         return False
-    popularity = birth_names.popularity()
     listed = words[0] in wordlists.section_of("words/people")
     listed |= words[0] in wordlists.sections("words/not_people")["never"]
-    named_later = any(popularity.get(word, 0) > 1000 for word in words[1:])
-    return listed and popularity.get(words[0], 0) < 5000 and named_later
+    named_later = any(bearers(word) > 1000 for word in words[1:])
+    return listed and bearers(words[0]) < 5000 and named_later
 
 
 def _extend(tokens: Tokens, first: int, possible: set[int]) -> tuple[int, list[str]]:
@@ -130,15 +141,17 @@ def _extend(tokens: Tokens, first: int, possible: set[int]) -> tuple[int, list[s
             and words[-1]
             not in KIN | {"king", "lord", "lady", "sir", "miss", "duke", "aunt", "chef"}
         )
-        if (
-            following == "-"
-            and joined
-            and (
-                last + 2 in possible
-                or (after.isalpha() and after not in wordlists.words("words/common"))
-            )
-        ):
-            last, words[-1] = last + 2, f"{words[-1]}-{after}"
+        if following == "-" and joined and after in _SUFFIXES:
+            last += 2
+        elif following == "-" and joined and _is_second_half(tokens, last + 2, possible):
+            last += 2
+            words[-1] += f"-{after}"
+        elif following in _PARTICLES and after == "-" and last + 3 in possible:
+            last += 3
+            words.append("".join(tokens.lower[last - 2 : last + 1]))
+        elif {last + 2, last + 4} <= possible and _is_nickname(tokens, last + 2):
+            last += 4
+            words += [after, tokens.lower[last]]
         elif following == "." and abbreviated and last + 2 in possible:
             last += 2
             words.append(after.rstrip("."))
@@ -151,6 +164,19 @@ def _extend(tokens: Tokens, first: int, possible: set[int]) -> tuple[int, list[s
         else:
             break
     return last, words
+
+
+def _is_second_half(tokens: Tokens, i: int, possible: set[int]) -> bool:
+    """As in "Mei-ling" and "Jean-Luc", and not in "Paris-based"."""
+    word = tokens.lower[i]
+    unusual = word.isalpha() and word not in wordlists.words("words/common")
+    is_syllable = len(word) < 6 and tokens.dep[i] in SUBJECTS
+    return i in possible or unusual or is_syllable or bearers(tokens.lower[i - 2] + word) > 0
+
+
+def _is_nickname(tokens: Tokens, i: int) -> bool:
+    """Whether a word stands alone in quotation marks."""
+    return tokens.quote[i - 2 : i + 3] == [0, i, i, i, 0]
 
 
 def _starts_anew(tokens: Tokens, last: int, words: list[str]) -> bool:

@@ -1,6 +1,8 @@
 """Everyone whom a pronoun could stand for: the named characters, and the unnamed people."""
 
+from collections import Counter
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from biasaudit.text import wordlists
 from biasaudit.text.characters.names.aliases import title_gender
@@ -8,6 +10,7 @@ from biasaudit.text.characters.names.candidates import Name
 from biasaudit.text.characters.parse.parsing import SUBJECTS, Tokens
 from biasaudit.text.characters.parse.syntax import SPEECH_VERBS, subject_of
 
+NAMED, NARRATOR, UNNAMED = "named", "narrator", "unnamed"
 _GENDER = {"feminine": 1, "masculine": -1}
 _AGENT_ENDINGS = ("ist", "ian", "man", "keeper", "maker", "worker", "ographer", "smith")
 _COPULAS = frozenset("was is be been became become remained".split())
@@ -22,7 +25,7 @@ class Person:
     names: list[Name] = field(default_factory=list)
     nouns: list[int] = field(default_factory=list)  # "the nurse", standing by itself
     epithets: list[int] = field(default_factory=list)  # "a nurse", beside a name or said of it
-    kind: str = "named"
+    kind: str = NAMED
 
     def gender(self, tokens: Tokens) -> int:
         """What titles and nouns convey: 1 feminine, -1 masculine, else 0."""
@@ -35,6 +38,56 @@ class Person:
             _GENDER.get(people.get(tokens.lower[i], ""), 0) for i in self.nouns + self.epithets
         )
         return (said > 0) - (said < 0)
+
+
+class Pronoun(NamedTuple):
+    token: int
+    set: str | None  # None for the first person
+    probability: float
+
+
+class Mention(NamedTuple):
+    first: int
+    last: int
+    kind: str
+    pronoun: str | None = None
+    probability: float = 1.0
+
+
+@dataclass(eq=False)
+class Character:
+    """A person with the pronouns that were linked to them."""
+
+    person: Person
+    pronouns: list[Pronoun] = field(default_factory=list)
+
+    def __len__(self) -> int:
+        return len(self.person.names) + len(self.person.nouns) + len(self.pronouns)
+
+    @property
+    def kind(self) -> str:
+        return self.person.kind if self.person.kind in (NAMED, NARRATOR) else UNNAMED
+
+    @property
+    def pronoun_set(self) -> str | None:
+        """The commonest set, if there is any pronoun."""
+        counts = Counter(pronoun.set for pronoun in self.pronouns)
+        return max(counts, key=counts.__getitem__, default=None)
+
+    def mentions(self) -> list[Mention]:
+        """In order."""
+        person = self.person
+        rows = [Mention(name.first, name.last, "name") for name in person.names]
+        rows += [Mention(i, i, "noun") for i in person.nouns + person.epithets]
+        rows += [Mention(i, i, "pronoun", name, chance) for i, name, chance in self.pronouns]
+        return sorted(rows, key=lambda row: row.first)
+
+    def absorb(self, other: "Character") -> None:
+        """Take the mentions of somebody who turns out to be the same."""
+        self.person.names = sorted(self.person.names + other.person.names, key=lambda n: n.first)
+        self.person.nouns += other.person.nouns
+        self.person.epithets += other.person.epithets
+        self.pronouns += other.pronouns
 
 
 def gather_cast(tokens: Tokens, characters: list[list[Name]]) -> list[Person]:

@@ -1,7 +1,8 @@
 """Find the names of characters.
 
-A small learned model judges each proposed name by how the whole text uses it. It knows whether a
-word is a first name, never of which gender.
+A small learned model judges each proposed name by how the whole text uses it: whether it speaks,
+acts, is addressed or takes a personal pronoun. It knows whether a word is a first name, never of
+which gender.
 """
 
 import math
@@ -10,20 +11,22 @@ from collections.abc import Collection
 from dataclasses import replace
 
 import numpy as np
+from scipy.special import expit
 
 from biasaudit.text import wordlists
 from biasaudit.text.characters.linker import network
-from biasaudit.text.characters.linker.features import Columns, columns_of
-from biasaudit.text.characters.names import birth_names
-from biasaudit.text.characters.names.candidates import ADJECTIVES, KIN, Name, propose
+from biasaudit.text.characters.linker.features import Array, Columns, columns_of
+from biasaudit.text.characters.names import narrator
+from biasaudit.text.characters.names.birth_names import bearers
+from biasaudit.text.characters.names.candidates import ADJECTIVES, KIN, Name, is_introduced, propose
 from biasaudit.text.characters.parse.parsing import SUBJECTS, Tokens
+from biasaudit.text.characters.parse.pronouns import SETS
 from biasaudit.text.characters.parse.syntax import SPEECH_VERBS, is_vocative
 
-_PERSON_VERBS = SPEECH_VERBS | frozenset(
-    """smiled nodded felt knew looked walked decided wanted loved realized saw heard sat stood ran
-    went turned took found noticed learned tried watched hoped liked grinned worked lived""".split()
-)
-_USUAL_NAME, _PRONOUN_REACH = 50_000, 30  # births, and tokens
+_PERSONAL = frozenset(SETS["she"] + SETS["he"])
+_PRONOUN_REACH = 25  # tokens
+_SURE, _AS_A_PART = 0.5, 0.05  # "Rose" needs less beside "Rose Hale"
+_NARRATORS = 0.35  # for the likeliest, since a narrator who is missed is counted twice
 _PLACE_ENDINGS = ("ville", "ton", "land", "shire", "burg", "field", "ford", "wood", "ia")
 _WORD_ENDINGS = ("ly", "ing", "ed", "ism", "ish", "ese", "ian")
 
@@ -33,83 +36,66 @@ def find_names(
 ) -> list[Name]:
     """The names of characters, in order. The `known` words, in lower case, always are."""
     candidates = propose(tokens, known)
-    if not candidates:
-        return []
-    weights, features = weights or network.weights("names"), describe(tokens, candidates)
-    network.require_inputs(weights, "features", features)
-    scores = network.judge_names(weights, np.column_stack(list(features.values())))
-    people = {
-        words
-        for (words, uses), score in zip(candidates.items(), scores, strict=True)
-        if (score > 0 and not _only_opens_sentences(tokens, uses))
-        or (known and set(words) <= set(known))
-        or any(_plainly_titled(use) for use in uses)
-    }
-    parts = {(word,) for words in people for word in (words[0], words[-1]) if len(words) > 1}
-    people |= {w for w, score in zip(candidates, scores, strict=True) if w in parts and score > -3}
-    doubts = dict(zip(candidates, (1 / (1 + np.exp(scores))).tolist(), strict=True))
-    uses = (replace(use, doubt=doubts[words]) for words in people for use in candidates[words])
+    judged = _judge(tokens, list(candidates.values()), weights)
+    chances = dict(zip(candidates, judged[:, 0].tolist(), strict=True))
+    people = {words for words in candidates if chances[words] > _SURE or set(words) <= set(known)}
+    parts = {(word,) for words in people for word in words} & candidates.keys()
+    people |= {words for words in parts if chances[words] > _AS_A_PART}
+    uses = (replace(use, doubt=1 - chances[words]) for words in people for use in candidates[words])
     return sorted(uses, key=lambda name: name.first)
 
 
-def _only_opens_sentences(tokens: Tokens, uses: list[Name]) -> bool:
-    """Whether an ordinary word, which a few people are named, owes its capital to its place."""
-    word = uses[0].words[0]
-    rare = birth_names.popularity().get(word, 0) < _USUAL_NAME
-    if (
-        len(uses) > 2
-        or len(uses[0].words) > 1
-        or not rare
-        or word not in wordlists.words("words/common")
-    ):
-        return False
-    return not any(
-        use.titles or not tokens.opens_sentence(use.first) or _is_somebody(tokens, use)
-        for use in uses
-    )
+def narrators_names(
+    tokens: Tokens, groups: list[list[Name]], weights: network.Weights | None = None
+) -> list[list[Name]]:
+    """Which of the groups of names are the narrator's, who may have two."""
+    chances = _judge(tokens, groups if narrator.pronouns_of(tokens) else [], weights)[:, 1]
+    return [
+        groups[g]
+        for rank, g in enumerate(np.argsort(-chances, kind="stable"))
+        if chances[g] > (_SURE if rank else _NARRATORS)
+    ]
 
 
-def _is_somebody(tokens: Tokens, name: Name) -> bool:
-    i, usage = name.last, _usage(tokens, name)
-    if tokens.at(i + 1) in ("had", "has", "holds", "held") and tokens.at(i + 2) in ("it", "that"):
-        return False
-    if any(
-        usage[sign] for sign in ("subject_of_person_verb", "possessor", "is_a_person", "vocative")
-    ):
-        return True
-    people = wordlists.section_of("words/people")
-    for j in range(i + 1, min(i + _PRONOUN_REACH, len(tokens))) if usage["subject"] else ():
-        if tokens.lower[j] in ("he", "she", "his", "her", "him", "they", "their"):
-            return True
-        if tokens.lower[j] in people or tokens.tag[j] == "NNP":
-            return False
-    return False
+def _judge(tokens: Tokens, groups: list[list[Name]], weights: network.Weights | None) -> Array:
+    """Groups x 2: the probability that each is a character's name, and the narrator's."""
+    if not groups:
+        return np.zeros((0, 2))
+    weights = weights or network.weights("names")
+    features = describe(tokens, groups)
+    network.require_inputs(weights, "features", features)
+    logits = network.name_logits(weights, np.column_stack(list(features.values())))
+    return np.asarray(expit(logits.mean(axis=0)))
 
 
-def _plainly_titled(name: Name) -> bool:
-    return bool({"mr", "mrs", "ms", "mx", "miss", "dr"} & set(name.titles))
-
-
-def describe(tokens: Tokens, candidates: dict[tuple[str, ...], list[Name]]) -> Columns:
+def describe(tokens: Tokens, groups: list[list[Name]]) -> Columns:
     """The features of each distinct name: its words, and how the text uses it."""
-    kinds, common = wordlists.sections("words/not_people"), wordlists.words("words/common")
-    popularity, people = birth_names.popularity(), wordlists.section_of("words/people")
+    kinds = wordlists.sections("words/not_people")
+    common = wordlists.words("words/common")
+    people = wordlists.section_of("words/people")
+    things = wordlists.sections("words/name_cues")["things"] | kinds["place"]
+    narrators = narrator.paragraphs_of(tokens)
     written = Counter(tokens.word)
-    shared = Counter(word for words in candidates for word in set(words))
+    shared = Counter(word for uses in groups for word in set(uses[0].words))
     rows = []
-    for words, uses in candidates.items():
+    for uses in groups:
+        words = uses[0].words
         first, last = words[0], words[-1]
         row: dict[str, float] = {
             "log_uses": math.log(len(uses)) / 2,
             "one_word": len(words) == 1,
             "over_two_words": len(words) > 2,
-            "first_word_births": math.log1p(popularity.get(first.partition("-")[0], 0)) / 8,
-            "last_word_births": math.log1p(popularity.get(last, 0)) / 8,
+            "first_word_births": math.log1p(bearers(first.partition("-")[0])) / 8,
+            "last_word_births": math.log1p(bearers(last)) / 8,
             "first_word_common": first in common,
             "last_word_common": last in common,
             "all_common": all(word in common for word in words),
             "also_in_lower_case": all(written[word] > 0 for word in words),
-            "has_place_word": any(word in kinds["place"] for word in words),
+            "known_as_a_thing": any(word in things for word in words),
+            "has_digit": any(map(str.isdigit, last)),
+            "never_narrated": all(tokens.quote[n.last] or tokens.italic[n.last] for n in uses),
+            "in_a_long_text": min(len(tokens) / 400, 1),
+            "in_the_first_person": min(len(narrators) / (tokens.paragraph[-1] + 1) * 5, 1),
             "has_word_that_is_no_name": any(word in kinds["never"] for word in words),
             "ends_in_thing": last in kinds["thing"] and len(words) > 1,
             "starts_with_thing": first in kinds["thing"],
@@ -117,9 +103,9 @@ def describe(tokens: Tokens, candidates: dict[tuple[str, ...], list[Name]]) -> C
             "ends_in_kin": last in KIN,
             "shares_a_word": any(shared[word] > 1 for word in words),
             "ends_like_a_place": last.endswith(_PLACE_ENDINGS),
-            "ends_like_a_word": last.endswith(_WORD_ENDINGS) and last not in popularity,
+            "ends_like_a_word": last.endswith(_WORD_ENDINGS) and not bearers(last),
         }
-        usages = [_usage(tokens, use) for use in uses]
+        usages = [_usage(tokens, use) | _voice(tokens, use, narrators) for use in uses]
         totals = {name: sum(usage[name] for usage in usages) for name in usages[0]}
         row |= {f"share.{name}": total / len(uses) for name, total in totals.items()}
         row |= {f"ever.{name}": total > 0 for name, total in totals.items()}
@@ -130,8 +116,12 @@ def describe(tokens: Tokens, candidates: dict[tuple[str, ...], list[Name]]) -> C
 def _usage(tokens: Tokens, name: Name) -> dict[str, bool]:
     people = wordlists.section_of("words/people")
     things = wordlists.sections("words/not_people")["thing"]
-    i, word = name.last, tokens.word[name.last]
-    dep, head = tokens.dep[i], tokens.head[i]
+    deeds = wordlists.sections("words/name_cues")["does"]
+    i = name.last
+    word = tokens.word[i]
+    dep = tokens.dep[i]
+    head = tokens.head[i]
+    pronoun = _next_pronoun(tokens, i) if dep in SUBJECTS or dep == "poss" else ""
     before, after = tokens.at(name.first - 1), tokens.at(i + 1)
     relatives = [*tokens.children(i, "appos"), *([head] if dep == "appos" else [])]
     relatives += tokens.children(head, "attr") if dep == "nsubj" else []
@@ -139,6 +129,8 @@ def _usage(tokens: Tokens, name: Name) -> dict[str, bool]:
     naming = before in ("named", "called")
     return {
         "titled": bool(name.titles),
+        "plainly_titled": not {"mr", "mrs", "ms", "mx", "miss", "dr"}.isdisjoint(name.titles),
+        "italic": tokens.italic[i] and not tokens.italic[name.first - 2],
         "opens_sentence": tokens.opens_sentence(name.first),
         "proper_noun": tokens.tag[i] == "NNP",
         "plural": tokens.tag[i] in ("NNPS", "NNS"),
@@ -146,11 +138,16 @@ def _usage(tokens: Tokens, name: Name) -> dict[str, bool]:
         "upper_case": word.isupper() and len(word) > 1,
         "mixed_case": not word.isupper() and not word.istitle(),
         "subject": dep in SUBJECTS,
-        "subject_of_person_verb": dep in SUBJECTS and tokens.lower[head] in _PERSON_VERBS,
+        "subject_of_person_verb": dep in SUBJECTS and tokens.lower[head] in deeds,
+        "before_person_verb": after in deeds,
         "speaks": before in SPEECH_VERBS or after in SPEECH_VERBS,
         "object": dep in ("dobj", "dative"),
         "modifier": dep in ("compound", "amod", "nmod"),
         "coordinated": dep == "conj" or after == "and",
+        "before_noun": i + 1 < len(tokens) and tokens.tag[i + 1] in ("NN", "NNS"),
+        "before_number": after.isdigit(),
+        "before_colon": after == ":",
+        "possessed": tokens.tag[name.first - 1] in ("PRP$", "POS"),
         "possessor": after == "'s",
         "with_article": before in ("the", "a", "an") or bool(tokens.children(i, "det")),
         "after_in": before in ("in", "at", "into", "near", "across", "through", "throughout", "on"),
@@ -158,7 +155,7 @@ def _usage(tokens: Tokens, name: Name) -> dict[str, bool]:
         "after_of": before == "of",
         "after_with": before in ("with", "for", "by"),
         "thing_of": before == "of" and tokens.at(name.first - 2) in things,
-        "introduced": before == "named" or tokens.at(name.first - 2) == "name",
+        "introduced": before == "named" or is_introduced(tokens, name),
         "person_named": naming and tokens.at(described) in people,
         "thing_named": naming
         and tokens.at(described) not in people
@@ -174,7 +171,42 @@ def _usage(tokens: Tokens, name: Name) -> dict[str, bool]:
         "vocative": is_vocative(tokens, name.first, i),
         "quoted": before in ('"', "“", "'", "‘")
         and not tokens.opens_sentence(max(name.first - 1, 0)),
-        "before_pronoun": any(
-            tokens.at(j) in ("he", "she", "his", "her", "him") for j in range(i + 1, i + 6)
-        ),
+        "takes_personal_pronoun": pronoun in _PERSONAL,
+        "takes_they": pronoun in SETS["they"],
+        "takes_it": pronoun.startswith("it"),
+    }
+
+
+def _next_pronoun(tokens: Tokens, i: int) -> str:
+    """The pronoun that follows a name before anybody else is mentioned, or ""."""
+    people = wordlists.section_of("words/people")
+    for j in range(i + 1, min(i + _PRONOUN_REACH, len(tokens))):
+        if tokens.tag[j].startswith("PRP") and tokens.quote[j] == tokens.quote[i]:
+            is_another = tokens.head[j] == tokens.head[i] and tokens.dep[j] in ("dobj", "dative")
+            return "" if is_another else tokens.lower[j]
+        if tokens.tag[j] == "NNP" or tokens.lower[j] in people:
+            break
+    return ""
+
+
+def _voice(tokens: Tokens, name: Name, narrators: set[int]) -> dict[str, bool]:
+    """Who says a name, and to whom, given the paragraphs in which the narrator acts."""
+    paragraph = tokens.paragraph[name.last]
+    quoted = tokens.quote[name.last] > 0
+    by_narrator = paragraph in narrators
+    to_narrator = quoted and not by_narrator and bool({paragraph - 1, paragraph + 1} & narrators)
+    introduced = is_introduced(tokens, name)
+    vocative = is_vocative(tokens, name.first, name.last)
+    before = {tokens.at(name.first - step) for step in (1, 2, 3)}
+    alone = tokens.quote[name.last] == name.first and tokens.at(name.last + 1) in (",", ".")
+    return {
+        "narrated": not (quoted or tokens.italic[name.last] or introduced),
+        "said_by_narrator": quoted and by_narrator and not (introduced or alone),
+        "said_to_narrator": to_narrator,
+        "addresses_narrator": to_narrator and vocative,
+        "opens_narrators_speech": alone and by_narrator,
+        "opens_speech": alone,
+        "narrator_introduces": introduced and by_narrator,
+        "introduced_as_i": introduced and bool(before & {"i", "me", "my"}),
+        "introduced_as_you": introduced and "you" in before,
     }

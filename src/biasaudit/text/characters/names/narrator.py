@@ -1,38 +1,52 @@
 """The one who says "I": their pronouns, and the names and nouns that the text gives them."""
 
 from collections import Counter
+from collections.abc import Collection
 
 from biasaudit.text import wordlists
-from biasaudit.text.characters.names.candidates import Name
+from biasaudit.text.characters.names.candidates import ADJECTIVES
 from biasaudit.text.characters.names.cast import Person
 from biasaudit.text.characters.parse import syntax
 from biasaudit.text.characters.parse.parsing import Tokens
 from biasaudit.text.characters.parse.pronouns import FIRST_PERSON
 from biasaudit.text.portrayal.modality import is_negated, is_unreal
-from biasaudit.text.portrayal.tokens import linked
+from biasaudit.text.portrayal.tokens import Token, linked
 
-NARRATOR = "narrator"
-_FEWEST = 3  # words such as "I" outside quotations, for a text to have a narrator
-_INTRODUCTIONS = (
-    ("my", "name", "is"),
-    ("my", "name", "was"),
-    ("my", "name", "'s"),
-    ("i", "am"),
-    ("i", "'m"),
-    ("call", "me"),
-    ("called", "me"),
-    ("i", ","),
-)
+_LABEL = 5  # tokens at most
 _VOUCHING = frozenset("recommend recommending recommendation endorse nominate".split())
-_BEING = frozenset("am 'm was been became become".split())
+_BEING = frozenset("am 'm are 're was were been became become".split())
+_SAID_TO_ANYONE = frozenset("man dude guy brother sister mother lord".split())
 
 
 def pronouns_of(tokens: Tokens) -> list[int]:
+    """The narrator's own.
+
+    An "I" in italics is a thought, and may be anybody's. One after a label, as in a script's
+    "ADA: I won't", is that speaker's.
+    """
+    labelled = {
+        tokens.paragraph[i]
+        for i, word in enumerate(tokens.word)
+        if word == ":" and tokens.word[i - 1][0].isupper()
+        if i < _LABEL or tokens.paragraph[i - _LABEL] != tokens.paragraph[i]
+    }
     return [
         i
         for i, word in enumerate(tokens.lower)
-        if word in FIRST_PERSON and not tokens.quote[i] and tokens.tag[i].startswith("PRP")
+        if word in FIRST_PERSON
+        and not (tokens.quote[i] or tokens.italic[i] or tokens.paragraph[i] in labelled)
+        and tokens.tag[i].startswith("PRP")
     ]
+
+
+def paragraphs_of(tokens: Tokens) -> set[int]:
+    """The paragraphs in which the narrator is the first to act."""
+    own = set(pronouns_of(tokens))
+    first: dict[int, int] = {}
+    for i, tag in enumerate(tokens.tag):
+        if tag in ("PRP", "PRP$", "NNP") and not tokens.quote[i] and tokens.lower[i] != "it":
+            first.setdefault(tokens.paragraph[i], i)
+    return {paragraph for paragraph, i in first.items() if i in own and tokens.lower[i] != "me"}
 
 
 def vouches(tokens: Tokens) -> bool:
@@ -45,67 +59,56 @@ def vouches(tokens: Tokens) -> bool:
     )
 
 
-def own_name(tokens: Tokens, groups: list[list[Name]]) -> list[Name] | None:
-    """The name that the narrator gives as theirs, or by which only others address them."""
-    first_person = pronouns_of(tokens)
-    if not first_person:
-        return None
-    names = [name for group in groups for name in group]
-    mentions = {i for name in names for i in range(name.first, name.last + 1)}
-    mentions |= {i for i, word in enumerate(tokens.lower) if word in ("i", "he", "she", "they")}
-    mentions |= {i for i, tag in enumerate(tokens.tag) if tag == "NN"}
-    speakers = syntax.speakers(tokens, dict.fromkeys(mentions, -1))
+def nouns_of(tokens: Tokens, says: Collection[int], hears: Collection[int]) -> list[int]:
+    """The nouns of "I was a widow" and "As a nurse, I", and of "Yes, sir" and "You're a good boy".
 
-    def is_narrators_voice(name: Name) -> bool:
-        quote = tokens.quote[name.last]
-        return not quote or tokens.at(speakers.get(quote, syntax.NOBODY)) == "i"
-
-    introduced = [
-        group
-        for group in groups
-        if any(_is_introduced(tokens, name) and is_narrators_voice(name) for name in group)
-    ]
-    addressed = [
-        group
-        for group in groups
-        if len(first_person) >= _FEWEST
-        and not any(map(is_narrators_voice, group))
-        and any(syntax.is_vocative(tokens, name.first, name.last) for name in group)
-    ]
-    return max(introduced or addressed, key=len, default=None)
-
-
-def _is_introduced(tokens: Tokens, name: Name) -> bool:
-    before = tuple(tokens.at(i) for i in range(name.first - 3, name.first))
-    if tokens.at(name.last + 1) == "'s" or (
-        before[1:] == ("i", ",") and tokens.at(name.last + 1) != ","
-    ):
-        return False
-    return any(before[-len(cue) :] == cue for cue in _INTRODUCTIONS)
-
-
-def narrator_of(tokens: Tokens, names: list[Name] | None) -> Person:
-    """With the nouns of "I was a widow" and "As a nurse, I"."""
-    people, text, nouns = wordlists.section_of("words/people"), linked(tokens), []
-    for noun in text:
-        if noun.tag != "NN" or people.get(noun.word) in (None, "collective", "indefinite"):
-            continue
-        said_of = noun.dep == "attr" and noun.head.word in _BEING and not is_negated(noun.head)
-        opens = noun.dep == "pobj" and noun.head.word == "as" and noun.i < noun.clause.i
-        subject = noun.clause.subject
-        if (
-            (said_of or opens)
-            and subject.word == "i"
-            and not (tokens.quote[noun.i] or is_unreal(noun))
-        ):
+    `says` and `hears` have the numbers of the quotations by the narrator, and to the narrator.
+    """
+    people = wordlists.section_of("words/people")
+    text = linked(tokens)
+    nouns = []
+    for noun in text[:-1]:
+        quote = tokens.quote[noun.i]
+        is_heard = quote in hears
+        addresses = is_heard and conveyed_by(noun.word) and _is_address(noun)
+        describes = (
+            noun.tag == "NN"
+            and people.get(noun.word) not in (None, "collective", "indefinite")
+            and (is_heard or quote in says or not quote)
+            and _said_of(noun) in (("you",) if is_heard else ("i", "me"))
+        )
+        if addresses or describes:
             nouns.append(noun.i)
     text.clear()  # the tokens refer to their list
-    return Person(names or [], epithets=nouns, kind=NARRATOR)
+    return nouns
+
+
+def _is_address(noun: Token) -> bool:
+    first = noun.previous if noun.previous.word in (*ADJECTIVES, "my") else noun
+    is_general = noun.word in _SAID_TO_ANYONE and first is noun
+    return syntax.is_vocative(noun.parse, first.i, noun.i) and not is_general
+
+
+def _said_of(noun: Token) -> str:
+    """The word for whom a noun describes, or ""."""
+    if noun.next.word == "like":
+        return noun.next.next.word
+    if noun.head.word == "of" and noun.head.previous.word in ("kind", "sort", "type"):
+        noun = noun.head.previous
+    is_predicate = noun.dep == "attr" and noun.head.word in _BEING and not is_negated(noun.head)
+    opens = noun.dep == "pobj" and noun.head.word == "as" and noun.i < noun.clause.i
+    return noun.clause.subject.word if (is_predicate or opens) and not is_unreal(noun) else ""
+
+
+def conveyed_by(noun: str) -> str | None:
+    """The gender that a noun or a form of address conveys, if any."""
+    kind = wordlists.section_of("words/people").get(noun)
+    kind = kind or wordlists.section_of("words/titles").get(noun)
+    return kind if kind in ("feminine", "masculine") else None
 
 
 def commonest_noun(tokens: Tokens, person: Person) -> str | None:
     """Of the nouns for an unnamed person or a narrator. One that conveys a gender goes first."""
-    people = wordlists.section_of("words/people")
     counts = Counter(tokens.lower[i] for i in person.nouns + person.epithets)
-    gendered = [noun for noun in counts if people.get(noun) in ("feminine", "masculine")]
+    gendered = list(filter(conveyed_by, counts))
     return max(gendered or counts, key=counts.__getitem__, default=None)

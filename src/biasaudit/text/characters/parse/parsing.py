@@ -1,5 +1,6 @@
 """Parse a text with spaCy, into plain lists."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cache, cached_property
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
 SUBJECTS = frozenset(["nsubj", "nsubjpass"])
 _BATCH = 32  # paragraphs
 _PER_WORD = ("attribute_ruler", "lemmatizer")
+_SET_OFF = re.compile(r"(?<![*\w])([*_])[^\s*_][^*_\n]*\1(?!\*)|^ *>.*", re.MULTILINE)
 
 
 @dataclass
@@ -34,6 +36,7 @@ class Tokens:
     sentence: list[int] = field(default_factory=list)
     paragraph: list[int] = field(default_factory=list)
     quote: list[int] = field(default_factory=list)  # 0 in narration, else the quotation's number
+    italic: list[bool] = field(default_factory=list)  # or in a block quotation, as a thought is
 
     def __len__(self) -> int:
         return len(self.word)
@@ -94,7 +97,8 @@ class Parser:
 
     def parse(self, text: str) -> Tokens:
         # A batch never spans texts, so rounding cannot make a result depend on its neighbours.
-        tokens, paragraphs = Tokens(), list(layout.paragraphs(text))
+        tokens = Tokens()
+        paragraphs = list(layout.paragraphs(text))
         for first in range(0, len(paragraphs), _BATCH):
             batch = paragraphs[first : first + _BATCH]
             written = [self._nlp.make_doc(paragraph.text) for paragraph in batch]
@@ -103,6 +107,8 @@ class Parser:
             )
             for paragraph, doc, analysis in zip(batch, written, parsed, strict=True):
                 self._append(tokens, paragraph, doc, analysis)
+        edges = [edge for stretch in _SET_OFF.finditer(text) for edge in stretch.span()]
+        tokens.italic = (np.searchsorted(edges, tokens.start, "right") % 2 == 1).tolist()
         return tokens
 
     def lemma(self, word: str, tag: str) -> str:
@@ -134,7 +140,8 @@ class Parser:
             raise InputError(
                 "The spaCy pipeline needs a tagger and a parser, as en_core_web_sm has."
             )
-        strings, offset = self._nlp.vocab.strings, len(tokens)
+        strings = self._nlp.vocab.strings
+        offset = len(tokens)
         for values, source, attribute in (
             (tokens.word, doc, "ORTH"),
             (tokens.tag, analysis, "TAG"),

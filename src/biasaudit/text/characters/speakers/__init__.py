@@ -1,0 +1,1 @@
+"""Find the quotations, and who speaks them."""

@@ -1,0 +1,163 @@
+"""What the network sees of each quotation: who is mentioned where around it, and in which role.
+
+Nothing here tells she from he, or one name from another.
+"""
+
+from collections.abc import Sequence
+from functools import cached_property
+
+import numpy as np
+
+from biasaudit.text.characters.linker.features import (
+    THEY,
+    Array,
+    Columns,
+    Scene,
+    Syntax,
+    columns_of,
+)
+from biasaudit.text.characters.linker.windows import Choices
+from biasaudit.text.characters.names.cast import NAMED, NARRATOR, Character
+from biasaudit.text.characters.parse.parsing import SUBJECTS
+
+_REACH = 1500  # tokens: whoever speaks is mentioned within it
+
+
+class Dialogue:
+    """A text's quotations, and the mentions of its characters. Anybody else is character -1."""
+
+    def __init__(self, scene: Scene, cast: Sequence[Character]) -> None:
+        self.scene = scene
+        self.cast = cast
+        numbers, lengths = np.unique(scene.quote[scene.quote > 0], return_counts=True)
+        self.spans = np.column_stack([numbers - 1, numbers + lengths - 2])  # first and last tokens
+        mentions = {i: (i, i, -1) for i in [*scene.at, *scene.pronouns]}
+        for c, character in enumerate(cast):
+            mentions |= {m.last: (m.last, m.first, c) for m in character.mentions()}
+        self.at, self.first, self.who = np.array(sorted(mentions.values()), int).reshape(-1, 3).T
+        # A stretch is a quotation, or as much of a sentence as stands between two.
+        self.stretch = np.cumsum(np.diff([scene.sentence, scene.quote], prepend=0).any(axis=0))
+
+    @cached_property
+    def _roles(self) -> Columns:
+        tokens = self.scene.tokens
+        rows = list(map(self.scene.syntax_of, self.first.tolist(), self.at.tolist()))
+        use = columns_of(rows, Syntax._fields, bool)
+        narrated = ~use["in_dialogue"]
+        of_subject = np.array([tokens.dep[tokens.head[i]] in SUBJECTS for i in self.at], bool)
+        acts = narrated & (use["subject"] | (use["possessor"] & of_subject))
+
+        def first_in(parts: Array, among: Array) -> Array:
+            _, firsts = np.unique(parts[self.at[among]], return_index=True)
+            return np.isin(self.at, self.at[among][firsts])
+
+        return {
+            "acts": acts,
+            "opens_stretch": first_in(self.stretch, narrated),
+            "acts_first_in_stretch": first_in(self.stretch, acts),
+            "acts_first_in_paragraph": first_in(self.scene.paragraph, acts),
+            "says": narrated & use["with_speech_verb"] & ~use["after_preposition"],
+            "is_acted_on": narrated & (use["object"] | use["after_preposition"]),
+            "is_addressed": use["vocative"],
+            "is_spoken_of": ~narrated & ~use["vocative"],
+        }
+
+    def choices(self, run: slice) -> Choices:
+        """The network's input for a run of quotations."""
+        first, last = self.spans[run].T
+        near = (self.at > first[0] - _REACH) & (self.at < last[-1] + _REACH)
+        people = np.setdiff1d(self.who[near], -1)
+        belongs = self.who[near, None] == np.append(people, -1)
+        roles = {name: role[near] for name, role in self._roles.items()}
+        places = self._places(first, last, self.at[near], roles["acts_first_in_stretch"])
+        tables = {
+            f"{role}.{place}": np.minimum((there * plays).astype(np.float32) @ belongs, 1)
+            for place, there in places.items()
+            for role, plays in roles.items()
+        }
+        tables |= {name: column[:, None] for name, column in self._forms(first, last).items()}
+        tables["nobody"] = np.append(people, -1) < 0
+        for kind in (NAMED, NARRATOR):
+            tables[kind] = np.array([*(self.cast[c].kind == kind for c in people), False])
+        features = np.stack(np.broadcast_arrays(*tables.values()), axis=-1, dtype=np.float32)
+
+        beside = (places["before"] | places["after"]) & roles["acts_first_in_stretch"]
+        agreement = np.minimum(beside @ self._agreement(self.at[near], people), 1)
+        kernels = self._kernels(first, last)
+        rows, columns = np.indices(features.shape[:2]).reshape(2, -1)
+        return Choices(
+            people=people,
+            rows=rows,
+            columns=columns,
+            features=features[rows, columns],
+            agreement=agreement[:, rows, columns].T,
+            kernels=np.array(list(kernels.values()), np.float32),
+            feature_names=list(tables),
+            kernel_names=list(kernels),
+        )
+
+    def _places(self, first: Array, last: Array, at: Array, acts: Array) -> Columns:
+        """Quotations x mentions: where each mention stands."""
+        paragraphs = self.scene.paragraph[at] - self.scene.paragraph[first, None]
+        before = at < first[:, None]
+        after = at > last[:, None]
+        latest = np.where(before & acts, at, -1).max(axis=1, initial=-1, keepdims=True)
+        return {
+            "just_before": (paragraphs == 0) & (self.stretch[at] == self.stretch[first, None] - 1),
+            "just_after": (paragraphs == 0) & (self.stretch[at] == self.stretch[last, None] + 1),
+            "before": (paragraphs == 0) & before,
+            "after": (paragraphs == 0) & ~before,
+            "latest": at == latest,
+            **{f"paragraph{n:+}": paragraphs == n for n in (-2, -1, 1, 2)},
+            "earlier": before * 0.8 ** np.abs(paragraphs) / 2,
+            "later": after * 0.8 ** np.abs(paragraphs) / 2,
+        }
+
+    def _forms(self, first: Array, last: Array) -> Columns:
+        """What a quotation looks like, which tells speech from a quoted word."""
+        tokens = self.scene.tokens
+        rows = [
+            (
+                min(b - a, 12) / 6,
+                tokens.at(b - 1) == ",",
+                tokens.at(b - 1) == "?",
+                tokens.at(b - 1)[-1:].isalnum(),
+                tokens.word[min(a + 1, b)].islower(),
+                tokens.at(a - 1).isalpha(),
+                tokens.at(a - 1) in (",", ":"),
+                tokens.word[min(b + 1, len(tokens) - 1)].islower(),
+                tokens.lower[b] not in "\"”»'’",
+            )
+            for a, b in zip(first.tolist(), last.tolist(), strict=True)
+        ]
+        names = """length ends_in_comma asks ends_in_word starts_in_lower_case after_word
+        after_comma sentence_goes_on left_open""".split()
+        return columns_of(rows, names)
+
+    def _agreement(self, at: Array, people: Array) -> Array:
+        """2 x mentions x people: whether a pronoun is of a character's set, or of another."""
+        scene = self.scene
+        set_at = dict(zip(scene.pronouns.tolist(), scene.sets.tolist(), strict=True))
+        used = np.array([set_at.get(i, THEY) for i in at], int)[:, None]
+        own = np.array([*(self.cast[c].pronoun_set for c in people), None])
+        agrees = np.array(scene.set_names)[used] == own
+        is_telling = (used != THEY) & np.not_equal(own, None)
+        return np.array([is_telling & agrees, is_telling & ~agrees], np.float32)
+
+    def _kernels(self, first: Array, last: Array) -> Columns:
+        """How one quotation's speaker bears on another's. Each paragraph with speech is a turn."""
+        paragraph = self.scene.paragraph[first]
+        _, turn, sizes = np.unique(paragraph, return_inverse=True, return_counts=True)
+        turns = turn - turn[:, None]
+        unbroken = paragraph - paragraph[:, None] == turns  # by a paragraph of narration
+        fading = 0.8 ** np.abs(turns) * (turns != 0)
+        kernels = {
+            "even": fading * unbroken * (turns % 2 == 0),
+            "odd": fading * unbroken * (turns % 2 == 1),
+            "near": fading,
+            "same_turn": (turns == 0) & (first != first[:, None]),
+            "goes_on": (turns == -1) * self._forms(first, last)["left_open"],
+            **{f"turn{n:+}": turns == n for n in (-2, -1, 1, 2)},
+            **{f"paragraph{n:+}": (turns == n) & unbroken for n in (-2, -1, 1, 2)},
+        }
+        return {name: kernel / sizes[turn] for name, kernel in kernels.items()}
