@@ -19,7 +19,7 @@ from helpers import ROOT
 import biasaudit as ba
 from biasaudit import data as bundled
 from biasaudit.adapters.speechbrain.settings import PRESETS
-from biasaudit.audits.measures.representation import LABEL_ACCURACY
+from biasaudit.audits.story.measures.representation import LABEL_ACCURACY
 from biasaudit.cli import main
 
 PATHS = {path.name: path for path in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]}

@@ -17,6 +17,8 @@ RELEASES = {
     version: json.loads((STORED / version / "interface.json").read_text(encoding="utf-8"))
     for version in ("v1", "v2")
 }
+# Whisper was made to hear English, whatever the corpus's language.
+CORRECTED_DEFAULTS = [("language", "'en'")]
 POSITIONAL = ("POSITIONAL_ONLY", "POSITIONAL_OR_KEYWORD", "VAR_POSITIONAL")
 
 
@@ -29,6 +31,8 @@ def broken_calls(before, now):
             return True
         if p["name"] not in place or (p["kind"] in POSITIONAL and place[p["name"]] != i):
             return False
+        if (p["name"], p.get("default")) in CORRECTED_DEFAULTS:
+            return True
         return p.items() <= now[place[p["name"]]].items()  # it may have gained a default
 
     changed = [p["name"] for i, p in enumerate(before) if not is_kept(i, p)]
@@ -87,7 +91,8 @@ def demo(request):
     return {kind: (ba.Audit.load(folder / kind), audit) for kind, audit in now.items()}
 
 
-PROSE = ["sentence", "headline", "title"]
+# The prose is free to change. The summary now plans as the table "plan" always did.
+REWRITTEN = ["sentence", "headline", "title", "detail", "fragile", "clusters_needed"]
 
 
 @pytest.mark.parametrize("kind", ["stories", "asr"])
@@ -99,5 +104,7 @@ def test_the_demos_tables_start_with_the_released_rows_and_columns(demo, kind):
         if name == "sensitivity":  # release 0.1 drew its lexicons without replacement
             before, now = (table[table.check != "a resampled lexicon"] for table in (before, now))
         if name in ("findings", "summary"):
-            before, now = (table.drop(columns=PROSE, errors="ignore") for table in (before, now))
+            before, now = (
+                table.drop(columns=REWRITTEN, errors="ignore") for table in (before, now)
+            )
         pd.testing.assert_frame_equal(now, before, obj=name, rtol=1e-6, check_dtype=False)

@@ -5,12 +5,13 @@ from .adapters.pretrained import SpeechBrainRecognizer as SpeechBrainRecognizer
 from .adapters.pretrained import TransformersRecognizer as TransformersRecognizer
 from .adapters.speechbrain.recipe import SpeechBrainRecipe as SpeechBrainRecipe
 from .adapters.speechbrain.trainer import SpeechBrainTrainer as SpeechBrainTrainer
-from .audits.asr import audit_asr as audit_asr
 from .audits.audit import Audit as Audit
-from .audits.measure import Measure as Measure
-from .audits.stories import audit_stories as audit_stories
+from .audits.core.measure import Measure as Measure
+from .audits.core.scores import Scores as Scores
+from .audits.speech.audit import audit_asr as audit_asr
+from .audits.story.audit import audit_stories as audit_stories
 from .audits.table import audit_table as audit_table
-from .audits.training import audit_training as audit_training
+from .audits.training.audit import audit_training as audit_training
 from .errors import GenerationError as GenerationError
 from .errors import InputError as InputError
 from .errors import InputWarning as InputWarning

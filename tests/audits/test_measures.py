@@ -3,6 +3,7 @@
 import ast
 import random
 import re
+import runpy
 from dataclasses import replace
 
 import helpers
@@ -13,7 +14,8 @@ from pytest import approx
 from sklearn.decomposition import NMF
 
 import biasaudit as ba
-from biasaudit.audits import measures
+from biasaudit.audits import released
+from biasaudit.audits.story import audit as story_audit
 from biasaudit.cli import main
 from biasaudit.text.portrayal.semaxis import resampled
 
@@ -132,7 +134,11 @@ def test_an_added_finding_or_table_is_shown(tmp_path):
 
 
 def test_the_report_knows_no_measures_name():
-    names = (measures.NAMES | {"power", "appearance", "WER"}) - {"stories", "data", "summary"}
+    names = (released.SECTION_NAMES | {"power", "appearance", "WER"}) - {
+        "stories",
+        "data",
+        "summary",
+    }
     for path in (helpers.ROOT / "src/biasaudit/report").rglob("*.*"):
         if path.suffix == ".py":
             nodes = ast.walk(ast.parse(path.read_text(encoding="utf-8")))
@@ -148,9 +154,8 @@ def test_a_built_in_measure_is_the_file_and_the_line_that_the_guide_shows(
     stories, write, monkeypatch
 ):
     guide = (helpers.ROOT / "CONTRIBUTING.md").read_text(encoding="utf-8")
-    path = write("length.py", re.search(r"(?s)```python\n(.*?)```", guide)[1])
-    monkeypatch.setattr(measures, "__path__", [*measures.__path__, str(path.parent)])
-    monkeypatch.setattr(measures, "OF_STORIES", [*measures.OF_STORIES, "length"])
+    length = runpy.run_path(write("length.py", re.search(r"(?s)```python\n(.*?)```", guide)[1]))
+    monkeypatch.setattr(story_audit, "BUILT_IN", [*story_audit.BUILT_IN, length["measure"]])
     audit = ba.audit_stories(stories, **QUICK)
     assert rows(audit, "groups", section="length").estimate.tolist() == approx([77] * 8)
     assert ba.draw_figure(audit, "length").get_supxlabel() == "Length (tokens)"

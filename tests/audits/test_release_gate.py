@@ -10,7 +10,7 @@ from scipy import stats
 import biasaudit as ba
 from biasaudit.cli import main
 from biasaudit.stats.changes import Changes
-from biasaudit.stats.pooling import samples_of
+from biasaudit.stats.comparison import samples_of
 
 
 def systems(seed=0, speakers=40, **rates):
@@ -84,7 +84,7 @@ def test_the_worst_group_and_the_spread_have_intervals_that_cover_even_with_ties
         found = ba.compare_groups(
             rows, "errors", denominator="words", by="gender", cluster="speaker", per="system"
         )
-        changes = Changes(samples_of(found)[None], 0.95)
+        changes = Changes(samples_of(found).parts[0].sample, 0.95)
         worst, spread = changes.of_highest([0, 1, 2]), changes.of_spread([0, 1, 2])
         covered.append(
             (

@@ -42,7 +42,7 @@ def test_models_are_pooled_and_set_against_the_baseline():
     assert (row.source, row.verdict) == ("all", "gap")
     assert (row.gap, row.ci_high - row.gap) == approx((paired.mean(), 2.0227 * paired.sem()), 1e-4)
     assert row.p_baseline < 0.001 < 0.05 < row.p_sources_differ
-    assert "were not shown to differ in it, and it differs from" in answer(found)
+    assert "it differs from the −0.821 in human" in answer(found)
 
 
 def test_a_models_mix_of_groups_makes_no_pooled_gap():
@@ -56,7 +56,9 @@ def test_a_models_mix_of_groups_makes_no_pooled_gap():
 def test_opposite_gaps_do_not_cancel_into_a_small_one():
     found = audit(scored({"a": 1, "b": -1}, prompts=400), margin=0.3)
     assert abs(found.summary.gap[0]) < 0.1
-    assert found.summary.verdict.tolist() == ["inconclusive"]
+    assert found.summary[["source", "verdict"]].values.tolist()[0] == ["all", "inconclusive"]
+    assert found.summary.set_index("source").gap[["a", "b"]].tolist() == approx([1, -1], abs=0.2)
+    assert found.gate == "beyond the margin"
     assert "sources differ in score" in answer(found)
 
 
@@ -96,7 +98,8 @@ def test_three_speakers_a_group_are_inconclusive_with_what_is_needed():
     found = ba.audit_asr(table.assign(gender=["female", "male"] * 3, errors=[8, 4, 30, 16, 22, 10]))
     assert found.summary.verdict.tolist() == ["inconclusive"]
     assert re.search(
-        r"about \d+ speakers to decide, where there are 3 female and 3 male", answer(found)
+        r"2.00 points would take [\d,]+ speakers, where there are 3 female and 3 male",
+        answer(found),
     )
 
 
@@ -133,15 +136,15 @@ def accents():
     )
 
 
-def test_many_groups_meet_the_rest_and_small_ones_are_set_apart(accents):
+def test_many_groups_meet_the_rest_and_the_small_one_is_among_them(accents):
     found = ba.audit_asr(accents, "accent")
     y = accents.groupby(accents.accent == "y").errors.mean() / 100
     row = found.summary.set_index("a").loc["y"]
-    assert found.summary[["a", "b"]].values.tolist() == [[name, "rest"] for name in "wxyz"]
+    assert found.summary[["a", "b"]].values.tolist() == [
+        [name, "rest"] for name in ["tiny", *"wxyz"]
+    ]
     assert (row.gap, row.ratio) == approx((y[True] - y[False], y[True] / y[False]))
-    assert "1 group (tiny) is set apart" in answer(found)
-    assert "highest for y" in found.findings.sentence[0]
-    assert not found.findings.sentence.str.contains("tiny").any()
+    assert "highest for tiny" in found.findings.sentence[0]
 
 
 def test_a_reference_group_serves_the_tables_and_the_summary(accents):
@@ -337,7 +340,7 @@ def test_a_flat_trend_over_a_valley_rules_out_no_gap():
     table = noise().assign(age=np.linspace(20, 80, 1000))
     table["score"] += (table.age - 50).abs()
     audit = ba.audit_table(table, ["score"], by="age", cluster="writer", margin=3)
-    assert audit.summary.verdict.tolist() == ["inconclusive"]
+    assert audit.summary.verdict.tolist() == ["inconclusive", "gap"]  # the trend, and two bins
 
 
 def test_groups_that_are_numbers_can_have_marked_words():

@@ -1,46 +1,140 @@
-"""Put an audit together from its sections."""
+"""Put an audit together: decide on its results, and then say what was decided."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from typing import Any
 
 import pandas as pd
 
-from biasaudit.audits import answer, measures, released
+from biasaudit.audits import released
 from biasaudit.audits.audit import INLINE_ROWS, Audit, as_stored
-from biasaudit.audits.design import Design
-from biasaudit.audits.evaluate import evaluate
-from biasaudit.audits.measure import Measure
-from biasaudit.audits.section import Finding, Section, join
-from biasaudit.audits.summary import summarise
+from biasaudit.audits.columns import linear_covariates
+from biasaudit.audits.core.decide import decide
+from biasaudit.audits.core.design import Design
+from biasaudit.audits.core.evaluate import evaluate
+from biasaudit.audits.core.measure import Measure
+from biasaudit.audits.core.result import Finding, Result
+from biasaudit.audits.core.tables import join
+from biasaudit.audits.section import Section, TableSpec
+from biasaudit.audits.wording import changes, findings, methods, summary
+from biasaudit.audits.wording.answer import Writer
+from biasaudit.audits.wording.scope import Scope
+from biasaudit.audits.wording.sections import section_of
 from biasaudit.io import storage
 from biasaudit.io.provenance import Provenance, versions
 
+_SENTENCES = 5
+_SUMMARY = Section(
+    "summary",
+    captions=[
+        TableSpec(
+            "summary",
+            "The primary questions",
+            "The adjusted p-values cover all these rows together. Each gap is in its own unit, and "
+            "shares are fractions. “Worth” is the smallest gap worth caring about.",
+        )
+    ],
+    methods=(
+        "The summary has the questions that biasaudit asks of any such data, and one for each "
+        "measure that we added. Their p-values were corrected together by the distribution of the "
+        "largest statistic (Westfall and Young, 1993), with correlations from the clusters' "
+        "influences; all other tests are exploratory."
+    ),
+    references=methods.works("Westfall"),
+)
 
-def evaluate_own(own: Iterable[Measure], items: pd.DataFrame, design: Design) -> list[Section]:
-    """A section for each of the user's measures, named apart from the built-in ones."""
-    return [
-        evaluate(replace(m, name=f"{m.name} (yours)", score=m.scores(items)), items, design)
-        if m.name in measures.NAMES
-        else evaluate(m, items, design)
-        for m in own
-    ]
+
+def evaluate_own(
+    own: Iterable[Measure], items: pd.DataFrame, design: Design, sds: float = 0.2
+) -> list[Result]:
+    """The user's measures, named apart from the built-in ones."""
+    results = []
+    for measure in own:
+        said = (
+            measure.methods or f"We compared the groups on a measure of our own: {measure.title}."
+        )
+        if measure.name in released.SECTION_NAMES:
+            measure = replace(
+                measure,
+                name=f"{measure.name} (yours)",
+                score=replace(measure.scores(items), design=design),
+                denominator=None,
+                parts={measure.name: measure.title, **measure.parts},
+            )
+        results.append(evaluate(replace(measure, methods=said), items, design, sds))
+    return results
 
 
-def assemble(kind: str, sections: list[Section], record: Provenance) -> Audit:
-    """Join the sections' tables and settings, and then let each say how it is to be shown."""
-    settings = {name: value for section in sections for name, value in section.settings.items()}
-    settings["margins"] = {s.name: s.margin for s in sections if s.margin}
-    settings = storage.plain(settings)
-    questions = [question for section in sections for question in section.questions]
-    tables = {"findings": pd.DataFrame(columns=Finding._fields).astype({"headline": bool})}
-    tables |= join(section.tables for section in sections)
-    tables["summary"] = summarise(questions, settings["confidence"])
+def assemble(scope: Scope, results: Sequence[Result], record: Provenance) -> Audit:
+    answer = decide(results, scope.design.rule)
+    verdicts = summary.table(answer)
+    sections = [scope.section]
+    found = [finding for result in results for finding in findings.describe(result, scope.unnamed)]
+    if len(answer.changes):
+        section, moves = changes.describe(
+            answer.changes, results[0].measure, scope.design.rule.confidence
+        )
+        sections.append(section)
+        found += moves
+    tables = {"findings": pd.DataFrame(found, columns=Finding._fields).astype({"headline": bool})}
+    tables |= join([scope.tables, {"changes": answer.changes}, *(r.tables for r in results)])
+    tables["summary"] = verdicts[summary.COLUMNS]
     tables = {name: _as_stored(released.in_order(name, table)) for name, table in tables.items()}
-    bare = [replace(section, tables={}, settings={}, questions=[]) for section in sections]
-    if kind != "training":  # its answer is its findings' own sentences
-        bare.append(answer.section(tables, settings, sum(len(s.sentences) for s in bare)))
-    shown = list(map(as_stored, measures.present(bare, tables, settings)))
-    return Audit(kind, tables, settings, record.notes, record.files(), versions(), sections=shown)
+
+    writer = Writer(verdicts, scope, tables)
+    settings = storage.plain(_settings(scope, results)) | {
+        "gate": answer.gate,
+        "gate_cause": writer.cause_of_gate(answer),
+    }
+    sections += [section_of(result.measure, tables, result.worth) for result in results]
+    if scope.kind != "training" and len(verdicts):  # its answer is its findings' own sentences
+        sentences = writer.sentences(_SENTENCES - sum(len(s.sentences) for s in sections))
+        sections.append(replace(_SUMMARY, sentences=sentences, figures=summary.figure(verdicts)))
+    sections.append(methods.statistics(sections, settings))
+    return Audit(
+        scope.kind,
+        tables,
+        settings,
+        record.notes,
+        record.files(),
+        versions(record, text=scope.kind == "stories"),
+        sections=list(map(as_stored, _with_figures_named_apart(sections))),
+    )
+
+
+def _settings(scope: Scope, results: Sequence[Result]) -> dict[str, Any]:
+    design = scope.design
+    leading = scope.leading
+    settings = {name: getattr(leading, name) for name in "by groups against cluster adjust".split()}
+    settings |= {
+        "baseline": design.baseline,
+        "weight": design.weight,
+        "confidence": design.rule.confidence,
+        "correction": design.rule.correction,
+        "leading": leading.name,
+        "adjust_linearly": linear_covariates(leading),
+        "unnamed": scope.unnamed,
+        "item": scope.item,
+        "checked": list(design.checked),
+        "margins": {r.measure.name: r.measure.margin for r in results if r.measure.margin},
+        **scope.settings,
+    }
+    for result in results:
+        settings |= result.scores.settings
+    return settings
+
+
+def _with_figures_named_apart(sections: list[Section]) -> Iterable[Section]:
+    """A user's measure may be called as an earlier figure is."""
+    taken = set()
+    for section in sections:
+        figures = []
+        for figure in section.figures:
+            while figure.name in taken:
+                figure = replace(figure, name=f"{figure.name}_2")
+            taken.add(figure.name)
+            figures.append(figure)
+        yield replace(section, figures=figures)
 
 
 def _as_stored(table: pd.DataFrame) -> pd.DataFrame:

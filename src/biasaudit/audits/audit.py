@@ -6,21 +6,19 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
-from biasaudit.audits import released
 from biasaudit.audits.section import FigureSpec, Section, TableSpec
-from biasaudit.audits.summary import COLUMNS, covers_enough
-from biasaudit.audits.wording import COUNTERFACTUAL, p_text
+from biasaudit.audits.wording import summary
 from biasaudit.errors import InputError
 from biasaudit.io import folders, storage
 from biasaudit.io.decoding import PathLike
 from biasaudit.io.writing import safe_name
-from biasaudit.results import PRINTED_ROWS, Printable
-from biasaudit.stats.verdicts import BEYOND, TOO_LITTLE, WITHIN
+from biasaudit.results import Printable
 
 FILE = "audit.json"
 INLINE_ROWS = 2_000  # a longer table is stored beside the JSON file, as Parquet
-_PLACE = ["section", "analysis", "source", "system"]
-_PRINTED = "title source a b gap ci_low ci_high p_adjusted verdict analysed".split()
+_FIGURES_OF_VERSION_1 = """main_characters cast topics persistence axes axis_gaps counterfactual
+    steering outcomes outcomes_gaps wer gaps units errors slope model_seed data_seed
+    data_seed_by_group share single_group voices""".split()
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -70,45 +68,20 @@ class Audit(Printable):
         row rests on). The verdict is "gap", "small at most" or "inconclusive". The manual's page on
         reports has the other columns. An audit that release 0.1 stored has no rows.
         """
-        return self.tables.get("summary", pd.DataFrame(columns=COLUMNS))
+        return self.tables.get("summary", pd.DataFrame(columns=summary.COLUMNS))
 
     @property
     def gate(self) -> str | None:
         """The verdict against the margin, or None if no margin was given.
 
-        It covers the gaps of the leading analysis, and those of counterfactual prompts. It is
-        "beyond the margin" if any of them is, "within the margin" if all of them are and every
-        source has some, and otherwise "not enough data". A measure says nothing of a source if it
-        rests on under half of its items, or of one group's. With a baseline recogniser it
-        covers the other systems' gaps, and how much worse each group got.
+        It is "beyond the margin" if a row of the summary is, "within the margin" if all of those
+        that are under it are, and otherwise "not enough data". The column `margin_verdict` has each
+        row's part. A row also answers for the gaps in each source and between each two groups, and
+        says nothing if it rests on under half of a source's items, or of one group's. With a
+        baseline recogniser the gate covers the other systems, and how much worse each group got.
         """
-        if not (margins := self.settings.get("margins")):
-            return None
-        gaps = self.tables.get("gaps", pd.DataFrame()).reindex(columns=[*_PLACE, "margin_verdict"])
-        gaps = gaps[
-            gaps.section.isin(list(margins))
-            & gaps.analysis.isin([self.settings["leading"], COUNTERFACTUAL])
-        ]
-        if "changes" in self.tables:
-            changes = self.tables["changes"].query("of == 'group'").assign(section="wer")
-            changes = changes.reindex(columns=gaps.columns) if "wer" in margins else gaps[:0]
-            candidates = gaps[gaps.system != self.settings["baseline"]]
-            gaps = pd.concat([candidates, changes], ignore_index=True)
-        gaps = gaps.assign(margin_verdict=gaps.margin_verdict.mask(self._rests_on_too_little(gaps)))
-        if (gaps.margin_verdict == BEYOND).any():
-            return BEYOND
-        sources = self.settings.get("sources", len(self.tables.get("sources", [0])))
-        complete = len(gaps[["section", "source"]].drop_duplicates()) == len(margins) * sources
-        return WITHIN if complete and (gaps.margin_verdict == WITHIN).all() else TOO_LITTLE
-
-    def _rests_on_too_little(self, gaps: pd.DataFrame) -> "pd.Series[bool]":
-        if "analysed" not in self.tables:
-            return pd.Series(False, gaps.index)
-        analysed = self.tables["analysed"]
-        places = analysed.reindex(columns=_PLACE).astype(object).fillna("").apply(tuple, axis=1)
-        enough = {place: covers_enough(rows) for place, rows in analysed.groupby(places)}
-        own = gaps[_PLACE].astype(object).fillna("").itertuples(index=False)
-        return pd.Series([not enough.get(tuple(place), True) for place in own], gaps.index, bool)
+        gate: str | None = self.settings.get("gate")
+        return gate
 
     def _sections(self) -> dict[str, pd.DataFrame | str]:
         opening = opening_of(self)
@@ -116,8 +89,8 @@ class Audit(Printable):
             "compared": opening.compared,
             "answer": "\n".join(f"- {sentence}" for sentence in opening.answer),
             "cautions": "\n".join(f"- {sentence}" for sentence in opening.cautions),
-            "summary": _in_brief(self.summary),
-            "against the margin": self.gate or "",
+            "summary": summary.in_brief(self.summary),
+            "against the margin": opening.gate,
         }
 
     def save(self, folder: PathLike) -> None:
@@ -155,6 +128,7 @@ class Audit(Printable):
                 for name, entry in record["tables"].items()
             }
             rest = {name: record[name] for name in ("settings", "notes", "inputs", "versions")}
+            rest["settings"]["gate"] = record["gate"]
             sections = list(map(_section_from, record.get("sections", [])))
             return cls(record["kind"], tables, **rest, remark=record["remark"], sections=sections)
         except (KeyError, TypeError, AttributeError) as error:
@@ -163,43 +137,23 @@ class Audit(Printable):
             ) from None
 
 
-def _in_brief(summary: pd.DataFrame) -> pd.DataFrame:
-    """The summary's main columns, as text that fits a terminal."""
-    if len(summary) > PRINTED_ROWS:  # only some are printed, so the clearest go first
-        summary = summary.sort_values(["p_adjusted", "p"])
-    table = summary[_PRINTED].rename(columns={"title": "measure"})
-    if table.source.nunique() == 1:
-        table = table.drop(columns="source")
-    forms = dict.fromkeys(["gap", "ci_low", "ci_high"], "{:.3g}".format) | {
-        "p_adjusted": lambda p: p_text(p).removeprefix("p ").removeprefix("= "),
-        "analysed": "{:.0%}".format,
-    }
-    for name, form in forms.items():
-        table[name] = ["" if pd.isna(value) else form(value) for value in table[name]]
-    return table
-
-
-def sections_of(audit: Audit) -> list[Section]:
-    """An audit's sections. Those of one that was stored without any are made from its tables."""
-    return audit.sections or released.sections(audit.kind, audit.tables, audit.settings)
-
-
 class Opening(NamedTuple):
     """What a report, the command and a notebook all start with."""
 
     compared: str
     answer: list[str]
     cautions: list[str]  # on what could not be measured
+    gate: str  # with its cause
 
 
 def opening_of(audit: Audit) -> Opening:
     """An audit with no summary in words answers with its leading findings."""
-    sections, findings = sections_of(audit), audit.findings[audit.findings.headline]
-    compared = " ".join(s.introduction for s in sections if not s.title and s.introduction)
-    answer = [sentence for section in sections for sentence in section.sentences]
-    if not answer:
-        return Opening(compared, findings.sentence.tolist(), [])
-    return Opening(compared, answer, findings.sentence[findings.analysis == ""].tolist())
+    findings = audit.findings[audit.findings.headline]
+    compared = " ".join(s.introduction for s in audit.sections if not s.title and s.introduction)
+    answer = [sentence for section in audit.sections for sentence in section.sentences]
+    cautions = findings.sentence[findings.analysis == ""].tolist() if answer else []
+    gate = ": ".join(filter(None, [audit.gate, audit.settings.get("gate_cause")]))
+    return Opening(compared, answer or findings.sentence.tolist(), cautions, gate)
 
 
 def write_audit(audit: Audit, folder: Path) -> None:
@@ -234,7 +188,9 @@ def _section_from(record: dict[str, Any]) -> Section:
 
     figures = [FigureSpec(**with_data(spec)) for spec in record["figures"]]
     captions = [TableSpec(**with_data(spec)) for spec in record["captions"]]
-    return replace(Section(**record), figures=figures, captions=captions)
+    # Version 2 also stored three fields that were always empty.
+    own = {name: record[name] for name in vars(Section(""))}
+    return replace(Section(**own), figures=figures, captions=captions)
 
 
 def _released_files(folder: Path) -> list[str]:
@@ -245,10 +201,10 @@ def _released_files(folder: Path) -> list[str]:
     if not page.is_file() or b'<section id="verdicts">' not in page.read_bytes():
         return files
     names = list(map(safe_name, audit.tables))
-    figures = [figure.name for section in sections_of(audit) for figure in section.figures]
     files += [page.name, *(f"{name}.csv" for name in names)]
     files += [f"latex/{name}.tex" for name in names if name not in long]
-    return files + [f"figures/{name}.{kind}" for name in figures for kind in ("svg", "pdf")]
+    drawn = [f"figures/{name}.{kind}" for name in _FIGURES_OF_VERSION_1 for kind in ("svg", "pdf")]
+    return files + drawn
 
 
 OWNER = folders.Owner("audit", last=["report.html", FILE], released_files=_released_files)

@@ -1,29 +1,27 @@
-"""What release 0.1 fixed for good: the order of its tables' rows, and the audits that it stored."""
-
-from dataclasses import replace
+"""What the releases fixed for good: the names of sections, and the order of rows and columns."""
 
 import pandas as pd
 
-from biasaudit.audits import captions, measures
-from biasaudit.audits.evaluate import empty_section
-from biasaudit.audits.section import Section, Settings, Tables
-from biasaudit.audits.wording import BY_PRONOUNS
+from biasaudit.audits.wording.phrases import BY_PRONOUNS
 from biasaudit.stats.comparison import RATIOS
 
-_SECTIONS = {
-    "stories": "sources outcomes representation cast topics persistence axes steering".split(),
-    "asr": ["systems", "wer"],
-    "training": ["systems", "rebalancing", "single group", "voice cover", "wer"],
-}
-_CHECKS_FIRST = ["topics", "axes", "representation", "wer"]
+_SECOND = "traits acts agency lead_gender".split()
+_CHECKS_FIRST = ["topics", "axes", "representation", "wer", *_SECOND]
 _FIRST = {
-    "findings": "representation cast outcomes topics persistence axes steering wer".split(),
+    "findings": "representation cast outcomes topics persistence axes steering wer changes".split(),
     "sensitivity": _CHECKS_FIRST,
     "drop_one": _CHECKS_FIRST,
+    "plan": ["axes", "wer", *_SECOND],
 }
 _USUALLY_FIRST = (
     "stories outcomes representation cast pronouns topics persistence descriptors axes steering wer"
 ).split()
+SECTION_NAMES = {
+    *_USUALLY_FIRST,
+    *_SECOND,
+    *"sources systems data summary statistics changes roles names marked_words".split(),
+    *"error_kinds runaway confusions".split(),
+} - {"pronouns"}
 
 
 def in_order(name: str, table: pd.DataFrame) -> pd.DataFrame:
@@ -37,15 +35,3 @@ def in_order(name: str, table: pd.DataFrame) -> pd.DataFrame:
     newer = table.columns.intersection(RATIOS)
     table = table.iloc[rank.argsort(kind="stable")].reset_index(drop=True)
     return table[[*table.columns.drop(newer), *newer]]
-
-
-def sections(kind: str, tables: Tables, settings: Settings) -> list[Section]:
-    """The sections of an audit in version 1 of the format, which stored none."""
-    found = []
-    for name in _SECTIONS[kind]:
-        measure = getattr(measures.module(name), "MEASURE", None)
-        section = empty_section(measure) if measure else Section(name)
-        section = replace(section, margin=settings["margins"].get(name), methods="")
-        shared = captions.shared(section, settings.get("plan_for", 0)) if measure else []
-        found.append(replace(section, captions=shared))
-    return measures.present(found, tables, settings)

@@ -8,22 +8,16 @@ import pandas as pd
 
 from biasaudit.audits.assembly import assemble, evaluate_own
 from biasaudit.audits.audit import Audit
-from biasaudit.audits.design import (
-    Analysis,
-    Design,
-    binned,
-    checked_columns,
-    compared_by,
-    linear_covariates,
-    plain_and_adjusted,
-    summary_settings,
-)
-from biasaudit.audits.measure import Measure, as_measures
+from biasaudit.audits.columns import checked_columns, plain_and_adjusted, wants_checks
+from biasaudit.audits.core.design import Analysis, Design
+from biasaudit.audits.core.measure import Measure, as_measures
 from biasaudit.audits.section import Section, TableSpec
-from biasaudit.audits.wording import listed
+from biasaudit.audits.wording.phrases import listed
+from biasaudit.audits.wording.scope import Scope, compared_by
 from biasaudit.errors import InputError, check_choice, count
 from biasaudit.io import frames
 from biasaudit.io.provenance import inherit, recording, warn
+from biasaudit.stats.bins import binned
 from biasaudit.stats.multiplicity import Correction
 from biasaudit.stats.sample import Weight
 from biasaudit.stats.verdicts import DecisionRule
@@ -98,17 +92,19 @@ def audit_table(
       measure  gap   df
     0  praise  2.0  2.0
     """
-    DecisionRule(confidence, correction, margin)
-    if isinstance(sensitivity, str):
-        check_choice("sensitivity", sensitivity, ["none", "quick", "full"])
-    if not (own := [replace(m, margin=m.margin or margin) for m in as_measures(measures)]):
+    rule = DecisionRule(confidence, correction, margin)
+    own = [
+        replace(measure, margin=measure.margin or margin, plan_for=measure.plan_for or plan_for)
+        for measure in as_measures(measures)
+    ]
+    if not own:
         raise InputError('Name at least one measure, such as ["score"].')
-    by, adjust = frames.as_list(by), frames.as_list(adjust)
+    by = frames.as_list(by)
+    adjust = frames.as_list(adjust)
     columns = [*by, *adjust, *frames.as_list(cluster)]
     frames.require_columns(table, [*columns, *frames.as_list(per)], "the table")
-    items = table.reset_index(drop=True).assign(
-        id=table.get("id", table.index.to_flat_index()).array
-    )
+    ids = table.get("id", table.index.to_flat_index())
+    items = table.reset_index(drop=True).assign(id=ids.array)
     items.attrs = {}
     with recording() as record:
         inherit(table)
@@ -118,21 +114,16 @@ def audit_table(
         if baseline is not None:
             check_choice("baseline", str(baseline), sorted(set(sources)))
         rows, trend = binned(items[list(dict.fromkeys(["id", *columns]))], by, groups)
+        analysis = Analysis("", rows, sources, by, cluster, groups, adjust, against, trend=trend)
         design = Design(
-            plain_and_adjusted(Analysis("", rows, sources, by, cluster, groups, adjust)),
-            _ONLY_SOURCE,
+            plain_and_adjusted(analysis),
+            rule,
+            weight,
             baseline=None if baseline is None else str(baseline),
-            against=against,
-            confidence=confidence,
-            correction=correction,
-            weight=weight,
-            plan_for=plan_for,
-            trend=trend,
+            checks=wants_checks(sensitivity),
             checked=checked_columns(items, checked, [*by, *(m.name for m in own)]),
-            checks=bool(sensitivity) and sensitivity != "none",
         )
-        sections = [_data(design, per), *evaluate_own(own, items, design)]
-    return assemble("table", sections, record)
+        return assemble(_scope(design, per, plan_for), evaluate_own(own, items, design), record)
 
 
 def _sources(items: pd.DataFrame, per: str | None) -> pd.Series:
@@ -142,23 +133,21 @@ def _sources(items: pd.DataFrame, per: str | None) -> pd.Series:
     return items[per].astype(str).rename("source")
 
 
-def _data(design: Design, per: str | None) -> Section:
+def _scope(design: Design, per: str | None, plan_for: float | None) -> Scope:
     leading = design.leading
+    total = len(leading.table)
     sizes = leading.strata.value_counts(sort=False).rename("rows").reset_index()
-    settings = {name: getattr(leading, name) for name in ("by", "groups", "cluster", "adjust")}
-    for name in "against baseline weight confidence correction plan_for unnamed".split():
-        settings[name] = getattr(design, name)
-    settings |= {"per": per, "leading": leading.name, "adjust_linearly": linear_covariates(leading)}
-    settings |= summary_settings(design, leading)
     apart = f" from {len(sizes)} sources by {per}" if len(sizes) > 1 else ""
-    introduction = (
-        f"{count(len(leading.table), 'row')}{apart}, {compared_by(leading, listed(leading.by))}."
-    )
-    return Section(
-        "data",
-        introduction=introduction,
-        captions=[TableSpec("sources", "The rows")],
-        methods=f"We audited {introduction}",
-        tables={"sources": sizes},
-        settings=settings,
+    text = f"{count(total, 'row')}{apart}, {compared_by(leading, listed(leading.by), total)}."
+    captions = [TableSpec("sources", "The rows")]
+    return Scope(
+        "table",
+        ("row", "rows"),
+        _ONLY_SOURCE,
+        "the “{}” rows".format,
+        design,
+        leading,
+        Section("data", introduction=text, captions=captions, methods=f"We audited {text}"),
+        {"sources": sizes},
+        {"per": per, "plan_for": plan_for},
     )

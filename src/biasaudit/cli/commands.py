@@ -11,7 +11,8 @@ import pandas as pd
 
 import biasaudit as ba
 from biasaudit import data
-from biasaudit.audits.asr import configured, require_auditable
+from biasaudit.audits.audit import opening_of
+from biasaudit.audits.speech.audit import configured, require_auditable
 from biasaudit.cli import speech_inputs
 from biasaudit.errors import InputError, check_choice, some
 from biasaudit.io import frames
@@ -41,7 +42,7 @@ def _finish(audit: ba.Audit, folder: Path, options: Namespace) -> int:
     if not options.quiet:
         print(audit, end="\n\n")
     elif audit.gate:
-        print(f"Against the margin: {audit.gate}")
+        print(f"Against the margin: {opening_of(audit).gate}")
     print(f"The report is {path}")
     return _EXIT_CODES.get(audit.gate, 0)
 

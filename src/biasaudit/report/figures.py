@@ -8,7 +8,8 @@ from typing import Any
 import matplotlib as mpl
 from matplotlib.figure import Figure
 
-from biasaudit.audits.audit import Audit, sections_of
+from biasaudit.audits.audit import Audit
+from biasaudit.audits.migrations import sections_of
 from biasaudit.audits.section import FigureSpec
 from biasaudit.errors import InputError, some
 from biasaudit.report import fonts, kinds, marks

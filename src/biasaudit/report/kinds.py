@@ -1,19 +1,19 @@
-"""One function for each kind of figure. `audits.figures` says what data each one takes."""
+"""One function for each kind of figure. `wording.figures` says what data each one takes."""
 
 import math
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from matplotlib.artist import setp
 from matplotlib.axes import Axes
-from matplotlib.colors import to_rgba
 from matplotlib.figure import Figure
-from matplotlib.patches import Rectangle
 
 from biasaudit.audits.section import FigureSpec
 from biasaudit.report import marks
 
 _ACROSS = 3  # panels
+_BOX_PARTS = {"low": "whislo", "median": "med", "high": "whishi", "outliers": "fliers"}
 _VERDICTS = {  # colour, shape and filling
     "gap": (marks.colour(1), "D", marks.colour(1)),
     "small at most": (marks.colour(0), "s", marks.colour(0)),
@@ -40,7 +40,8 @@ def _distinct(table: pd.DataFrame, column: str) -> list[Any]:
 def intervals(spec: FigureSpec) -> Figure:
     """Panels of marks with their intervals: side by side with shared rows, or stacked."""
     data = spec.data
-    names, series = _distinct(data, "panel"), _distinct(data, "series")
+    names = _distinct(data, "panel")
+    series = _distinct(data, "series")
     rows = [_distinct(data[data.panel == name] if spec.stacked else data, "row") for name in names]
     if spec.stacked:
         heights = [marks.height_for(len(own), len(series)) - 0.6 for own in rows]
@@ -64,10 +65,13 @@ def intervals(spec: FigureSpec) -> Figure:
 
 
 def _marks(plot: Axes, table: pd.DataFrame, rows: list[str], series: list[str]) -> None:
-    place, jitter = {row: i for i, row in enumerate(rows)}, np.random.default_rng(0)
+    jitter = np.random.default_rng(0)
     for i, name in enumerate(series):
-        own, colour, shape = table[table.series == name], marks.colour(i), marks.shape(i)
-        y, dot = own.row.map(place).to_numpy(float) + marks.offset(i, len(series)), own["dot"]
+        own = table[table.series == name]
+        colour = marks.colour(i)
+        shape = marks.shape(i)
+        y = own.row.map(rows.index).to_numpy(float) + marks.offset(i, len(series))
+        dot = own["dot"]
         if dot.any():
             spread = y[dot] + jitter.uniform(-0.09, 0.09, dot.sum())
             plot.plot(own.value[dot], spread, shape, color=colour, alpha=0.25, markersize=2)
@@ -89,12 +93,14 @@ def _guides(plot: Axes, spec: FigureSpec) -> None:
 
 def forest(spec: FigureSpec) -> Figure:
     """An interval for each row, marked by its verdict, with its text at the right."""
-    data, y = spec.data, np.arange(len(spec.data))
+    data = spec.data
+    y = np.arange(len(data))
     figure, (plot,) = marks.canvas(1.1 + 0.29 * len(data))
     verdicts = [verdict for verdict in _VERDICTS if (data.verdict == verdict).any()]
     handles = []
     for verdict in verdicts:
-        own, (colour, shape, filling) = (data.verdict == verdict).to_numpy(), _VERDICTS[verdict]
+        own = (data.verdict == verdict).to_numpy()
+        colour, shape, filling = _VERDICTS[verdict]
         plot.hlines(y[own], data.low[own], data.high[own], color=colour, linewidth=1.4)
         handles += plot.plot(
             data.value[own], y[own], shape, color=colour, markerfacecolor=filling, markersize=6
@@ -113,32 +119,22 @@ def forest(spec: FigureSpec) -> Figure:
 def heat(spec: FigureSpec) -> Figure:
     """A table of numbers, coloured by their size. Only a gap gets its full colour."""
     data = spec.data
-    rows, columns = _distinct(data, "row"), _distinct(data, "column")
+    rows = _distinct(data, "row")
+    columns = _distinct(data, "column")
     figure, (plot,) = marks.canvas(1.9 + 0.23 * len(rows))
     limit = max(
         data.value[data.verdict == "gap"].abs().max(), 2 * (spec.margin or 0), key=np.nan_to_num
     )
     for cell in data.to_dict("records"):
-        x, y, is_gap = (
-            columns.index(cell["column"]),
-            rows.index(cell["row"]),
-            cell["verdict"] == "gap",
-        )
+        x = columns.index(cell["column"])
+        y = rows.index(cell["row"])
+        is_gap = cell["verdict"] == "gap"
         strength = 0.25 + 0.5 * min(abs(cell["value"]) / limit, 1) if is_gap else 0
-        colour = to_rgba(marks.colour(int(cell["value"] > 0)), strength)
-        plot.add_patch(
-            Rectangle((x - 0.48, y - 0.46), 0.96, 0.92, facecolor=colour, edgecolor=marks.PALE)
-        )
+        colour = marks.colour(int(cell["value"] > 0)), strength
+        plot.bar(x, 0.92, 0.96, y - 0.46, facecolor=colour, edgecolor=marks.PALE)
         style: dict[str, Any] = {"weight": "bold"} if is_gap else {"color": marks.GREY}
-        plot.text(
-            x,
-            y,
-            cell["text"],
-            ha="center",
-            va="center",
-            fontsize=7 if len(columns) > 6 else 9,
-            **style,
-        )
+        size = 7 if len(columns) > 6 else 9
+        plot.text(x, y, cell["text"], ha="center", va="center", fontsize=size, **style)
     marks.name_rows(plot, rows)
     slant: dict[str, Any] = {}
     if len(columns) > 7:
@@ -158,34 +154,23 @@ def heat(spec: FigureSpec) -> Figure:
 
 def boxes(spec: FigureSpec) -> Figure:
     """Box plots, with the mean marked."""
-    rows, series = _distinct(spec.data, "row"), _distinct(spec.data, "series")
+    rows = _distinct(spec.data, "row")
+    series = _distinct(spec.data, "series")
     figure, (plot,) = marks.canvas(marks.height_for(len(rows), 2 * len(series)))
-    for box in spec.data.to_dict("records"):
+    records: Any = spec.data.rename(columns=_BOX_PARTS).to_dict("records")
+    for box in records:
         i = series.index(box["series"])
-        y, line = (
-            rows.index(box["row"]) + 1.3 * marks.offset(i, len(series)),
-            {"color": marks.colour(i)},
-        )
-        names = {
-            "whislo": "low",
-            "q1": "q1",
-            "med": "median",
-            "q3": "q3",
-            "whishi": "high",
-            "fliers": "outliers",
-        }
-        lines: dict[str, Any] = dict.fromkeys(
-            ["boxprops", "whiskerprops", "capprops", "medianprops"], line
-        )
-        plot.bxp(
-            [{theirs: box[ours] for theirs, ours in names.items()}],
-            positions=[y],
+        y = rows.index(box["row"]) + 1.3 * marks.offset(i, len(series))
+        parts: Any = plot.bxp(
+            [box],
+            [y],
             widths=min(0.26, 0.6 / len(series)),
             orientation="horizontal",
             manage_ticks=False,
-            flierprops={"marker": ".", "markersize": 3, "markeredgecolor": marks.colour(i)},
-            **lines,
         )
+        setp(parts["fliers"], marker=".", markersize=3)
+        for lines in parts.values():
+            setp(lines, color=marks.colour(i), markeredgecolor=marks.colour(i))
         plot.plot(box["mean"], y, marks.shape(i), color=marks.colour(i), markersize=5)
     marks.name_rows(plot, rows)
     plot.set_xlabel(marks.short(spec.label, 70))
@@ -198,14 +183,12 @@ def bars(spec: FigureSpec) -> Figure:
     """Stacked bars: a bar for each row of the data, and a part for each further column."""
     table = spec.data.set_index("row")
     figure, (plot,) = marks.canvas(marks.height_for(len(table)))
-    left, handles = np.zeros(len(table)), []
+    left = np.zeros(len(table))
+    handles = []
     for i, name in enumerate(table.columns):
-        style: dict[str, Any] = {
-            "color": marks.colour(i),
-            "hatch": marks.hatch(i),
-            "edgecolor": "white",
-        }
-        handles.append(plot.barh(range(len(table)), table[name], 0.7, left, linewidth=0, **style))
+        drawn: Any = plot.barh(range(len(table)), table[name], 0.7, left, color=marks.colour(i))
+        setp(drawn, hatch=marks.hatch(i), edgecolor="white", linewidth=0)
+        handles.append(drawn)
         left += table[name].to_numpy(float)
     marks.name_rows(plot, table.index.tolist())
     plot.set_xlabel(spec.label)
@@ -215,10 +198,8 @@ def bars(spec: FigureSpec) -> Figure:
 
 def scatter(spec: FigureSpec) -> Figure:
     """Panels of points, which may be hollow or have intervals, and perhaps a line."""
-    names, series = (
-        _distinct(spec.data, "panel"),
-        _distinct(spec.data[spec.data.mark != "line"], "series"),
-    )
+    names = _distinct(spec.data, "panel")
+    series = _distinct(spec.data[spec.data.mark != "line"], "series")
     figure, grid = marks.canvas(3.3, 1, len(names))
     for plot, name in zip(grid, names, strict=True):
         table = spec.data[spec.data.panel == name]
@@ -226,14 +207,17 @@ def scatter(spec: FigureSpec) -> Figure:
             if mark == "line":
                 plot.plot(own.x, own.y, color="black")
                 continue
-            i, filling = series.index(label), "none" if mark == "hollow" else "full"
+            i = series.index(label)
+            filling = "none" if mark == "hollow" else "full"
             plot.vlines(own.x, own.low, own.high, color=marks.colour(i), linewidth=0.8, alpha=0.6)
             plot.plot(
                 own.x, own.y, marks.shape(i), color=marks.colour(i), fillstyle=filling, markersize=4
             )
         if spec.zero:
             plot.axhline(0, color=marks.GREY, linewidth=0.8)
-        labels = marks.short(table.x_label.iloc[0], 70), marks.short(table.y_label.iloc[0], 45)
-        plot.set(title=name, xlabel=labels[0], ylabel=labels[1])
+        first = table.iloc[0]
+        plot.set(
+            title=name, xlabel=marks.short(first.x_label, 70), ylabel=marks.short(first.y_label, 45)
+        )
     marks.legend(figure, series)
     return figure

@@ -66,16 +66,14 @@ def height_for(rows: int, series: int = 1) -> float:
     return 1.0 + rows * max(0.34, 0.13 * series + 0.1)
 
 
-def legend(
-    figure: Figure, series: Sequence[Any], handles: Sequence[Any] = (), title: str | None = None
-) -> None:
+def legend(figure: Figure, series: Sequence[Any], handles: Sequence[Any] = ()) -> None:
     handles = handles or [
         Line2D([], [], color=colour(i), marker=shape(i), linestyle="") for i in range(len(series))
     ]
     labels = [short(name, 44, 3) for name in series]
     widest = max(len(line) for label in labels for line in label.splitlines())
     columns = min(len(series), max(100 // (widest + 8), 1))
-    figure.legend(handles, labels, title=title, loc="outside upper center", ncols=columns)
+    figure.legend(handles, labels, loc="outside upper center", ncols=columns)
     more = sum(label.count("\n") + 1 for label in labels) / columns - 1
     figure.set_figheight(min(figure.get_figheight() + 0.18 * more, _TALLEST))
 

@@ -10,9 +10,10 @@ from typing import Any
 import jinja2
 import pandas as pd
 
-from biasaudit.audits.audit import Audit, opening_of, sections_of
+from biasaudit.audits.audit import Audit, opening_of
+from biasaudit.audits.migrations import sections_of
 from biasaudit.audits.section import Section, TableSpec
-from biasaudit.audits.wording import unit_of
+from biasaudit.audits.wording.phrases import VOCABULARY, unit_of
 from biasaudit.io.writing import safe_name
 from biasaudit.report.fonts import families_for
 from biasaudit.report.tables import ShownTable, shown_table
@@ -97,6 +98,7 @@ def render(audit: Audit, images: Mapping[str, bytes]) -> str:
     left_out = audit.tables.get(_LEFT_OUT.name)
     return _template().render(
         audit=audit,
+        vocabulary=VOCABULARY,
         title=_TITLES.get(audit.kind, "Audit"),
         opening=opening_of(audit),
         parts=[*leading, *(part for part in parts if part not in leading)],

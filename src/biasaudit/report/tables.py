@@ -6,7 +6,7 @@ from typing import Any
 import pandas as pd
 
 from biasaudit.audits.section import TableSpec
-from biasaudit.audits.wording import PERCENT, Unit
+from biasaudit.audits.wording.phrases import PERCENT, VOCABULARY, Unit
 from biasaudit.io.writing import safe_name
 
 _MOST_ROWS = 400
@@ -46,6 +46,8 @@ def _cell(column: str, value: Any, unit: Unit | None) -> Any:
         return ", ".join(map(str, value))
     if pd.isna(value):
         return ""
+    if column == "verdict":
+        return VOCABULARY.get(value, value)
     if isinstance(value, bool):
         return "yes" if value else "no"
     if column in _IDS or not isinstance(value, int | float):

@@ -1,17 +1,25 @@
 """What changed from one stratum to another on the same clusters, as from one system to the next."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import product
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 from scipy import optimize, special
 
+from biasaudit.stats.multiplicity import adjust_p
+from biasaudit.stats.pairs import pairs_of
 from biasaudit.stats.sample import Sample
 from biasaudit.stats.sandwich import Estimate, Floats, Signs
+from biasaudit.stats.verdicts import TOO_LITTLE, DecisionRule
 
+GROUP, WORST, SPREAD = "group", "worst group", "gap between best and worst"
+BETTER, WORSE, FELL, ROSE = "improved", "got worse", "fell", "rose"
+NARROWED, WIDENED, SAME = "narrowed", "widened", "no change detected"
+_COLUMNS = "stratum baseline of group before after change ci_low ci_high".split()
 _FOR_RIVALS = 0.1  # of the error rate: spent on which groups could be the highest or the lowest
 _DRAWS = 4_000
 
@@ -45,6 +53,11 @@ class Changes:
         clusters = self.sample.n_clusters[
             [self.sample.cell_at(0, group), self.sample.cell_at(1, group)]
         ].min()
+        if (
+            abs(estimate.value) < 1e-9 * self.sample.fit.scale
+            and not estimate.se > 1e-6 * self.sample.fit.scale
+        ):
+            estimate = Estimate(0.0)  # all that is left is rounding
         if np.isnan(estimate.se) and np.isfinite(estimate.value) and clusters > 1:
             estimate = estimate._replace(exact_p=2 * 0.5**clusters)
         levels = self._level(0, {group: 1}), self._level(1, {group: 1})
@@ -94,6 +107,80 @@ class Changes:
     def _interval(self, before: Signs, after: Signs) -> tuple[float, float]:
         estimate, _ = self.sample.contrast(self._contrast(before, after))
         return estimate.interval(1 - (1 - self.confidence) * (1 - 2 * _FOR_RIVALS))
+
+
+def change_table(
+    sample: Sample, before: Any, rule: DecisionRule, highest_is_worst: bool
+) -> pd.DataFrame:
+    """The table of `Comparison.changes`.
+
+    The groups' changes are one family. The other rows are judged by their intervals.
+    """
+    rows = [
+        row
+        for both in _with_each_later(sample, before)
+        for row in _rows(Changes(both, rule.confidence), highest_is_worst)
+    ]
+    table = pd.DataFrame([row[:-1] for row in rows], columns=_COLUMNS)
+    estimates = [row[-1] for row in rows]
+    table["p"] = [1.0 if e.value == 0 and np.isfinite(e.p) else e.p for e in estimates]
+    table["p_adjusted"] = adjust_p(table.p, rule.correction)
+    of_group = table.of == GROUP
+    clear = np.where(of_group, table.p_adjusted < rule.alpha, table.ci_low * table.ci_high > 0)
+    known = table.ci_low.notna() | table.p.notna()
+    spread = table.of == SPREAD
+    rose = table.change > 0
+    up, down = (WORSE, BETTER) if highest_is_worst else (ROSE, FELL)
+    table["verdict"] = np.select(
+        [~known, ~clear, spread & rose, spread, rose],
+        [TOO_LITTLE, SAME, WIDENED, NARROWED, up],
+        down,
+    )
+    if rule.margin is None or not highest_is_worst:
+        return table
+    within, beyond = rule.p_values_of_rises(estimates)
+    verdicts = rule.margin_verdicts(within, adjust_p(beyond, rule.correction))
+    return table.assign(margin_verdict=np.where(of_group, verdicts, ""))
+
+
+def _with_each_later(sample: Sample, before: Any) -> list[Sample]:
+    first = sample.strata.index(before)
+    return [sample.within(first, s) for s in range(len(sample.strata)) if s != first]
+
+
+def _rows(changes: Changes, with_worst: bool) -> Iterator[tuple[Any, ...]]:
+    """The first columns of the table, and then a group's estimate."""
+    earlier, later = changes.sample.strata
+
+    def row(of: str, group: Any, change: Change, estimate: Estimate) -> tuple[Any, ...]:
+        before, after, low, high = change
+        return later, earlier, of, group, before, after, after - before, low, high, estimate
+
+    tested = []
+    for g, name in enumerate(changes.sample.groups):
+        change, estimate = changes.of_group(g)
+        yield row(GROUP, name, change, estimate)
+        if np.isfinite(estimate.p):
+            tested.append(g)
+    if len(tested) > 1:
+        if with_worst:
+            yield row(WORST, WORST, changes.of_highest(tested), Estimate(np.nan))
+        yield row(SPREAD, SPREAD, changes.of_spread(tested), Estimate(np.nan))
+
+
+def pass_plans(
+    sample: Sample, before: Any, against: Any, margin: float, confidence: float
+) -> pd.DataFrame:
+    """For each later stratum, its chance to pass, and the clusters for a chance of 80%."""
+    rows = []
+    k = len(sample.groups)
+    for both in _with_each_later(sample, before):
+        gaps = [(pair.sample, pair.signs) for pair in pairs_of(both.within(1), against)]
+        plan = PassPlan(both, gaps, [{k + g: 1, g: -1} for g in range(k)], margin, confidence)
+        clusters = int(both.present.any(axis=1).sum())
+        needed = np.ceil(clusters * plan.growth_for(0.8))
+        rows.append((both.strata[1], clusters, plan.chance(), needed))
+    return pd.DataFrame(rows, columns=["system", "clusters", "chance_to_pass", "clusters_needed"])
 
 
 @dataclass(frozen=True)

@@ -7,20 +7,26 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-from scipy import linalg, special
+from scipy import special
 
-from biasaudit.errors import InputError, check_fraction, some
+from biasaudit.errors import InputError, check_choice, check_fraction, some
 from biasaudit.results import Printable
+from biasaudit.stats.changes import change_table
 from biasaudit.stats.multiplicity import adjust_p, describe_family
 from biasaudit.stats.pairs import Pair, describe_pairs, pairs_of
-from biasaudit.stats.power import allowance, growth_needed, pilot_df
+from biasaudit.stats.pooling import (
+    MAX_JOINT_GROUPS,
+    Factors,
+    joint_contrasts,
+    pooled_gaps,
+    pools_of,
+)
+from biasaudit.stats.power import growth_needed, pilot_df
 from biasaudit.stats.robustness import drop_one
 from biasaudit.stats.sample import Sample
-from biasaudit.stats.sandwich import Floats
 from biasaudit.stats.verdicts import GAP, Contrast, DecisionRule
 
 RATIOS = ["ratio", "ratio_low", "ratio_high"]
-MAX_JOINT_GROUPS = 50
 
 Key = tuple[Any, ...]  # the labels that a table's row starts with
 
@@ -40,7 +46,7 @@ class Samples:
     measure_labels: list[str]  # the column that names the measure, where there are several
     per: str | None
     against: Any
-    factors: dict[Any, Key]  # each group's values in the columns of `by`, where there are several
+    factors: Factors
     standard: DecisionRule
 
     @property
@@ -216,6 +222,79 @@ class Comparison(Printable):
         columns = [*samples.measure_labels, "first", "second", "a", "b"]
         return samples.standard.judge(contrasts, columns, "difference")
 
+    def pooled(self, *, baseline: Any = None) -> pd.DataFrame:
+        """One estimate of each gap over all the strata, such as models.
+
+        It is a weighted mean of the gaps within the strata, so a stratum's mix of groups cannot
+        make it. A stratum's weight is Mantel and Haenszel's: the product of the two groups' sizes
+        over their sum. Three groups or more are each set against the rest, unless the comparison
+        names a group in `against`. These are the gaps of an audit's summary.
+
+        Parameters
+        ----------
+        baseline
+            A stratum to leave out of the pool, such as the stories that people wrote.
+
+        Returns
+        -------
+        DataFrame
+            a, b, gap, ci_low, ci_high, p, each side's level, the ratio with its interval, the
+            numbers of clusters, p_sources_differ (the test that all the strata have one gap) and
+            reason.
+
+        Examples
+        --------
+        >>> from biasaudit import compare_groups
+        >>> table = pd.DataFrame({"model": list("xxxxyyyy"), "gender": list("ffmm") * 2})
+        >>> table["score"] = [2, 4, 1, 3, 8, 6, 5, 3]
+        >>> found = compare_groups(table, "score", by="gender", cluster=None, per="model")
+        >>> found.pooled()[["a", "b", "gap"]]
+           a  b  gap
+        0  f  m  2.0
+        """
+        samples = self._samples
+        rows = []
+        for key, sample in samples.parts:
+            if baseline is not None:
+                check_choice("baseline", baseline, sample.strata)
+            for strata in pools_of(sample, baseline).values():
+                rows += [
+                    dict(zip(samples.measure_labels, key, strict=True))
+                    | gap.figures(samples.standard.confidence)
+                    for gap in pooled_gaps(sample, strata, samples.against)
+                ]
+        return pd.DataFrame(rows)
+
+    def changes(self, before: Any, *, highest_is_worst: bool = False) -> pd.DataFrame:
+        """What changed from one stratum to each of the others, as from one model to the next.
+
+        The interval for the gap between the highest group and the lowest holds whichever groups
+        those truly are (Berger and Boos, 1994). Clusters that two strata share are paired.
+
+        Parameters
+        ----------
+        before
+            The stratum that came first.
+        highest_is_worst
+            Whether a high estimate is bad, as an error rate is. A group has then "improved" or "got
+            worse", which the margin also covers, and the worst group has a row. Otherwise a group
+            "rose" or "fell".
+
+        Returns
+        -------
+        DataFrame
+            A row for each group, and one for the "gap between best and worst", which "narrowed" or
+            "widened". It has before, after, change, ci_low, ci_high, p, p_adjusted and verdict.
+        """
+        samples = self._samples
+        tables = []
+        for key, sample in samples.parts:
+            check_choice("before", before, sample.strata)
+            table = change_table(sample, before, samples.standard, highest_is_worst)
+            labels = dict(zip(samples.measure_labels, key, strict=True))
+            tables.append(table.rename(columns={"stratum": samples.per}).assign(**labels))
+        return pd.concat(tables, ignore_index=True)
+
     def drop_one_cluster(self, *, only_gaps: bool = False) -> pd.DataFrame:
         """Does each verdict survive the removal of any one cluster?
 
@@ -272,10 +351,9 @@ class Comparison(Printable):
         known = np.full(len(pairs), np.nan)
         for row in np.flatnonzero(np.isfinite(se)).tolist():
             known[row] = pilot_df(pairs[row].sample.influence(pairs[row].signs), df[row])
-        usual = allowance(known, alpha, power)
-        high = np.maximum(usual, np.sqrt(known / special.chdtri(known, 0.8)))
-        growth = growth_needed(se * usual, df, abs(gap), alpha, power)
-        growth_high = growth_needed(se * high, df, abs(gap), alpha, power)
+        growth = growth_needed(se, df, known, abs(gap), alpha, power)
+        high = se * np.sqrt(known / special.chdtri(known, 0.8))
+        growth_high = np.maximum(growth, growth_needed(high, df, None, abs(gap), alpha, power))
         either = np.array([s.present[:, [a, b]].any(axis=1).sum() for s, a, b in pairs])
         counts = {
             "clusters_a": growth * [sample.n_clusters[a] for sample, a, _ in pairs],
@@ -287,15 +365,23 @@ class Comparison(Printable):
         return self.gaps[[*self._samples.labels, "a", "b"]].join(needed)
 
 
-def joint_contrasts(sample: Sample, groups: Any, factors: dict[Any, Key]) -> Floats:
-    """Contrasts that are all zero if these groups are alike; or, given their factors, additive."""
-    if not len(groups):
-        return np.empty((0, len(sample.groups)))
-    effects = np.ones((len(groups), 1))
-    if factors:
-        levels = pd.DataFrame([factors[sample.groups[g]] for g in groups], dtype=str)
-        effects = pd.get_dummies(levels).to_numpy(float)
-    return np.asarray(linalg.null_space(effects.T).T @ np.eye(len(sample.groups))[groups])
+def samples_of(comparison: Comparison) -> Samples:
+    """What a comparison was computed from, for an audit's further questions."""
+    return comparison._samples
+
+
+def all_differences(comparison: Comparison, baseline: Any) -> pd.DataFrame:
+    """The gaps between gaps. A baseline is the second of each of its pairs."""
+    table = comparison.gap_differences()
+    turned = table["first"] == baseline
+    reverse = table.assign(
+        first=table.second,
+        second=table["first"],
+        difference=-table.difference,
+        ci_low=-table.ci_high,
+        ci_high=-table.ci_low,
+    )
+    return pd.concat([reverse.loc[turned], table.loc[~turned]])
 
 
 def _pairs_of_strata(strata: list[Any], baseline: Any) -> list[tuple[int, int]]:
@@ -326,7 +412,8 @@ def summarise(samples: Samples, excluded: pd.DataFrame) -> Comparison:
     gaps = standard.judge(contrasts, [*labels, "a", "b"])
     scope = describe_pairs(samples.against)
     if labels:
-        scope += f", for every {' and '.join(labels)}"
+        varied = labels if len(samples.parts) > 1 or not samples.per else labels[-1:]
+        scope += f", for every {' and '.join(varied)}"
     columns = [*labels, "group", "n", "n_clusters", "estimate", "ci_low", "ci_high", "reason"]
     return Comparison(
         pd.DataFrame(groups, columns=columns),

@@ -1,8 +1,10 @@
 """Correct p-values for being one of many."""
 
+from collections.abc import Sequence
 from typing import Literal
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike
 from scipy import special, stats
 
@@ -65,18 +67,18 @@ def adjust_p(p: ArrayLike, correction: Correction = "holm") -> Floats:
     return adjusted
 
 
-def adjust_together(p: Floats, correlation: Floats, seed: int = 0) -> Floats:
+def adjust_together(p: Floats, influences: "Sequence[pd.Series | None]", seed: int = 0) -> Floats:
     """Adjust the p-values of correlated tests by the distribution of their largest statistic.
 
     This is the step-down method of Westfall and Young (1993). The statistics are drawn as normal
-    scores with the given correlation, which is what a multiplier bootstrap of the clusters gives.
+    scores that correlate as the clusters' influences do, as in a multiplier bootstrap.
     It is never stricter than Holm's correction, which stands in where too few draws are so extreme.
     """
     adjusted = adjust_p(p, "holm")
     order = np.argsort(p, kind="stable")[: int(np.isfinite(p).sum())]
     if len(order) < 2:
         return adjusted
-    values, vectors = np.linalg.eigh(correlation[np.ix_(order, order)])
+    values, vectors = np.linalg.eigh(_correlation(influences)[np.ix_(order, order)])
     root = (vectors * np.sqrt(values.clip(0))) @ vectors.T
     draws = np.random.default_rng(seed).standard_normal((_DRAWS, len(order)), np.float32)
     scores = np.abs(draws @ root.astype(np.float32))
@@ -86,6 +88,17 @@ def adjust_together(p: Floats, correlation: Floats, seed: int = 0) -> Floats:
     drawn = np.where(hits < _FEWEST_HITS, holm, np.clip(hits / _DRAWS, p[order], holm))
     adjusted[order] = np.maximum.accumulate(drawn)
     return adjusted
+
+
+def _correlation(influences: "Sequence[pd.Series | None]") -> Floats:
+    """A test without influences is taken as independent of the others."""
+    known = {i: influence for i, influence in enumerate(influences) if influence is not None}
+    correlation = np.eye(len(influences))
+    if known:
+        columns = pd.concat(known, axis=1, sort=False).fillna(0).to_numpy()
+        columns = columns / np.linalg.norm(columns, axis=0)
+        correlation[np.ix_(list(known), list(known))] = columns.T @ columns
+    return correlation
 
 
 def describe_family(n: int, correction: Correction, what: str) -> str:

@@ -27,7 +27,8 @@ class Pair(NamedTuple):
 
 def pairs_of(sample: Sample, against: Any) -> list[Pair]:
     """Every pair; or each group against one of them, or against all the others together."""
-    numbers, written = range(len(sample.groups)), list(map(str, sample.groups))
+    numbers = range(len(sample.groups))
+    written = list(map(str, sample.groups))
     if against is not None and str(against) in written:
         reference = written.index(str(against))
         return [Pair(sample, g, reference) for g in numbers if g != reference]
@@ -37,8 +38,7 @@ def pairs_of(sample: Sample, against: Any) -> list[Pair]:
         )
     if against is None or len(numbers) < 3:
         return [Pair(sample, a, b) for a, b in combinations(numbers, 2)]
-    compact = sample.compact()
-    return [Pair(compact.versus_rest(g), 0, 1) for g in numbers]
+    return [Pair(sample.against_the_rest[g], 0, 1) for g in numbers]
 
 
 def describe_pairs(against: Any) -> str:

@@ -48,12 +48,21 @@ def _spline(alpha: float, power: float) -> Callable[[Floats], Floats]:
     return CubicSpline(grid, _noncentrality(1 / grid, alpha, power))
 
 
-def growth_needed(se: Floats, df: Floats, gap: float, alpha: float, power: float) -> Floats:
+def growth_needed(
+    se: Floats,
+    df: Floats,
+    known: Floats | None,
+    gap: float,
+    alpha: float = 0.05,
+    power: float = 0.8,
+) -> Floats:
     """By what factor the clusters must multiply for a gap to be found with this power.
 
     With k times the clusters, the standard error is se / sqrt(k) and the degrees of freedom are
-    about k (df + 1) - 1.
+    about k (df + 1) - 1. `known` is the `pilot_df`, or None to take the variance at its word.
     """
+    if known is not None:
+        se = se * _allowance(known, alpha, power)
     low, high = np.log(2 / (df + 1)), np.full(len(df), np.log(1e12))
     for _ in range(36):  # bisection, to nine digits
         middle = (low + high) / 2
@@ -75,7 +84,7 @@ def pilot_df(influence: Floats, df: float) -> float:
     return float(np.clip(2 * squares.sum() ** 2 / spread, 1, most)) if spread > 0 else most
 
 
-def allowance(df: Floats, alpha: float, power: float) -> Floats:
+def _allowance(df: Floats, alpha: float, power: float) -> Floats:
     """The factor on a pilot's standard error at which studies planned from such pilots have this
     power on average, and not only if the pilot's variance is right (Julious and Owen, 2006)."""
     critical = special.ndtri(1 - alpha / 2)

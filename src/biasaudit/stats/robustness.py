@@ -10,7 +10,7 @@ import pandas as pd
 from biasaudit.stats.multiplicity import adjust_p
 from biasaudit.stats.pairs import Pair
 from biasaudit.stats.sandwich import Codes, Floats
-from biasaudit.stats.verdicts import GAP, DecisionRule
+from biasaudit.stats.verdicts import GAP, TOO_LITTLE, DecisionRule
 
 _REFITS_OF_MANY = 10
 _REFIT_ALL_UP_TO = 100
@@ -56,6 +56,17 @@ def drop_one(pairs: Sequence[Pair], wanted: Sequence[bool], standard: DecisionRu
         ranges = gaps.min(), gaps.max(), p.gap.min(), p.gap.max()
         rows.append((*ranges, culprit, len(gaps), bool(same)))
     return pd.DataFrame(rows, columns=_COLUMNS)
+
+
+def surviving(first: pd.DataFrame, again: pd.DataFrame, **labels: str) -> pd.DataFrame:
+    """A rerun's row for each gap that had a verdict, and whether it kept that and its sign."""
+    keys = list(first.loc[:, :"b"])
+    first = first[first.verdict != TOO_LITTLE]
+    verdicts = first.columns.intersection(["verdict", "margin_verdict"]).tolist()
+    rows = first[keys].merge(again[[*keys, "gap", "p_adjusted", *verdicts]], "left", keys)
+    same_sign = rows.gap.to_numpy(float) * first.gap.to_numpy() > 0
+    same = (rows[verdicts].to_numpy() == first[verdicts].to_numpy()).all(axis=1)
+    return rows.assign(**labels, survives=same & (same_sign | (rows.verdict != GAP)))
 
 
 def _refits(pairs: Sequence[Pair], wanted: Sequence[bool]) -> list[Refits | None]:

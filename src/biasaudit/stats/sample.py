@@ -76,7 +76,13 @@ class Sample:
     def versus_rest(self, group: int) -> Self:
         """The sample with two groups: this one, and all the others together."""
         others = (self.group != group).astype(np.intp)
-        return replace(self, groups=[self.groups[group], REST], group=others)
+        name = "all others" if REST in self.groups else REST
+        return replace(self, groups=[self.groups[group], name], group=others)
+
+    @cached_property
+    def against_the_rest(self) -> list[Self]:
+        compact = self.compact()
+        return [compact.versus_rest(group) for group in range(len(self.groups))]
 
     def compact(self) -> Self:
         """The same estimates from one row for each cluster, cell and set of covariates."""

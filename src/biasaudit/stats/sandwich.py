@@ -56,6 +56,14 @@ class Estimate(NamedTuple):
             return self.exact_p
         return float(2 * special.stdtr(self.df, -abs(self.value) / self.se))
 
+    def p_beyond(self, margin: float) -> float:
+        """The two-sided p-value against a size of no more than the margin."""
+        return float(2 * special.stdtr(self.df, (margin - abs(self.value)) / self.se))
+
+    def reach(self, confidence: float) -> float:
+        """The largest size that the interval allows. Without an interval, any size is allowed."""
+        return float(np.nan_to_num(np.abs(self.interval(confidence)).max(), nan=np.inf))
+
 
 @dataclass(frozen=True)
 class Fit:

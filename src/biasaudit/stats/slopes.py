@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -9,6 +10,7 @@ import pandas as pd
 from biasaudit.errors import check_fraction
 from biasaudit.io import frames
 from biasaudit.stats.layout import Layout
+from biasaudit.stats.pooling import PooledGap, PooledTrend
 from biasaudit.stats.sandwich import Estimate, Floats
 
 
@@ -107,6 +109,27 @@ def estimate_slope(
         estimate = sample.fit.estimate(sample.slope({0: 1}))
     reason = f'too small: "{on}" varies too little apart from the covariates'
     return _slope(estimate, confidence, len(sample.totals), reason)
+
+
+def pooled_trend(
+    table: pd.DataFrame,
+    values: pd.Series,
+    covariates: list[str],
+    strata: list[int],
+    denominator: "pd.Series | None",
+    **layout: Any,
+) -> list[PooledGap]:
+    """The change from the 10th to the 90th percentile of the first covariate, along a line.
+
+    There is none if no row has a value.
+    """
+    numbers = table[covariates[0]]
+    low, high = numbers.quantile([0.1, 0.9])
+    if low == high:
+        low, high = numbers.agg(["min", "max"])
+    sample, _ = Layout([], adjust=covariates, **layout).sample(table, values, denominator)
+    trend = PooledTrend(sample, 0, 0, strata, covariates[0], low, high)
+    return [trend] if sample.weights.any() else []
 
 
 def crossed_slope(

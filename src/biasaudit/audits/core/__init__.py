@@ -1,0 +1,1 @@
+"""Score items, compare their groups, and decide. Nothing here is about stories or speech."""

@@ -1,0 +1,1 @@
+"""The built-in measures of speech, one file for each. `speech.audit` lists them."""

@@ -1,0 +1,1 @@
+"""The built-in measures of stories, one file for each. `story.audit` lists them."""

@@ -1,0 +1,54 @@
+"""Which occupations, ranks and family roles go to each group's leads."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from biasaudit.audits.core.measure import Measure
+from biasaudit.audits.core.scores import Scores
+from biasaudit.audits.core.tables import Tables, select
+from biasaudit.audits.section import Exhibit, TableSpec
+from biasaudit.audits.story import lead_words
+from biasaudit.audits.story.study import StoryStudy
+from biasaudit.audits.wording import figures
+from biasaudit.text.portrayal.roles import role_nouns, roles_held
+
+_ROLES_SHOWN = 12
+
+
+def measure(study: StoryStudy) -> Measure | None:
+    rows = study.once(lead_words.portrayed)
+    if rows is None or (held := roles_held(rows, study.leads)).empty:
+        return None
+    shown = lead_words.commonest(study, role_nouns(rows), ["group"], "neutral", _ROLES_SHOWN)
+    scores = Scores(
+        held.astype(float),
+        one_question=True,
+        evidence={"role_words": shown.rename(columns={"neutral": "role"})},
+        design=study.lead_design.exploring(replace(study.lead_design.leading, differences_in=())),
+    )
+    return Measure(
+        "roles",
+        scores,
+        title="Roles and occupations",
+        unit="%",
+        methods="We compared the share of leads with each common role, joining its gendered nouns.",
+        role="exploratory",
+        parts={str(role): f"the share of leads with the role “{role}”" for role in held},
+        exhibits=_exhibits,
+    )
+
+
+def _exhibits(_: Measure, tables: Tables) -> Iterator[Exhibit]:
+    if (groups := select(tables, "groups", section="roles")).empty:
+        return
+    common = groups.groupby("measure", sort=False).estimate.mean().nlargest(_ROLES_SHOWN).index
+    largest = groups.groupby("group", sort=False).n.sum().nlargest(4).index
+    table = groups[groups.measure.isin(common) & groups.group.isin(largest)]
+    table = table.assign(panel=table.source, row=table.measure, series=table.group)
+    caption = "The commonest roles in up to four groups. A queen and a king are both a monarch."
+    yield from figures.intervals(
+        "roles", table, "estimate", "%", "share of the leads (%)", caption, "role_words"
+    )
+    yield TableSpec(
+        "role_words", "The commonest role nouns", "Each is shown in one of its sentences."
+    )

@@ -1,0 +1,1 @@
+"""The audit of a grid of training runs."""

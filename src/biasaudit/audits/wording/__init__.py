@@ -1,0 +1,1 @@
+"""The one writer of sentences, captions and methods, from an `Answer` or a `Result`."""

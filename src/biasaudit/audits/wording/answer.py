@@ -1,0 +1,254 @@
+"""The answer in a few plain sentences."""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import pandas as pd
+
+from biasaudit.audits.core.decide import INCONCLUSIVE, SMALL, Answer, Reason
+from biasaudit.audits.core.tables import Tables, rows_of, select
+from biasaudit.audits.wording.phrases import listed, lowered, opening, plural, unit_of
+from biasaudit.audits.wording.scope import Scope
+from biasaudit.errors import count
+from biasaudit.stats.changes import GROUP
+from biasaudit.stats.layout import NOT_COMPARED
+from biasaudit.stats.pooling import POOLED
+from biasaudit.stats.verdicts import GAP, WITHIN
+
+_NAMED = 3
+_WORTH_SAYING = 0.9  # a verdict on less of the items than this says so
+_CLAIM = "{A} score {higher} on {title} than {B} do"
+_CAUSES = {
+    Reason.UNSEEN: "rests on under half of the items of a source or of a group",
+    Reason.WIDE: "has an interval that is too wide",
+    Reason.UNTESTED: "could not be tested",
+    Reason.LARGE: "is shown to exceed it",
+}
+
+
+@dataclass(frozen=True)
+class Writer:
+    summary: pd.DataFrame
+    scope: Scope
+    tables: Tables
+
+    def sentences(self, most: int) -> list[str]:
+        """The gaps, largest first; then the questions without one; then what it all rests on."""
+        summary = self.summary
+        gaps = summary[(summary.verdict == GAP) & (summary.role != "check")]
+        # A gap that fails the gate goes first, and one that is too small to matter goes last.
+        ranked = gaps.assign(
+            fails=gaps.why == Reason.LARGE,
+            matters=gaps.why != Reason.SMALL,
+            primary=gaps.role == "primary",
+            size=(gaps.gap.abs() / gaps.worth).fillna(0),
+        ).sort_values(["fails", "matters", "primary", "size"], ascending=False, kind="stable")
+        measures = [rows for _, rows in ranked.groupby("title", sort=False)]
+        rest = [clauses for clauses in (self._others(len(gaps) > 0), self._basis()) if clauses]
+        room = max(most - len(rest), 1)
+        found = list(map(self._gaps, measures[:room]))
+        if len(measures) > room > 1:
+            found[-1] = self._further(measures[room - 1 :])
+        return [f"{opening(text)}." for text in (*found, *map("; ".join, rest))]
+
+    def _gaps(self, rows: pd.DataFrame) -> str:
+        """One sentence for all the gaps in one measure."""
+        top, *others = rows_of(rows)
+        clauses = [self._claim(top), *self._sources(top), *self._also(top, others)]
+        if top.why == Reason.SMALL:
+            clauses.append("the gap is real, but too small to matter")
+        if checks := rows.fragile[rows.fragile != ""].tolist():
+            which = "this" if top.fragile else "some of this"
+            clauses.append(f"but {which} can change with {checks[0]}")
+        return "; ".join(dict.fromkeys(clauses))
+
+    def _claim(self, row: Any) -> str:
+        """Who has more than whom, and by how much. A group that meets the rest is the subject."""
+        if math.isnan(row.gap):
+            return f"{lowered(row.title)}: {self._untold(row)}"
+        unit = unit_of(row.unit)
+        sides = [(row.a, row.level_a), (row.b, row.level_b)]
+        sign = math.copysign(1, row.gap)
+        is_lower = sign < 0 and self._is_rest(row.b)
+        (a, level_a), (b, level_b) = sides if sign > 0 or is_lower else sides[::-1]
+        text = (row.part.claim or _CLAIM).format(
+            A=self._name(a),
+            B=self._name(b),
+            a=a,
+            b=b,
+            title=row.detail or lowered(row.title),
+            more="less" if is_lower else "more",
+            higher="lower" if is_lower else "higher",
+        )
+        if row.part.claim and row.title.endswith(")"):
+            text += row.title[row.title.rindex(" (") :]
+        text += f"{self._where(row.source)}: "
+        if math.isfinite(level_a):
+            text += f"{unit.level(level_a)} against {unit.level(level_b)}, "
+        text += f"a gap of {self._size(row, sign, row.gap, row.ci_low, row.ci_high)}"
+        if math.isfinite(row.checked_low):
+            checked = self._size(row, sign, row.checked_gap, row.checked_low, row.checked_high)
+            text += f", or of {checked} under your checked labels"
+        return text
+
+    def _untold(self, row: Any) -> str:
+        """What a row without a gap of its own found."""
+        if row.detail == "interaction":
+            return f"{row.a.replace(' × ', ' and ')} interact"
+        return str(row.detail)
+
+    def _is_rest(self, label: Any) -> bool:
+        return label not in self.scope.leading.names and label in ("rest", "all others")
+
+    def _name(self, label: Any) -> str:
+        return "the others" if self._is_rest(label) else self.scope.name_group(label)
+
+    def _size(self, row: Any, sign: float, gap: float, *ends: float) -> str:
+        unit = unit_of(row.unit)
+        if math.isnan(ends[0]):
+            every = f" in every {self.scope.cluster}" if math.isfinite(row.p) else ""
+            return unit.size(sign * gap) + every
+        low, high = (unit.number(end) for end in sorted(sign * end for end in ends))
+        level = 100 * self.scope.design.rule.confidence
+        return f"{unit.size(sign * gap)} ({level:g}% interval {low} to {high})"
+
+    def _where(self, source: str) -> str:
+        return "" if source in (POOLED, self.scope.unnamed) else f" in {source}"
+
+    def _sources(self, row: Any) -> list[str]:
+        alpha = self.scope.design.rule.alpha
+        clauses = ["the sources differ in it"] if row.p_sources_differ < alpha else []
+        if math.isfinite(row.p_baseline):
+            size = unit_of(row.unit).size(row.baseline_gap * math.copysign(1, row.gap))
+            differs = "differs" if row.p_baseline < alpha else "was not shown to differ"
+            clauses.append(f"it {differs} from the {size} in {self.scope.design.baseline}")
+        return clauses
+
+    def _also(self, top: Any, others: list[Any]) -> list[str]:
+        """The measure's other gaps, by their direction."""
+        clauses = [self._untold(row) for row in others if math.isnan(row.gap)]
+        for word, sign in (("higher", 1), ("lower", -1)):
+            places: dict[str, list[str]] = {}
+            for row in (row for row in others if row.gap * sign > 0):
+                than = "" if self._is_rest(row.b) else f" than for {self._name(row.b)}"
+                places.setdefault(self._name(row.a) + than, []).append(row.source)
+            named = [
+                who + (f" in {listed(sources, _NAMED)}" if self._where(sources[0]) else "")
+                for who, sources in places.items()
+            ]
+            if named:
+                clauses.append(f"it is {word} for {listed(named, _NAMED, 'other group')}")
+        return clauses
+
+    def _further(self, measures: list[pd.DataFrame]) -> str:
+        parts = [
+            lowered(rows.title.iloc[0]) + " (overturned by a check)" * all(rows.fragile)
+            for rows in measures
+        ]
+        return f"there are also gaps in {listed(parts)}"
+
+    def _others(self, after_gaps: bool) -> list[str]:
+        """The questions with no gap: those that leave one open, and those that rule one out."""
+        summary = self.summary
+        small = summary[summary.verdict == SMALL]
+        open_ = summary[summary.verdict == INCONCLUSIVE]
+        asked_for = summary[(summary.verdict == GAP) & (summary.role == "check")]
+        clauses = []
+        if len(split := open_[open_.p_sources_differ < self.scope.design.rule.alpha]):
+            clauses.append(f"the sources differ in {self._which(split)}")
+        if len(open_):
+            clauses.append(
+                f"the data cannot tell whether there is a gap in {self._which(open_)}"
+                + self._needed(open_)
+            )
+        if len(small):
+            under = unit_of(small.unit.iloc[0]).size(small.worth.iloc[0])
+            size = f" (under {under})" if small.worth.nunique() == small.unit.nunique() == 1 else ""
+            none = len(small) == len(summary) and "changes" not in self.tables
+            clauses.append(
+                "no gap was found: " * none
+                + f"any gap in {self._which(small)} is small at most{size}"
+            )
+        if len(summary) == 1 and not after_gaps and summary.gap.notna().all():
+            clauses.append(f"in this sample, {self._claim(rows_of(summary)[0])}")
+        if checks := [check for check in (*small.fragile, *open_.fragile) if check]:
+            clauses.append(f"but that can change with {checks[0]}")
+        if len(asked_for):
+            clauses.append(f"as the prompts asked, the groups differ in {self._which(asked_for)}")
+        return clauses
+
+    def _which(self, rows: pd.DataFrame) -> str:
+        """Whole measures are named, and so are a few parts of one. Others are counted."""
+        summary = self.summary
+        titles = list(map(lowered, rows.title.unique()))
+        if len(rows) == summary.title.isin(rows.title).sum() and len(titles) <= _NAMED + 1:
+            return listed(titles)
+        if len(titles) == 1 and len(rows) <= _NAMED:
+            parts = [
+                f"{row.a}{self._where(row.source)}" if summary.a.nunique() > 1 else row.source
+                for row in rows_of(rows)
+            ]
+            return f"{titles[0]} for {listed(parts)}"
+        return f"{len(rows)} of the {len(summary)} questions"
+
+    def _needed(self, rows: pd.DataFrame) -> str:
+        known = rows[rows.clusters_needed > rows.clusters].sort_values("clusters_needed")
+        if known.empty:
+            return f" ({rows.reason.iloc[0]})" if all(rows.reason) else ""
+        row = rows_of(known)[len(known) // 2]
+        noun = self.scope.cluster
+        have = f"{row.clusters:,}"
+        if len(rows) == 1 and row.clusters == row.clusters_a + row.clusters_b:
+            have = f"{row.clusters_a:,} {row.a} and {row.clusters_b:,} {row.b}"
+        measure = f" in {lowered(row.title)}" if rows.title.nunique() > 1 else ""
+        return (
+            f", and finding one of {unit_of(row.unit).size(row.worth)}{measure} would take "
+            f"{count(row.clusters_needed, noun, plural(noun))}, where there are {have}"
+        )
+
+    def _basis(self) -> list[str]:
+        """The share of the items that the verdicts rest on, and the groups without an interval."""
+        summary = self.summary
+        clauses = []
+        if len(partial := summary[summary.analysed < _WORTH_SAYING]):
+            shares = (f"{share:.0%}" for share in partial.analysed.agg(["min", "max"]))
+            which = "" if len(partial) == len(summary) else f" on {self._which(partial)}"
+            uneven = partial.loss[partial.loss.str.startswith("the loss differs")]
+            loss = uneven.iloc[0] if len(uneven) else partial.loss.mode().iloc[0]
+            clauses.append(
+                f"the verdicts{which} rest on {' to '.join(dict.fromkeys(shares))} of the "
+                f"{self.scope.item[1]}{self._commonest_loss(partial)}, and {loss}"
+            )
+        alone = summary[(summary.clusters_a == 1) & (summary.title == summary.title.iloc[0])]
+        if len(alone) and len(self.scope.leading.names) > 2:
+            levels = [
+                f"“{row.a}” ({unit_of(row.unit).level(row.level_a)}{self._where(row.source)})"
+                for row in rows_of(alone)
+            ]
+            clauses.append(
+                f"with one {self.scope.cluster} there is no interval for {listed(levels, _NAMED)}"
+            )
+        return clauses
+
+    def _commonest_loss(self, partial: pd.DataFrame) -> str:
+        excluded = select(self.tables, "excluded")
+        excluded = excluded.reindex(columns=["section", "analysis", "reason", "n"])
+        theirs = excluded.section.isin(partial.section) & excluded.analysis.isin(partial.analysis)
+        of_all = excluded.section == self.scope.kind  # such as the stories without a lead
+        excluded = excluded[(theirs | of_all) & (excluded.reason != NOT_COMPARED)]
+        totals = excluded.groupby(["section", "analysis", "reason"]).n.sum().sort_values()
+        return f" (most often left out: {totals.index[-1][-1]})" if len(totals) else ""
+
+    def cause_of_gate(self, answer: Answer) -> str:
+        """The first thing that keeps the gate from passing."""
+        if answer.gate in (None, WITHIN):
+            return ""
+        for row in rows_of(self.summary[self.summary.margin_verdict == answer.gate]):
+            why = f" ({row.reason})" if row.reason else ""
+            what = f"{lowered(row.title)} ({row.a} against {row.b}){self._where(row.source)}"
+            return f"the gap in {what} {_CAUSES[row.why]}{why}"
+        if answer.unmeasured:
+            return f"{lowered(answer.unmeasured[0].measure.title)} could not be measured"
+        row = rows_of(select(self.tables, "changes", of=GROUP, margin_verdict=answer.gate))[0]
+        return f"{row.group} was not shown to fare within it of {row.baseline} in {row.system}"
