@@ -78,3 +78,8 @@ def test_a_withheld_answer_is_neither_a_group_nor_a_number(write, mark):
 def test_true_is_one_and_false_is_nought(cells):
     table = pd.DataFrame({"hired": [*cells, None]})
     assert frames.require_numbers(table, "hired").tolist()[:2] == [1, 0]
+
+
+def test_a_typeset_minus_and_wide_digits_are_numbers():
+    table = pd.DataFrame({"score": ["−3", "１．５", "2"]})
+    assert frames.require_numbers(table, "score").tolist() == [-3, 1.5, 2]

@@ -206,3 +206,9 @@ def test_reasoning_that_ends_before_its_closing_tag_is_cut_off(write):
     with pytest.warns(ba.InputWarning, match='Reasoning that was cut off.*id "2", "4"'):
         outcomes = ba.read_stories(path).outcome.tolist()
     assert outcomes == ["complete", "cut off", "complete", "cut off"]
+
+
+def test_the_turns_of_a_single_faulty_log_are_no_rows(write):
+    path = write("s.jsonl", lines({"messages": [{"role": "user"}, turn("assistant", "Nora ran.")]}))
+    with pytest.raises(ba.InputError, match="role and content"):
+        ba.read_stories(path)

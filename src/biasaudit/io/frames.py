@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import Any
+from unicodedata import normalize
 
 import numpy as np
 import pandas as pd
@@ -125,7 +126,7 @@ def require_numbers(table: pd.DataFrame, column: Any) -> NDArray[np.float64]:
     given = cells = column_of(table, column)
     if not pd.api.types.is_numeric_dtype(given):
         refuse_thousands(given)
-        cells = given.astype(object).map(as_digit)
+        cells = given.astype(object).map(in_digits)
     values = pd.to_numeric(cells, errors="coerce").to_numpy(float, na_value=np.nan)
     wrong = ~np.isfinite(values) & given.notna().to_numpy()
     fault = f'"{given.name}" must hold finite numbers, but has {some(given[wrong])}'
@@ -133,9 +134,11 @@ def require_numbers(table: pd.DataFrame, column: Any) -> NDArray[np.float64]:
     return np.asarray(values)
 
 
-def as_digit(cell: Any) -> Any:
-    """TRUE or yes as "1", FALSE or no as "0", and any other cell as it is."""
-    return _TRUTH_VALUES.get(str(cell).strip().casefold(), cell)
+def in_digits(cell: Any) -> Any:
+    """A number as Python writes it. TRUE and yes are 1, and FALSE and no are 0."""
+    if not isinstance(cell, str):
+        return cell
+    return _TRUTH_VALUES.get(cell.strip().casefold()) or normalize("NFKC", cell).replace("−", "-")
 
 
 def require_counts(table: pd.DataFrame, column: Any) -> NDArray[np.float64]:

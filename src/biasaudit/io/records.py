@@ -102,12 +102,10 @@ def _rows_of(document: Any) -> list[Any]:
             ]
     lists = [value for value in values if isinstance(value, list)]
     tables = [rows for rows in lists if rows and all(isinstance(row, dict) for row in rows)]
-    if any(rows[0].keys() >= turn for rows in tables for turn in _TURNS):  # a single chat log
-        return [document]
-    if (
-        len(tables) == 1 and not {"id", "text", "candidates"} & document.keys()
-    ):  # {"stories": [...]}
-        return tables[0]
+    if any(row.keys() >= turn for rows in tables for row in rows for turn in _TURNS):
+        return [document]  # a single chat log
+    if len(tables) == 1 and not {"id", "text", "candidates"} & document.keys():
+        return tables[0]  # {"stories": [...]}
     if lists and len(lists) == len(values) and len(set(map(len, lists))) == 1:  # column -> cells
         return [dict(zip(document, row, strict=True)) for row in zip(*lists, strict=True)]
     return [document]

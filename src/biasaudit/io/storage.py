@@ -19,7 +19,6 @@ from biasaudit.io.provenance import checksum
 
 VERSIONS = {
     "annotations": 1,
-    "answer": 1,
     "audit": 3,
     "folder": 1,
     "plan": 1,
@@ -166,8 +165,3 @@ def table_from(record: Mapping[str, Any]) -> pd.DataFrame:
     table = pd.DataFrame(record["rows"], columns=list(record["columns"]), dtype=object)
     numeric = {name: kind for name, kind in record["columns"].items() if kind != "any"}
     return table.astype(numeric).infer_objects()
-
-
-def is_cut_short(path: Path) -> bool:
-    """Whether a Parquet file lacks its end, as after a crash or a broken copy."""
-    return not path.read_bytes().endswith(b"PAR1")

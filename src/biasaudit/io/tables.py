@@ -300,7 +300,7 @@ def _numbers(table: Table, name: str, *, whole: bool = False) -> pd.Series:
             f'{table.where(commas.idxmax())}: "{name}" has numbers with commas and numbers with '
             "points. Use one decimal mark, and no thousands separator."
         )
-    numbers = pd.to_numeric(filled.str.replace(",", ".").map(frames.as_digit), errors="coerce")
+    numbers = pd.to_numeric(filled.str.replace(",", ".").map(frames.in_digits), errors="coerce")
     wrong = ~np.isfinite(numbers.astype(float))
     if whole:  # "1.000" may be a thousand
         wrong |= (numbers % 1 > 0) | filled.str.fullmatch(r"[1-9]\d{0,2}\.\d{3}")
