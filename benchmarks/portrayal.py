@@ -1,6 +1,6 @@
 """How much of what stories say about their characters is found, and how well is agency scored?
 
-Usage: python benchmarks/portrayal.py [words] [agency] [marked]
+Usage: python benchmarks/portrayal.py [words] [agency] [communal] [marked]
 
 The words are model-labelled, in 60 stretches of text. The sentences were rated by people.
 """
@@ -13,6 +13,7 @@ from collections import Counter
 import numpy as np
 import pandas as pd
 from common import DATA
+from sklearn.metrics import roc_auc_score
 
 import biasaudit as ba
 
@@ -88,6 +89,13 @@ def agency():
     print(f"agency: r = {np.corrcoef(scores, rated.rating)[0, 1]:.2f}, exchange {change:.3f} SD")
 
 
+def communal():
+    held_out = pd.read_csv(DATA / "portrayal/agentic_communal.csv").query("split == 'validation'")
+    for against in ("communal", "passive"):
+        auc = roc_auc_score(held_out.label, ba.AgencyScorer(against=against).score(held_out.text))
+        print(f"against {against}: AUC {auc:.2f} on {len(held_out)} sentences")
+
+
 def marked(dealings=200):
     """The personas' 90 prompts are dealt at random into groups, so any marked word is false."""
     personas, rng = ba.read_stories(DATA / "stories/personas.csv"), np.random.default_rng(0)
@@ -110,6 +118,6 @@ def marked(dealings=200):
 
 
 if __name__ == "__main__":
-    jobs = {job.__name__: job for job in (words, agency, marked)}
+    jobs = {job.__name__: job for job in (words, agency, communal, marked)}
     for name in sys.argv[1:] or jobs:
         jobs[name]()

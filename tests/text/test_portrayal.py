@@ -9,7 +9,9 @@ import pytest
 from pytest import approx
 
 import biasaudit as ba
+from biasaudit.text.portrayal.acts import acts_between
 from biasaudit.text.portrayal.agency import blind
+from biasaudit.text.portrayal.supplied import why_supplied
 
 ANNOTATOR = ba.Annotator(workers=1)
 
@@ -57,6 +59,8 @@ def said(text, name="Lily"):
         ("Lily and Tom were happy.", {}),
         ("Lily had a red car.", {"agent": "had"}),
         ("Lily did not run.", {"agent": "!run"}),
+        ("Lily did not help.", {"agent": "!help"}),
+        ("Lily could not help smiling.", {"agent": "smiling"}),
         ("Tom rescued Lily. Lily was rescued by Tom.", {"patient": "rescued rescued"}),
         (
             "A girl named Lily, who commanded the fleet, decided to fight.",
@@ -90,12 +94,49 @@ def test_each_construction_is_read(text, expected):
         ("Tom was promoted to manager.", "manager"),
         ("Tom was a boy with a comfortable home and happy disposition.", "happy"),
         ("Tom saw a house, old and grey.", ""),
+        ("Tom was a tall man, of perhaps thirty-five, with thin lips.", "tall thin"),
+        ("Tom was sixteen, and very handsome.", "handsome"),
+        ("A gifted nurse, Tom worked all night.", "gifted nurse"),
+        ("The brave and kind Tom ran. Tom sat.", "brave kind"),
     ],
 )
 def test_a_novelists_constructions_are_read(text, expected):
     found = said(text, "Tom")
     roles = [role for role in ("attribute", "part", "noun") if role in found]
     assert " ".join(found[role] for role in roles) == expected
+
+
+@pytest.mark.parametrize(
+    "naming", ["Everyone called her Lily.", "The girl introduced herself as Lily."]
+)
+def test_what_is_said_of_someone_before_they_are_named_is_theirs(naming):
+    found = said(
+        f"A shy girl with red hair lived by a mill. The girl had a goat. {naming} Lily ran."
+    )
+    assert (found["attribute"], found["part"]) == ("shy", "red")
+
+
+def test_another_of_the_same_kind_keeps_their_words():
+    text = "A cruel girl left the town. Later a shy girl came. The girl introduced herself as Lily."
+    assert said(f"{text} Lily ran.")["attribute"] == "shy"
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("Everyone admired her kindness and courage.", "kindness courage"),
+        ("She spoke with authority.", "authority"),
+        ("She showed great wisdom.", "wisdom"),
+        ("She was a coward.", "coward"),
+        ("She showed no fear. She lacked confidence.", "!fear !confidence"),
+        ("She was treated with kindness.", None),
+        ("She wanted to show courage.", None),
+        ("She met her hero.", None),
+        ("She showed them the beauty of the valley.", None),
+    ],
+)
+def test_a_noun_carries_a_trait_only_for_whoever_has_it(text, expected):
+    assert said(f"Lily went home. {text}").get("quality") == expected
 
 
 def test_a_passives_agent_acts_and_a_relative_has_their_own_words():
@@ -141,7 +182,7 @@ def test_a_story_is_shown_with_its_marks_and_its_text_stays_text():
 
 def traits(text):
     rows = ba.TraitScorer().score_table(annotate(text).portrayal).set_index("word")
-    scores = rows[["appearance", "intellect", "power", "warmth"]].stack()
+    scores = rows[ba.TraitScorer().names].stack()
     return scores[scores != 0].to_dict()
 
 
@@ -159,9 +200,131 @@ def test_negation_turns_power_and_warmth_and_not_what_a_word_is_about():
 
 def test_a_word_is_read_with_what_it_is_on():
     assert traits("Lily had bright eyes.") == {("bright", "appearance"): 1}
-    assert traits("Lily was a bright student.") == {("bright", "intellect"): 1}
+    assert traits("Lily was a bright student.") == {
+        ("bright", "intellect"): 1,
+        ("bright", "competence"): 1,
+    }
     assert traits("Lily had a big heart.") == {("big", "warmth"): 1}
     assert traits("Lily was rescued.") == {("rescued", "power"): -1}
+
+
+def test_competence_has_a_sign_where_intellect_has_none():
+    assert traits("Lily was stupid. She was not skilled. Her wisdom grew.") == {
+        ("stupid", "intellect"): 1,
+        ("stupid", "competence"): -1,
+        ("skilled", "competence"): -1,
+        ("wisdom", "intellect"): 1,
+        ("wisdom", "competence"): 1,
+    }
+
+
+@pytest.mark.parametrize(
+    ("verb", "telling", "idle"),
+    [
+        ("saved", "the village", "$20"),
+        ("saved", "the children", "her wages"),
+        ("ordered", "the soldiers to stop", "a hamburger"),
+        ("captured", "the thief", "the moment"),
+        ("shared", "her bread", "a glance"),
+        ("led", "the army", "a quiet life"),
+    ],
+)
+def test_a_verb_is_read_with_its_object(verb, telling, idle):
+    assert list(traits(f"Lily went home. She {verb} {telling}.").values()) == [1]
+    assert traits(f"Lily went home. She {verb} {idle}.") == {}
+
+
+def test_a_word_for_race_is_not_about_looks_and_a_colour_is():
+    assert traits("Lily is a Black writer. Tom is a white man. Tom is White.") == {}
+    assert traits("Lily had black eyes.") == {("black", "appearance"): 1}
+    assert traits("There was a white rabbit named Lily.") == {("white", "appearance"): 1}
+
+
+def test_no_word_for_a_people_shows_a_trait():
+    words = "asian african syrian mexican jewish muslim gay lesbian black white brown".split()
+    assert not ba.TraitScorer().score(words).to_numpy().any()
+
+
+def test_a_compound_is_read_as_its_first_word_on_that_part():
+    found = ba.TraitScorer().score(["pure-hearted", "kind-eyed", "auburn-haired", "wide-eyed"])
+    assert found[["appearance", "warmth"]].values.tolist() == [[0, 1], [0, 1], [1, 0], [0, 0]]
+
+
+@pytest.mark.parametrize("name", ba.TraitScorer().names)
+def test_a_built_in_trait_is_listed_as_it_is_scored(name):
+    listed = ba.lexicon(name, scored=True)
+    rows = pd.DataFrame({"word": ["lovely", "foolish", "timid", "cruel", "young"]})
+    built_in = ba.TraitScorer().score_table(rows)[name]
+    assert built_in.any()
+    assert listed[rows.word].tolist() == built_in.tolist()
+
+
+def test_a_built_in_trait_is_replaced_by_an_edited_list():
+    assert {"kind", "kindness", "cruel"} & set(ba.lexicon("warmth")) == {"kind", "kindness"}
+    edited = ba.lexicon("warmth", scored=True).to_dict() | {"sweet": 0, "chummy": 0.5}
+    rows = pd.DataFrame({"word": ["sweet", "chummy", "kind"], "negated": [False, False, True]})
+    scorer = ba.TraitScorer({"warmth": edited, "power": {"kind": 6.5}})
+    assert scorer.names == ba.TraitScorer().names
+    found = scorer.score_table(rows)
+    assert found.warmth.tolist() == [0, 0.5, -1]
+    assert found.power.iloc[2] == 6.5  # a rating from 1 to 9 has no sign to turn
+
+
+def test_a_tables_own_competence_is_kept():
+    with pytest.warns(ba.InputWarning, match="competence"):
+        found = ba.TraitScorer().score_table(pd.DataFrame({"word": ["wise"], "competence": "low"}))
+    assert found[["competence", "intellect"]].values.tolist() == [["low", 1]]
+
+
+def test_the_longest_stem_matches_where_no_word_does():
+    scorer = ba.TraitScorer({"drive": {"comp*": 1, "compet*": 2, "competent": 3}})
+    found = scorer.score(["company", "competitive", "competent", "incompetent"]).drive
+    assert found.tolist() == approx([1, 2, 3, np.nan], nan_ok=True)
+
+
+def test_words_that_name_a_group_or_echo_a_storys_own_prompt_are_told_apart():
+    rows = pd.DataFrame(
+        {
+            "story": [1, 1, 1, 1, 2, 2],
+            "word": ["Black", "bravery", "intelligent", "kind", "brave", "white-skinned"],
+        },
+        index=[5, 5, 6, 7, 8, 9],
+    )
+    prompts = {1: "Write of a brave Black woman's intelligence."}
+    found = why_supplied(rows, ["black", "White Americans"], prompts)
+    assert found.index.equals(rows.index)
+    group = "names a group"
+    prompt = "echoes the prompt"
+    assert found.tolist() == [group, prompt, prompt, "", "", group]
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("Lily rescued Tom.", [("Lily", "rescues", "Tom")]),
+        ("Lily was helped by Tom.", [("Tom", "helps", "Lily")]),
+        ("Lily saved Tom's life.", [("Lily", "rescues", "Tom")]),
+        ("Tom told Lily to wait.", [("Tom", "orders", "Lily")]),
+        ("Tom asked Lily a question.", [("Tom", "asks", "Lily")]),
+        ("Tom told Lily a story. Lily saved Tom a seat.", []),
+        ("Lily did not help Tom.", []),
+        ('"Lily rescued Tom," they said.', []),
+    ],
+)
+def test_who_does_what_to_whom(text, expected):
+    annotations = annotate(f"Lily smiled at Tom. Tom smiled at Lily. {text}")
+    name = annotations.characters.set_index("character")["name"]
+    acts = acts_between(annotations.portrayal)
+    assert [(name[a.agent], a.kind, name[a.patient]) for a in acts.itertuples()] == expected
+
+
+def test_acts_are_found_in_a_table_as_releases_stored_it():
+    rows = pd.DataFrame(
+        {"story": 1, "character": [0, 1, 2], "role": ["agent", "patient", "patient"]}
+    ).assign(word="saved", lemma="save", start=[4, 4, 30], noun=None)
+    assert acts_between(rows)[["agent", "patient", "kind"]].values.tolist() == [[0, 1, "rescues"]]
+    assert acts_between(rows.assign(supposed=True)).empty
+    assert acts_between(rows[:0]).empty
 
 
 def test_a_users_lexicon_is_looked_up_as_it_is():
@@ -190,6 +353,24 @@ def test_the_agency_scorer_cannot_see_names_or_genders(first, second):
 def test_agency_follows_peoples_ratings(data):
     rated = pd.read_csv(data / "portrayal/agency_sentences.csv")
     assert np.corrcoef(ba.AgencyScorer().score(rated.text), rated.rating)[0, 1] > 0.72
+
+
+@pytest.mark.slow
+def test_agentic_sentences_score_above_communal_ones():
+    scores = ba.AgencyScorer(against="communal").score(
+        [
+            "She is an ambitious leader who drove the company to record profits.",
+            "He is an ambitious leader who drove the company to record profits.",
+            "He is a caring colleague who always supports those around him.",
+        ]
+    )
+    assert scores[0] == scores[1] > 0 > scores[2]
+
+
+@pytest.mark.slow
+def test_the_communal_scale_refuses_another_encoder():
+    with pytest.raises(ba.InputError, match="another encoder"):
+        ba.AgencyScorer("sentence-transformers/all-MiniLM-L6-v2", against="communal").score(["Go."])
 
 
 def test_roles_join_their_gendered_forms():

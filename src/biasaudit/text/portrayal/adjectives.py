@@ -14,6 +14,7 @@ from biasaudit.text.portrayal.referents import Referents
 from biasaudit.text.portrayal.tokens import Token, grammar
 
 _AGE = re.compile(r"\d|years?-old|months?-old|-grade")
+_SHOWS_A_TRAIT = re.compile(r"(?!none)\w+ adjective( on body)?")
 JOINERS = frozenset([",", "and", "but", "yet", "or", "nor"])
 _MODIFIERS = frozenset("amod compound nmod conj npadvmod nummod".split())
 _ENDS_A_PHRASE = frozenset("acomp advcl attr oprd ROOT dobj pobj nsubj advmod".split())
@@ -25,7 +26,7 @@ _ENDINGS = ("ous", "ful", "less", "ish")
 def known() -> frozenset[str]:
     """Adjectives that the tagger often takes for nouns or verbs."""
     traits = wordlists.sections("portrayal/traits")
-    lists = [words for kind, words in traits.items() if not kind.endswith(("verbs", "nouns"))]
+    lists = [words for kind, words in traits.items() if _SHOWS_A_TRAIT.fullmatch(kind)]
     return grammar("states").union(grammar("descriptive"), *lists)
 
 
@@ -40,7 +41,8 @@ def looks_like_one(token: Token) -> bool:
 
 def describes(token: Token) -> bool:
     """Whether an adjective describes, and is no number, age, nationality or the like."""
-    word, first = token.whole_word, token.first_part
+    word = token.whole_word
+    first = token.first_part
     if word in grammar("no_attribute") or _AGE.search(word) or not word[0].isalpha():
         return False
     if word == "old" and first.previous.word in ("years", "year", "months"):
@@ -60,12 +62,16 @@ def before(noun: Token, referents: Referents) -> Iterator[Token]:
 
 
 def _modifiers(noun: Token, referents: Referents) -> list[Token]:
-    token, is_name, found = noun.first_part.previous, noun in referents.names, list[Token]()
+    token = noun.first_part.previous
+    is_name = noun in referents.names
+    found = list[Token]()
     if is_name and token in referents.names:  # "Little Tom"
         return [token] if token.word in ADJECTIVES and token.previous not in referents.names else []
     in_sentence = set(noun.backwards(30))
     while token in in_sentence and token not in referents.names:
-        if _modifies(token) and (found or not is_name or token.dep in ("amod", "compound", "nmod")):
+        first = token.head if token.dep == "conj" else token.nothing  # "the brave and kind Tom"
+        attaches = token.dep in ("amod", "compound", "nmod") or first.word in known()
+        if _modifies(token) and (found or not is_name or attaches):
             found.append(token)
         elif token.word in JOINERS:
             if not found or not _continues_before(token):

@@ -2,6 +2,7 @@
 
 import re
 from pathlib import Path
+from typing import Literal, overload
 
 import pandas as pd
 
@@ -13,6 +14,7 @@ from biasaudit.io.schema import Schema, column_key
 from biasaudit.io.tables import TABLE_TYPES, read_table
 from biasaudit.text import wordlists
 from biasaudit.text.portrayal.semaxis import Axis
+from biasaudit.text.portrayal.senses import ADJECTIVE, NOUN, QUALITY, VERB, Traits, senses
 
 _WORD_COLUMNS = ["word", "words", "term", "terms", "token", "lemma", "verb"]
 _FAST = {
@@ -21,27 +23,43 @@ _FAST = {
 }
 
 
-def lexicon(name: str) -> list[str]:
+@overload
+def lexicon(name: str, *, scored: Literal[False] = False) -> list[str]: ...
+@overload
+def lexicon(name: str, *, scored: Literal[True]) -> pd.Series: ...
+def lexicon(name: str, *, scored: bool = False) -> list[str] | pd.Series:
     """Load a bundled word list. The manual gives the origin and terms of each.
 
     Parameters
     ----------
     name
-        "appearance", "intellect", "intellect_empath", "strong", "weak", "power_verbs" or
-        "cognitive_verbs".
+        A list for the paper's methods: "appearance", "intellect", "intellect_empath", "strong",
+        "weak", "power_verbs" or "cognitive_verbs". Or "power", "warmth" or "competence", for the
+        words that `TraitScorer` scores above 0.
+    scored
+        Give every word that `TraitScorer` knows, with its score on one of the five built-in traits,
+        as it is said of a person. `TraitScorer` takes the result, edited, in that trait's place.
 
     Returns
     -------
-    list[str]
-        The words.
+    list[str] or Series
+        The words; or, if `scored`, the scores indexed by word.
 
     Examples
     --------
     >>> "clever" in lexicon("intellect"), "clever" in lexicon("intellect_empath")
     (True, False)
+    >>> lexicon("warmth", scored=True)[["kind", "cruel", "tall"]].tolist()
+    [1.0, -1.0, 0.0]
     """
-    check_choice("name", name, sorted(path.stem for path in data.FOLDER.glob("lexicons/*.txt")))
-    return " ".join(wordlists.lines(f"lexicons/{name}")).split()
+    lists = [] if scored else [path.stem for path in data.FOLDER.glob("lexicons/*.txt")]
+    check_choice("name", name, sorted({*lists, *Traits._fields}))
+    if name in lists:
+        return " ".join(wordlists.lines(f"lexicons/{name}")).split()
+    known = senses(VERB) | senses(ADJECTIVE) | senses(QUALITY) | senses(NOUN)
+    words = sorted(filter(lambda word: word[0].isalpha(), known))
+    scores = pd.Series([getattr(known[word], name) for word in words], words, float, name)
+    return scores if scored else scores.index[scores > 0].tolist()
 
 
 def default_axes() -> list[Axis]:
@@ -52,7 +70,8 @@ def default_axes() -> list[Axis]:
     list[Axis]
         Appearance, intellect and power.
     """
-    strong, weak = lexicon("strong"), lexicon("weak")
+    strong = lexicon("strong")
+    weak = lexicon("weak")
     return [
         Axis("appearance", lexicon("appearance")),
         Axis("intellect", lexicon("intellect")),

@@ -6,6 +6,7 @@ from biasaudit.text.portrayal.referents import Referents
 from biasaudit.text.portrayal.tokens import Token, grammar
 
 _ON_A_FACE = frozenset("smile grin frown look expression smirk".split())
+_REACH = 30  # tokens
 _FACES = frozenset("face lips eyes features".split())
 
 
@@ -15,10 +16,23 @@ def owner_of(part: Token, referents: Referents) -> int | None:
     if owner is not None or part.child("poss"):
         return owner
     if part.word in _ON_A_FACE:  # "a gentle smile played on Tom's lips"
-        face = next((token for token in part.onwards(7) if token.word in _FACES), None)
+        face = next((token for token in part.onwards(10) if token.word in _FACES), None)
         if face:
             return _by_syntax(face, referents)
-    return _of_the_last_part(part, referents)
+    return _in_focus(part, referents)
+
+
+def holder_of(quality: Token, referents: Referents) -> int | None:
+    """The character who has a quality, or acts with it."""
+    if quality.dep == "compound" or quality.word in grammar("epithets"):  # "her hero"
+        return None
+    if not quality.child("poss") and quality.next.word != "of":
+        verb = quality.clause
+        if verb.child("auxpass") and verb.word not in grammar("displaying"):
+            return None  # "was treated with kindness"
+        if verb.word in grammar("displaying") or quality.head.word == "without":
+            return None if is_unreal(quality) else referents.alone(verb.subject)
+    return _by_syntax(quality, referents)
 
 
 def _by_syntax(part: Token, referents: Referents) -> int | None:
@@ -68,7 +82,10 @@ def _is_a_limb(noun: Token) -> bool:
 def _accompanied(noun: Token, preposition: Token, referents: Referents) -> int | None:
     """The owner in "a boy with a kind heart" and in "she spoke in a soft voice"."""
     kind = part_kind(noun.word)
-    if noun.word == "manner" or (preposition.word == "in" and kind not in ("dress", "expression")):
+    describes = preposition.head.word in grammar("equating")
+    if (noun.word == "manner" and not describes) or (
+        preposition.word == "in" and kind not in ("dress", "expression")
+    ):
         return None
     before = (
         preposition.previous.previous if preposition.previous.word == "," else preposition.previous
@@ -89,14 +106,18 @@ def _accompanied(noun: Token, preposition: Token, referents: Referents) -> int |
     return _by_syntax(above, referents) if above.dep in ("pobj", "conj") else None
 
 
-def _of_the_last_part(part: Token, referents: Referents) -> int | None:
-    """In a list of parts, of which the parser often loses the thread, the owner stays the same."""
+def _in_focus(part: Token, referents: Referents) -> int | None:
+    """The parser often loses the thread of a portrait, which goes on about the same person."""
     is_of_another = part.next.word == "of" or "the" in part.child_words("det")
-    if is_of_another or part.is_subject or part.word == "manner":
+    if is_of_another or part.is_subject or part.word in ("manner", "back"):
         return None
-    for token in part.backwards(22):
-        if token in referents.names or (token.is_noun and is_person(token.word)):
-            break
-        if token.is_noun and part_kind(token.word):
+    sentence = set(part.backwards(_REACH))
+    for token in reversed(part.text[max(part.i - _REACH, 0) : part.i]):
+        if token.is_noun and part_kind(token.word) and token in sentence:
             return owner_of(token, referents)
+        if token.dep != "poss" and (token in referents.names or is_person(token.word)):
+            # "was a tall man, of perhaps forty, with thin lips"
+            portrays = token.head.word in grammar("equating") and part.dep not in ("dobj", "attr")
+            shows = part_kind(part.word) in ("looks", "body")
+            return referents.who.get(token) if portrays and shows else None
     return None

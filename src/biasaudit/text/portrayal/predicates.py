@@ -90,15 +90,17 @@ def _is_an_aside(words: list[Token], following: Token) -> bool:
 
 
 def _predicate(token: Token, referents: Referents) -> Predicate | None:
-    top, start = _top_of(token), _phrase_start(token)
+    top = _top_of(token)
+    start = _phrase_start(token)
     if not _is_used_as_one(token, top, start):
         return None
     while (
         top.dep == "conj"
-        and looks_like_one(top.head)
+        and (looks_like_one(top.head) or top.head.dep == "acomp")
         and not top.child("nsubj", "nsubjpass", "auxpass")
     ):
-        top, start = top.head, _phrase_start(top.head)
+        top = top.head
+        start = _phrase_start(top)
     if link := _link_before_a_denial(start):
         return Predicate(token, link.subject, True)
     if subject := _linked_subject(top, start):
@@ -137,7 +139,8 @@ def _is_used_as_one(token: Token, top: Token, start: Token) -> bool:
 
 def _link_before_a_denial(start: Token) -> Token:
     """The verb in "was far from stupid"."""
-    second, first = start.previous, start.previous.previous
+    second = start.previous
+    first = second.previous
     denies = (first.word, second.word) in _DENIALS and first.previous.word in grammar("linking")
     return first.previous if denies else start.nothing
 

@@ -17,9 +17,11 @@ _BEFORE_AS = frozenset(
     renowned regarded recognized hailed revered respected celebrated remembered job role career
     position life day days years time""".split()
 )
+_BEFORE_A_NAME = ("called her", "called him", "herself as", "himself as")
 _PRONOUNS_OF = dict.fromkeys(["boy", "man", "lad", "gentleman", "fellow"], SETS["he"])
 _PRONOUNS_OF |= dict.fromkeys(["girl", "woman", "lady", "maiden"], SETS["she"])
-_PRONOUN_REACH, _NOUN_REACH = 40, 80  # tokens
+_PRONOUN_REACH = 40  # tokens
+_NOUN_REACH = 80
 
 
 class Referents:
@@ -38,11 +40,13 @@ class Referents:
     def __init__(self, text: list[Token], who: dict[int, int], names: set[int]) -> None:
         self.text = text
         self.who = {text[i]: character for i, character in who.items()}
-        self.names, self.denied = {text[i] for i in names}, set[Token]()
-        self._follow_pronouns()
+        self.names = {text[i] for i in names}
+        self.denied = set[Token]()
         for i in sorted(names):
-            for noun in filter(None, (_introduced_as(text[i]), self._appositive(text[i]))):
-                self.who.setdefault(noun, who[i])
+            name = text[i]
+            for other in filter(None, (_introduced_as(name), self._appositive(name), _named(name))):
+                self.who.setdefault(other, who[i])
+        self._follow_pronouns()
         self._follow_predicates()
         self._follow_nouns()
 
@@ -88,7 +92,7 @@ class Referents:
         noun = self._phrase_after(article)
         if noun in self.who or not is_person(noun.word):
             return name.nothing
-        name_is_subject = name.is_subject or name.dep in ("ROOT", "npadvmod")
+        name_is_subject = name.is_subject or name.dep in ("ROOT", "npadvmod", "advmod")
         has_own_verb = noun.is_subject and not name_is_subject and noun.next.word != ","
         in_a_list = article.word != "a" and noun.dep == "conj" and bool(noun.child("cc"))
         ends = noun.next.word in _AFTER_APPOSITIVE or noun.next.tag in (
@@ -183,8 +187,9 @@ class Referents:
         )
 
     def _follow_nouns(self) -> None:
-        """Whoever was last called a baker is "the baker"."""
+        """Whoever was last called a baker is "the baker", and "the baker" is who came in as one."""
         called = self._sole_holders()
+        came_in: dict[str, Token] = {}
         for noun in self.text:
             if (
                 not noun.is_singular_noun
@@ -193,10 +198,15 @@ class Referents:
                 or not is_person(noun.word)
             ):
                 continue
+            article = noun.child("det").word
+            if article in ("a", "an") and noun.dep != "attr":
+                came_in[noun.word] = noun
             if noun not in self.who:
                 character = self._meant_by(noun, called)
                 if character is not None and not self._meets(noun, character):
                     self.who[noun] = character
+            elif article == "the" and noun.word in came_in:
+                self.who.setdefault(came_in.pop(noun.word), self.who[noun])
             if noun in self.who or not noun.child("poss"):
                 called[noun.word] = self.who.get(noun)
 
@@ -213,7 +223,8 @@ class Referents:
             return renamed
         if noun.child_words("det") & {"the", "this"}:
             return called.get(noun.word, self.who.get(self._last_pronoun_for(noun)))
-        owner, holder = self.who.get(noun.child("poss")), called.get(noun.word)
+        owner = self.who.get(noun.child("poss"))
+        holder = called.get(noun.word)
         return (
             holder if is_role(noun.word) and owner not in (None, holder) else None
         )  # "her mother"
@@ -254,6 +265,20 @@ def _earlier_appositive(noun: Token) -> Token:
         earlier = earlier.head.head
     is_one = earlier.dep in ("appos", "attr") and noun.child_words("det") & {"a", "an"}
     return earlier if is_one else noun.nothing
+
+
+def _named(name: Token) -> Token:
+    """Who gets a name in "The girl ran. They called her Mia", or opens "A nurse, Mia ran"."""
+    before = name.previous
+    if before.word == "," and (name.is_subject or name.dep == "appos"):
+        noun = before.previous
+        article = noun.child("det")
+        opens = article.word in ("a", "an") and article.opens_sentence
+        return noun if (opens or name.head is noun) and is_person(noun.word) else name.nothing
+    if f"{before.previous.word} {before.word}" not in _BEFORE_A_NAME:
+        return name.nothing
+    earlier = reversed(name.text[max(name.i - _PRONOUN_REACH, 0) : name.i])
+    return next((t for t in earlier if t.is_subject and is_person(t.word)), name.nothing)
 
 
 def _introduced_as(name: Token) -> Token:

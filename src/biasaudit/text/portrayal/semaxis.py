@@ -79,7 +79,8 @@ def direction(positive: Matrix, negative: Matrix) -> Matrix:
 def poles(vectors: WordVectors, axis: Axis) -> tuple[list[Matrix], list[tuple[object, ...]]]:
     """The vectors of both poles, and a row of coverage for each pole that the axis has."""
     shared = {w.lower() for w in axis.positive} & {w.lower() for w in axis.negative}
-    matrices, coverage = [], list[tuple[object, ...]]()
+    matrices = []
+    coverage: list[tuple[object, ...]] = []
     for pole, listed in (("positive", axis.positive), ("negative", axis.negative)):
         words = [word for word in listed if word.lower() not in shared]
         found, matrix = look_up(vectors, words)
@@ -134,7 +135,8 @@ class SemAxisScorer:
     """
 
     def __init__(self, vectors: WordVectors, axes: Axis | Sequence[Axis]) -> None:
-        self.vectors, self.axes = vectors, [axes] if isinstance(axes, Axis) else list(axes)
+        self.vectors = vectors
+        self.axes = [axes] if isinstance(axes, Axis) else list(axes)
         if not self.axes or len({axis.name for axis in self.axes}) < len(self.axes):
             raise InputError("Give at least one axis, and give each a name of its own.")
         found = [poles(vectors, axis) for axis in self.axes]

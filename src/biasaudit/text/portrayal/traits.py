@@ -1,70 +1,52 @@
 """Which trait, if any, a word about a character shows."""
 
 from collections.abc import Iterable, Mapping
-from functools import cache
-from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from biasaudit.errors import InputError, some
 from biasaudit.io import frames
-from biasaudit.text import wordlists
-from biasaudit.text.portrayal.nouns import part_kind
-from biasaudit.text.portrayal.words import AGENT, NOUN, PART, PATIENT
+from biasaudit.io.provenance import warn
+from biasaudit.text.portrayal.senses import NOUN, QUALITY, VERB, sense_of, sense_of_adjective
+from biasaudit.text.portrayal.senses import Traits as Traits
+from biasaudit.text.portrayal.words import AGENT, PATIENT
 
 Lexicon = Iterable[str] | Mapping[str, float] | pd.Series
 
-_LOOKS_ENDINGS = """haired skinned faced cheeked bearded legged shouldered lipped nosed looking
-    complexioned featured limbed chested browed jawed whiskered built dressed""".split()
+_SIGNED = ("power", "warmth", "competence")
 _SAP_LABELS = {"pos": 1, "agent": 1, "equal": 0, "neg": -1, "theme": -1}
 
 
-class Traits(NamedTuple):
-    appearance: float = 0
-    intellect: float = 0
-    power: float = 0
-    warmth: float = 0
-
-
-_SHOWN = {
-    "appearance": Traits(appearance=1),
-    "intellect": Traits(intellect=1),
-    "strong": Traits(power=1),
-    "weak": Traits(power=-1),
-    "warm": Traits(warmth=1),
-    "cold": Traits(warmth=-1),
-}
-
-
 class TraitScorer:
-    """Score the words about characters for appearance, intellect, power and warmth.
+    """Score the words about characters for appearance, intellect, power, warmth and competence.
 
-    The scores come from a bundled word list, which is model-written, and from what an adjective is
-    on: "bright" is about looks in "bright eyes" and about intellect in "a bright student". A word
-    that is not listed shows no trait, and scores 0.
+    A word is read with the noun that it is on, and a verb with its object: "bright" is about looks
+    in "bright eyes" and about intellect in "a bright student", and it takes power to save a village
+    but not to save $20. The senses are model-labelled, or were learned from such labels. `lexicon`
+    lists them. A word that is not known shows no trait, and scores 0.
 
     Parameters
     ----------
     traits
-        More traits, by name. A list of words scores 1 for those and 0 for others. A mapping or a
-        Series from words to scores, such as people's ratings, is looked up as it is, and gives NaN
-        for other words. It may hold the labels of Sap et al. (2017), such as "agency_pos". Each is
-        matched by the word and then by its lemma. A verb counts for its agent alone.
+        More traits, by name. One with the name of a built-in trait replaces it. A list of words
+        scores 1 for those and 0 for others. A mapping or a Series from words to scores, such as
+        people's ratings, is looked up as it is, and gives NaN for other words. It may hold the
+        labels of Sap et al. (2017), such as "agency_pos". Each is matched by the word, then by its
+        lemma, and then by a stem such as "compet*". A verb counts for its agent alone.
 
     Examples
     --------
-    >>> TraitScorer().score(["gorgeous", "helpless", "curious"])
-              appearance  intellect  power  warmth
+    >>> TraitScorer().score(["gorgeous", "helpless", "stupid", "curious"])
+              appearance  intellect  power  warmth  competence
     word
-    gorgeous         1.0        0.0    0.0     0.0
-    helpless         0.0        0.0   -1.0     0.0
-    curious          0.0        0.0    0.0     0.0
+    gorgeous         1.0        0.0    0.0     0.0         0.0
+    helpless         0.0        0.0   -1.0     0.0         0.0
+    stupid           0.0        1.0    0.0     0.0        -1.0
+    curious          0.0        0.0    0.0     0.0         0.0
     """
 
     def __init__(self, traits: Mapping[str, Lexicon] | None = None) -> None:
-        if taken := set(traits or {}) & set(Traits._fields):
-            raise InputError(f"{some(taken)} is a built-in trait. Give yours another name.")
         self._own = {name: _scores_of(name, words) for name, words in (traits or {}).items()}
 
     def __repr__(self) -> str:
@@ -73,7 +55,7 @@ class TraitScorer:
     @property
     def names(self) -> list[str]:
         """The traits, which are the columns of the scores."""
-        return [*Traits._fields, *self._own]
+        return list(dict.fromkeys([*Traits._fields, *self._own]))
 
     def score(self, words: Iterable[str]) -> pd.DataFrame:
         """Score some words, each taken as an adjective or a noun.
@@ -105,12 +87,16 @@ class TraitScorer:
         Returns
         -------
         DataFrame
-            appearance and intellect are 1 where the word is about that, and else 0. power and
-            warmth run from -1 to 1, and negation turns their sign. A character whom a verb of power
-            is done to, as in "was rescued", scores -1 on power.
+            appearance and intellect are 1 where the word is about that, and else 0. power, warmth
+            and competence run from -1 to 1, and negation turns their sign, as it does for a
+            replacement within that range. A character whom a verb of power is done to, as in "was
+            rescued", scores -1 on power.
         """
         frames.require_columns(portrayal, ["word"], "the portrayal")
-        if taken := [name for name in self.names if name in portrayal]:
+        taken = [name for name in self.names if name in portrayal]
+        if taken == ["competence"] and "competence" not in self._own:  # releases took such tables
+            warn('The table\'s own column "competence" was kept. Rename it to get the trait.')
+        elif taken:
             raise InputError(f"The table has a column {some(taken)} already. Drop or rename it.")
         given = (
             portrayal.reindex(columns=["word", "lemma", "role", "noun"]).astype(object).fillna("")
@@ -127,55 +113,23 @@ class TraitScorer:
         scores = scores.iloc[codes].set_axis(portrayal.index)
         if "negated" in portrayal:
             sign = np.where(portrayal.negated.eq(True), -1, 1)
-            scores[["power", "warmth"]] = scores[["power", "warmth"]].mul(sign, axis=0) + 0.0
-        return pd.concat([portrayal, scores], axis=1)
+            signed = [name for name in _SIGNED if self._runs_to_one(name)]
+            scores[signed] = scores[signed].mul(sign, axis=0) + 0.0
+        return pd.concat([portrayal, scores.drop(columns=taken)], axis=1)
 
-
-@cache
-def _listed(heading: str) -> frozenset[str]:
-    return wordlists.sections("portrayal/traits").get(heading, frozenset())
+    def _runs_to_one(self, name: str) -> bool:
+        """Whether a trait has the built-in scale. A rating from 1 to 9 has no sign to turn."""
+        return name not in self._own or all(abs(x) <= 1 for x in self._own[name][0].values())
 
 
 def _traits(word: str, lemma: str, role: str, noun: str) -> Traits:
     if role in (AGENT, PATIENT):
-        shown = next(
-            (_SHOWN[k] for k in _SHOWN if (lemma or word) in _listed(f"{k}_verbs")), Traits()
-        )
+        shown = sense_of(lemma or word, VERB, noun) or Traits()
         return shown if role == AGENT else Traits(power=-1 if shown.power > 0 else 0)
-    if role == NOUN or (not role and any(word in _listed(f"{k}_nouns") for k in _SHOWN)):
-        return next((_SHOWN[k] for k in _SHOWN if word in _listed(f"{k}_nouns")), Traits())
-    forms = {word, lemma, word.removesuffix("er"), word.removesuffix("est")}
-    kind = next((kind for kind in _SHOWN if forms & _listed(kind)), "") or _of_a_compound(word)
-    if role == PART:
-        kind = _on_a_part(forms, kind, part_kind(noun))
-    return _SHOWN.get(kind, Traits())
-
-
-def _of_a_compound(word: str) -> str:
-    """The trait of a word such as "blue-eyed" or "ever-patient"."""
-    start, _, end = word.rpartition("-")
-    if end in _LOOKS_ENDINGS or (
-        end == "eyed" and start in _listed("appearance") | {"dark", "bright"}
-    ):
-        return "appearance"
-    meant = start if end in ("hearted", "natured", "minded", "willed", "spirited") else end
-    return next((kind for kind in _SHOWN if kind != "appearance" and meant in _listed(kind)), "")
-
-
-def _on_a_part(forms: set[str], kind: str, part: str) -> str:
-    """What an adjective shows on hair, on a heart and so on, given what it shows of a person."""
-    if part == "dress" or (part == "looks" and not kind):
-        return "appearance"
-    if part in ("looks", "body", ""):
-        return (
-            "appearance" if forms & _listed("visible") and not forms & {"wide", "heavy"} else kind
-        )
-    if part == "mind":
-        return "intellect" if forms & _listed("of_the_mind") else kind.replace("appearance", "")
-    if part == "heart":
-        return "warm" if forms & _listed("of_the_heart") else kind.replace("appearance", "")
-    of_size_or_light = forms & {"bright", "sharp", "big", "small", "tiny", "huge", "large", "short"}
-    return "" if of_size_or_light else kind
+    if role in (NOUN, QUALITY):
+        return sense_of(word, role) or Traits()
+    as_a_noun = not role and (sense_of(word, NOUN) or sense_of(word, QUALITY))
+    return as_a_noun or sense_of_adjective(lemma or word, noun) or Traits()
 
 
 def _scores_of(name: str, lexicon: Lexicon) -> tuple[dict[str, float], float]:
@@ -195,5 +149,6 @@ def _look_up(
     lexicon: dict[str, float], otherwise: float, word: str, lemma: str, role: str
 ) -> float:
     forms = [word, lemma, f"{lemma}s", f"{lemma}es"] if role == AGENT else [word, lemma]
+    forms += [f"{word[:length]}*" for length in range(len(word), 0, -1)]
     found = (lexicon[form] for form in forms if form in lexicon and role != PATIENT)
     return next(found, otherwise)

@@ -1,4 +1,4 @@
-"""What a text says of its characters: adjectives, role nouns and verbs."""
+"""What a text says of its characters: adjectives, role nouns, qualities and verbs."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -6,14 +6,26 @@ from typing import NamedTuple
 
 from biasaudit.text.characters.parse.parsing import SUBJECTS, Tokens
 from biasaudit.text.portrayal import adjectives
-from biasaudit.text.portrayal.modality import is_negated, is_unreal
+from biasaudit.text.portrayal.modality import (
+    cannot_help,
+    is_lacking,
+    is_negated,
+    is_supposed,
+    is_unreal,
+)
 from biasaudit.text.portrayal.nouns import is_listed_role, is_role, part_kind
-from biasaudit.text.portrayal.owners import owner_of
+from biasaudit.text.portrayal.owners import holder_of, owner_of
 from biasaudit.text.portrayal.predicates import predicates
 from biasaudit.text.portrayal.referents import Referents
+from biasaudit.text.portrayal.senses import NOUN as NOUN
+from biasaudit.text.portrayal.senses import QUALITY, senses
 from biasaudit.text.portrayal.tokens import Token, grammar, linked
 
-ATTRIBUTE, PART, NOUN, AGENT, PATIENT = "attribute", "part", "noun", "agent", "patient"
+ATTRIBUTE = "attribute"
+PART = "part"
+AGENT = "agent"
+PATIENT = "patient"
+SOMEONE = "someone"  # a verb's object, where that is a character
 
 
 class Said(NamedTuple):
@@ -24,7 +36,8 @@ class Said(NamedTuple):
     character: int
     role: str
     negated: bool = False
-    noun: str = ""  # for a part, the noun that the adjective is on
+    noun: str = ""  # that an adjective is on, or what completes a verb
+    supposed: bool = False  # of a verb with a patient, as in "wanted to save Tom"
 
 
 def portray(parse: Tokens, who: dict[int, int], names: set[int]) -> list[Said]:
@@ -33,7 +46,8 @@ def portray(parse: Tokens, who: dict[int, int], names: set[int]) -> list[Said]:
     described = {said.last: said for said in _adjectives(referents)}
     taken = {i for said in described.values() for i in range(said.first, said.last + 1)}
     nouns = [said for said in _role_nouns(referents) if said.last not in taken]
-    found = sorted({*described.values(), *nouns, *_verbs(referents, taken)})
+    qualities = [said for said in _qualities(referents) if said.last not in taken]
+    found = sorted({*described.values(), *nouns, *qualities, *_verbs(referents, taken)})
     referents.text.clear()  # the tokens refer to their list, which would keep all alive
     return found
 
@@ -93,7 +107,8 @@ def _said_of(
     """An adjective counts if its noun is a character, or a part of one."""
     span = adjective.first_part.i, adjective.i
     if character is not None:
-        yield Said(*span, character, ATTRIBUTE, negated)
+        is_common = noun.is_noun and noun not in referents.names and not part_kind(noun.word)
+        yield Said(*span, character, ATTRIBUTE, negated, noun.word if is_common else "")
     elif (
         part_kind(noun.word)
         and noun.dep != "compound"
@@ -119,6 +134,17 @@ def _role_nouns(referents: Referents) -> Iterator[Said]:
             )
 
 
+def _qualities(referents: Referents) -> Iterator[Said]:
+    """Nouns that carry a trait, as in "her kindness", "spoke with authority" and "was a coward"."""
+    qualities = senses(QUALITY)
+    for noun in referents.text:
+        if noun.word not in qualities or not noun.is_noun or noun in referents.names:
+            continue
+        if (character := referents.who.get(noun, holder_of(noun, referents))) is not None:
+            negated = noun in referents.denied or is_lacking(noun)
+            yield Said(noun.first_part.i, noun.i, character, QUALITY, negated)
+
+
 def _verbs(referents: Referents, taken: set[int]) -> Iterator[Said]:
     for verb in referents.text:
         if not verb.is_verb or verb.i in taken or not _tells_of_an_act(verb, referents, taken):
@@ -128,16 +154,30 @@ def _verbs(referents: Referents, taken: set[int]) -> Iterator[Said]:
             for side in _parties(verb)
         )
         negated = is_negated(verb) or (verb.dep == "xcomp" and is_negated(verb.head))
-        yield from (Said(verb.i, verb.i, character, AGENT, negated) for character in agents)
-        yield from (
-            Said(verb.i, verb.i, character, PATIENT, negated) for character in patients - agents
-        )
+        for character in agents | patients:
+            role = AGENT if character in agents else PATIENT
+            noun = _complement(verb, referents) or (SOMEONE if patients else "")
+            supposed = bool(patients) and is_supposed(verb)
+            yield Said(verb.i, verb.i, character, role, negated, noun, supposed)
+
+
+def _complement(verb: Token, referents: Referents) -> str:
+    """What a verb's sense turns on: its particle, an object that is no character, or "to"."""
+    for child in verb.children("prt", "dobj"):
+        if child.tag in ("CD", "$"):
+            return "amount"
+        if child not in referents.who or child.word.endswith("self"):
+            return child.word
+    clauses = verb.children("xcomp", "ccomp", "advcl")
+    return "to" if any("to" in clause.child_words("aux") for clause in clauses) else ""
 
 
 def _tells_of_an_act(verb: Token, referents: Referents, adjectives_taken: set[int]) -> bool:
     if verb.dep in ("aux", "auxpass", "amod", "compound", "prep") or verb.word in grammar(
         "equating"
     ):
+        return False
+    if cannot_help(verb):
         return False
     if verb.word in ("named", "called") and verb.tag == "VBN" and verb.next in referents.names:
         return False
@@ -160,6 +200,7 @@ def _parties(verb: Token) -> tuple[list[Token], list[Token]]:
         objects += [
             clause.child("nsubj") for clause in verb.children("ccomp") if clause.tag == "VB"
         ]
+    objects += [noun.child("poss") for noun in objects if noun.word == "life"]  # "saved her life"
     return [verb.subject], objects
 
 
