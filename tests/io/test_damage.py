@@ -1,6 +1,7 @@
 """Flip, zero, cut and exchange the files of every stored format. No damage is read as data."""
 
 import json
+import multiprocessing
 import random
 import shutil
 import signal
@@ -280,9 +281,13 @@ def test_a_killed_worker_is_an_error_that_says_so():
 
 
 @pytest.mark.slow
-def test_an_interrupt_does_not_wait_for_the_workers_tasks():
-    with pytest.raises(KeyboardInterrupt), parallel.process_pool(2) as pool:
-        pool.submit(int).result()
-        tasks = [pool.submit(time.sleep, 600) for _ in range(4)]
+def test_an_interrupt_does_not_wait_for_the_workers_tasks(capfd):
+    def tasks():
+        yield from [0] + [600] * 19
         raise KeyboardInterrupt
-    assert all(task.done() for task in tasks)
+
+    before = set(multiprocessing.active_children())
+    with pytest.raises(KeyboardInterrupt), parallel.process_pool(2) as pool:
+        list(parallel.in_order(time.sleep, tasks(), pool, 20))
+    assert set(multiprocessing.active_children()) <= before
+    assert "Traceback" not in capfd.readouterr().err

@@ -3,7 +3,7 @@
 import csv
 import re
 import statistics
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -18,7 +18,7 @@ SEPARATORS = "\t,;|"
 _NO_NAME = re.compile(r"[-+.,\d]+|.*[.!:]|[\[{].*|.{60,}", re.DOTALL)  # numbers, prose and JSON
 
 
-def width_of(cells: Sequence[Any]) -> int:
+def width_of(cells: Iterable[Any]) -> int:
     """How many of the cells are filled."""
     return sum(cell is not None and bool(str(cell).strip()) for cell in cells)
 

@@ -8,30 +8,32 @@ from concurrent.futures import BrokenExecutor, Executor, Future
 from multiprocessing.connection import Connection, Pipe, wait
 from typing import TypeVar
 
+import loky
+
 Task = TypeVar("Task")
 Result = TypeVar("Result")
+
+_ONE_THREAD = dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"], "1")
 
 
 def cores() -> int:
     """The cores that this process may use, with a container's limits taken into account."""
-    import loky
-
     return int(loky.cpu_count())
+
+
+class _Pool(loky.ProcessPoolExecutor):  # type: ignore[misc]
+    def __init__(self, workers: int) -> None:
+        # The system closes this process's end when it dies, however that happens.
+        self._own_end, workers_end = Pipe()
+        super().__init__(workers, env=_ONE_THREAD, initializer=_end_with, initargs=[workers_end])
+
+    def __exit__(self, error: object, *_: object) -> None:
+        self.shutdown(kill_workers=bool(error))  # nobody is left to take their results
 
 
 def process_pool(workers: int) -> Executor:
     """A pool that needs no ``if __name__ == "__main__"``, and so works in any script."""
-    import loky
-
-    class Pool(loky.ProcessPoolExecutor):  # type: ignore[misc]
-        # The system closes this process's end when it dies, however that happens.
-        own_end, workers_end = Pipe()
-
-        def __exit__(self, error: object, *_: object) -> None:
-            self.shutdown(kill_workers=bool(error))  # nobody is left to take their results
-
-    one_thread = dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"], "1")
-    return Pool(workers, env=one_thread, initializer=_end_with, initargs=[Pool.workers_end])
+    return _Pool(workers)
 
 
 def _end_with(parent: Connection) -> None:
@@ -64,5 +66,6 @@ def in_order(
             "A worker process was killed, most likely for lack of memory. Use fewer workers."
         ) from error
     finally:
-        for future in waiting:
-            future.cancel()
+        if not isinstance(executor, _Pool):  # loky cannot kill workers once a task is cancelled
+            for future in waiting:
+                future.cancel()
