@@ -22,8 +22,13 @@ def label_key(label: object) -> str:
     >>> label_key(3.0), label_key(" 3"), label_key("New\u00a0 York")
     ('3', '3', 'New York')
     """
-    words = unicodedata.normalize("NFKC", _UNSEEN.sub("", str(label))).split()
-    return re.sub(r"^(-?\d+)\.0$", r"\1", " ".join(words))
+    text = without_controls(unicodedata.normalize("NFKC", str(label))).strip()
+    return re.sub(r"^(-?\d+)\.0$", r"\1", text)
+
+
+def without_controls(text: str) -> str:
+    """Text to show: on one line, and with no mark that could turn its neighbours round."""
+    return re.sub(r"[\s\0-\x1f\x7f-\x9f]+", " ", _UNSEEN.sub("", text))
 
 
 def one_spelling(labels: pd.Series) -> pd.Series:
