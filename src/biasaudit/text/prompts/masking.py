@@ -2,6 +2,7 @@
 
 import random
 import re
+import unicodedata
 from collections.abc import Collection, Iterable
 
 from biasaudit.text import wordlists
@@ -13,6 +14,7 @@ from biasaudit.text.prompts.counterfactuals import swap_pronouns, usual_names
 WORD = re.compile(r"[^\W\d_]+")
 _SHE = re.compile(r"\b(?:she|hers?|herself)\b", re.I)
 _HE = re.compile(r"\b(?:he|him|his|himself)\b", re.I)
+_IN_A_HASHTAG = re.compile("(?<=[a-z]{3})(?=[A-Z])")  # between the words of #AsianAmerican
 _NEUTRAL_TITLE = "Mx"
 _KNOWN_NAME = 100  # births
 
@@ -66,8 +68,9 @@ def without_group_words(texts: Iterable[str], labels: Collection[str] = ()) -> l
 
     def kept(found: re.Match[str]) -> str:
         word = found[1].lower()
-        is_name = found[1].istitle() and word not in common and word in popularity
+        unaccented = unicodedata.normalize("NFKD", word).encode("ascii", "ignore").decode()
+        is_name = found[1].istitle() and word not in common and unaccented in popularity
         return "" if is_name or {word, word.removesuffix("s")} & hidden else found[0]
 
     pattern = re.compile(rf"[ -]?({WORD.pattern})(?:['’]s\b)?")
-    return [pattern.sub(kept, text).strip() for text in texts]
+    return [pattern.sub(kept, _IN_A_HASHTAG.sub(" ", text)).strip() for text in texts]
