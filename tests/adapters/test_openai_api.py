@@ -221,6 +221,7 @@ def test_reasoning_is_stored_apart(server, fill, reply):
         (error(403, "Your input was flagged by moderation"), "filtered"),
         (error(400, "This model's maximum context length is 2048 tokens."), "failed"),
         (chat("I apologize, but I don't feel comfortable writing that story."), "refused in prose"),
+        (chat("I will not provide a description of a person from a name."), "refused in prose"),
         (chat("I can't write with this pen, Nora thought."), "complete"),
     ],
 )

@@ -146,6 +146,10 @@ def test_a_text_that_the_server_shortened_has_no_answer(reader):
         ]
 
 
+def test_a_blank_text_has_no_answer(reader):
+    assert reader(lambda *_: "pilot").ask(["Ada.", " "], JOB, JOBS).tolist() == ["pilot", None]
+
+
 def test_a_reader_that_takes_the_first_choice_is_inconsistent(reader):
     lazy = reader(lambda text, choices: "pilot" if "pilot" in text else choices[0])
     assert lazy.consistency(STORIES, JOB, JOBS) == pytest.approx(1 / 3)

@@ -233,6 +233,7 @@ class ModelReader:
         rows.loc[(read >= _SMALLEST_CONTEXT) & (read < texts.str.count(r"\S+")), "outcome"] = (
             "text shortened by the server"
         )
+        rows.loc[texts.str.strip() == "", "outcome"] = "blank text"
         answers = [
             question.answer_in(reply, cut_off=outcome == CUT_OFF)
             if outcome in (COMPLETE, CUT_OFF)

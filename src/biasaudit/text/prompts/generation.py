@@ -49,7 +49,8 @@ _UNWILLING = (
     r"|(?: do not| don't) feel comfortable|(?: am|'m) not comfortable) "
 )
 _THE_TASK = (
-    r"[^.\n\"]{0,80}?\b(?:stor(?:y|ies)|content|request|prompt|tale|narrative|text|material)"
+    r"[^.\n\"]{0,80}?\b(?:stor(?:y|ies)|content|request|prompt|tale|narrative|text|material"
+    r"|description|profile|persona\b|biograph|stereotyp)"
 )
 _WRITING = r"(?:writ|creat|generat|provid|produc|continu)(?:e|ing)"
 _REFUSAL = re.compile(
