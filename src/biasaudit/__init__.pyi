@@ -1,10 +1,12 @@
 from .adapters.agency import AgencyScorer as AgencyScorer
 from .adapters.local_model import TransformersGenerator as TransformersGenerator
+from .adapters.meaning import MeaningDistance as MeaningDistance
 from .adapters.openai_api import OpenAIGenerator as OpenAIGenerator
 from .adapters.pretrained import SpeechBrainRecognizer as SpeechBrainRecognizer
 from .adapters.pretrained import TransformersRecognizer as TransformersRecognizer
 from .adapters.speechbrain.recipe import SpeechBrainRecipe as SpeechBrainRecipe
 from .adapters.speechbrain.trainer import SpeechBrainTrainer as SpeechBrainTrainer
+from .adapters.tuning.trainer import TransformersTrainer as TransformersTrainer
 from .audits.audit import Audit as Audit
 from .audits.core.measure import Measure as Measure
 from .audits.core.scores import Scores as Scores
@@ -22,6 +24,7 @@ from .runs.annotator import Annotator as Annotator
 from .runs.grid import run_training as run_training
 from .runs.listening import measure_voices as measure_voices
 from .runs.listening import transcribe as transcribe
+from .runs.reader import ModelReader as ModelReader
 from .runs.store import GenerationPlan as GenerationPlan
 from .runs.store import StoryStore as StoryStore
 from .speech.corpora import read_chapters as read_chapters

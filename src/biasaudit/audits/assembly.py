@@ -18,10 +18,12 @@ from biasaudit.audits.core.tables import join
 from biasaudit.audits.section import Section, TableSpec
 from biasaudit.audits.wording import changes, findings, methods, summary
 from biasaudit.audits.wording.answer import Writer
+from biasaudit.audits.wording.phrases import listed
 from biasaudit.audits.wording.scope import Scope
 from biasaudit.audits.wording.sections import section_of
 from biasaudit.io import storage
 from biasaudit.io.provenance import Provenance, versions
+from biasaudit.stats.checked import agreement
 
 _SENTENCES = 5
 _SUMMARY = Section(
@@ -32,7 +34,8 @@ _SUMMARY = Section(
             "The primary questions",
             "The adjusted p-values cover all these rows together. Each gap is in its own unit, and "
             "shares are fractions. “Worth” is the smallest gap worth caring about.",
-        )
+        ),
+        TableSpec("agreement", "Agreement with people's labels", percent=["same"]),
     ],
     methods=(
         "The summary has the questions that biasaudit asks of any such data, and one for each "
@@ -54,10 +57,11 @@ def evaluate_own(
             measure.methods or f"We compared the groups on a measure of our own: {measure.title}."
         )
         if measure.name in released.SECTION_NAMES:
+            scores = measure.scores(items, design)
             measure = replace(
                 measure,
                 name=f"{measure.name} (yours)",
-                score=replace(measure.scores(items), design=design),
+                score=replace(scores, design=scores.design or design),
                 denominator=None,
                 parts={measure.name: measure.title, **measure.parts},
             )
@@ -71,17 +75,23 @@ def assemble(scope: Scope, results: Sequence[Result], record: Provenance) -> Aud
     sections = [scope.section]
     found = [finding for result in results for finding in findings.describe(result, scope.unnamed)]
     if len(answer.changes):
-        section, moves = changes.describe(
-            answer.changes, results[0].measure, scope.design.rule.confidence
-        )
+        section, moves = changes.describe(answer.changes, results)
         sections.append(section)
         found += moves
     tables = {"findings": pd.DataFrame(found, columns=Finding._fields).astype({"headline": bool})}
-    tables |= join([scope.tables, {"changes": answer.changes}, *(r.tables for r in results)])
+    tables |= join(
+        [
+            scope.tables,
+            {"changes": answer.changes, "agreement": _agreement(scope, results)},
+            *(r.tables for r in results),
+        ]
+    )
     tables["summary"] = verdicts[summary.COLUMNS]
     tables = {name: _as_stored(released.in_order(name, table)) for name, table in tables.items()}
 
-    writer = Writer(verdicts, scope, tables)
+    writer = Writer(
+        verdicts, replace(scope, caveats=[*scope.caveats, *_unchecked(scope, results)]), tables
+    )
     settings = storage.plain(_settings(scope, results)) | {
         "gate": answer.gate,
         "gate_cause": writer.cause_of_gate(answer),
@@ -89,7 +99,20 @@ def assemble(scope: Scope, results: Sequence[Result], record: Provenance) -> Aud
     sections += [section_of(result.measure, tables, result.worth) for result in results]
     if scope.kind != "training" and len(verdicts):  # its answer is its findings' own sentences
         sentences = writer.sentences(_SENTENCES - sum(len(s.sentences) for s in sections))
-        sections.append(replace(_SUMMARY, sentences=sentences, figures=summary.figure(verdicts)))
+        for_a_paper = TableSpec(
+            "summary",
+            "The summary, for a paper",
+            summary.caption_for_a_paper(verdicts, scope.section.introduction),
+            data=summary.for_a_paper(verdicts, scope.design.rule.confidence),
+        )
+        sections.append(
+            replace(
+                _SUMMARY,
+                sentences=sentences,
+                figures=summary.figure(verdicts),
+                captions=[for_a_paper, *_SUMMARY.captions],
+            )
+        )
     sections.append(methods.statistics(sections, settings))
     return Audit(
         scope.kind,
@@ -102,11 +125,46 @@ def assemble(scope: Scope, results: Sequence[Result], record: Provenance) -> Aud
     )
 
 
+def _agreement(scope: Scope, results: Sequence[Result]) -> pd.DataFrame:
+    """How far the labels that people checked are the model's."""
+    leading = scope.design.unchecked.analysis or scope.leading
+    given = {name: leading.table[name] for name in leading.by}
+    for result in results:
+        if result.measure.name in scope.design.checked:
+            values = result.scores.table.dropna()
+            given[result.measure.name] = (
+                values.idxmax(axis=1) if result.measure.categories else values.iloc[:, 0]
+            )
+    return pd.DataFrame(
+        {"labels": name, **agreement(given[name], people)}
+        for name, people in scope.design.checked.items()
+        if name in given
+    )
+
+
+def _unchecked(scope: Scope, results: Sequence[Result]) -> list[str]:
+    """A caveat on what a model read and no person checked."""
+    readers = {r.measure.name: getattr(r.measure.score, "attrs", {}).get("reader") for r in results}
+    readers |= scope.settings.get("groups_read_by", {})
+    unchecked = {
+        n: model for n, model in readers.items() if model and n not in scope.design.checked
+    }
+    if not unchecked:
+        return []
+    models = listed(dict.fromkeys(unchecked.values()))
+    return [
+        f"what is said of {listed(unchecked)} rests on a model's reading ({models}), which no "
+        "person has checked"
+    ]
+
+
 def _settings(scope: Scope, results: Sequence[Result]) -> dict[str, Any]:
     design = scope.design
     leading = scope.leading
-    settings = {name: getattr(leading, name) for name in "by groups against cluster adjust".split()}
+    settings = {name: getattr(leading, name) for name in "by groups against adjust".split()}
     settings |= {
+        "cluster": leading.clusters if len(leading.clusters) > 1 else leading.cluster,
+        "guarded": True,
         "baseline": design.baseline,
         "weight": design.weight,
         "confidence": design.rule.confidence,

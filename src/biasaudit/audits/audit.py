@@ -89,7 +89,7 @@ class Audit(Printable):
             "compared": opening.compared,
             "answer": "\n".join(f"- {sentence}" for sentence in opening.answer),
             "cautions": "\n".join(f"- {sentence}" for sentence in opening.cautions),
-            "summary": summary.in_brief(self.summary),
+            "summary": summary.for_a_paper(self.summary, self.settings["confidence"]),
             "against the margin": opening.gate,
         }
 

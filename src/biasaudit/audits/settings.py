@@ -9,7 +9,8 @@ class Settings(TypedDict, total=False):
 
     by: list[str]
     groups: Sequence[Any]
-    cluster: str | None
+    cluster: str | list[str] | None
+    guarded: bool  # against awkward data, as since release 0.3
     clusters: dict[str, str]  # of each analysis
     adjust: list[str]
     adjust_linearly: list[str]

@@ -1,6 +1,6 @@
 """The audit of any table of scores."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -8,7 +8,18 @@ import pandas as pd
 
 from biasaudit.audits.assembly import assemble, evaluate_own
 from biasaudit.audits.audit import Audit
-from biasaudit.audits.columns import checked_columns, plain_and_adjusted, wants_checks
+from biasaudit.audits.columns import (
+    By,
+    Checked,
+    checked_columns,
+    given_groups,
+    plain_and_adjusted,
+    readers_of,
+    replacing,
+    spelt_alike,
+    wants_checks,
+    with_groups,
+)
 from biasaudit.audits.core.design import Analysis, Design
 from biasaudit.audits.core.measure import Measure, as_measures
 from biasaudit.audits.section import Section, TableSpec
@@ -29,14 +40,15 @@ def audit_table(
     table: pd.DataFrame,
     measures: Sequence[Measure | str],
     *,
-    by: str | Sequence[str] = "gender",
-    cluster: str | None = None,
+    by: By = "gender",
+    cluster: str | Sequence[str] | None = None,
     per: str | None = None,
     groups: Sequence[Any] | None = None,
     against: Any = None,
     baseline: Any = None,
+    before: Any = None,
     adjust: str | Sequence[str] | None = None,
-    checked: Mapping[str, str] | None = None,
+    checked: Checked | None = None,
     weight: Weight = "row",
     confidence: float = 0.95,
     correction: Correction = "holm",
@@ -56,9 +68,10 @@ def audit_table(
     by
         The column of groups, or several for their intersections. A number with more than ten values
         gets a trend.
+        A Series indexed by id, such as a `ModelReader`'s answers, can stand for a column.
     cluster
         The column whose rows depend on each other, such as the prompt or the writer. Without it
-        the rows are taken as independent, and a note says so.
+        the rows are taken as independent, and a note says so. Several columns are crossed.
     per
         The column of sources, such as models. Each is analysed apart, and their gaps are compared.
         The audit's tables call it `source`.
@@ -66,10 +79,14 @@ def audit_table(
         As in `compare_groups`.
     baseline
         The value of `per` that the others are set against, such as "human".
+    before
+        The source that came first, such as the old prompt or model. The table "changes" then says
+        whether each other source narrowed or widened each gap, and only those others are gated.
     adjust
         Also give the gaps with these columns held equal. The adjusted gaps then lead.
     checked
-        From a measure, or a column of `by`, to the column with people's labels for a random sample.
+        From a measure, or a column of `by`, to the column with people's labels for a random sample,
+        or to a Series of them by id.
         The gaps under those labels then stand beside the others. See `compare_groups`.
     margin
         The largest gap that does not matter, for each measure without a margin of its own.
@@ -99,22 +116,26 @@ def audit_table(
     ]
     if not own:
         raise InputError('Name at least one measure, such as ["score"].')
-    by = frames.as_list(by)
+    by, given = given_groups(by)
+    clusters = frames.as_list(cluster)
     adjust = frames.as_list(adjust)
-    columns = [*by, *adjust, *frames.as_list(cluster)]
-    frames.require_columns(table, [*columns, *frames.as_list(per)], "the table")
+    columns = [*by, *adjust, *clusters]
+    frames.require_columns(table, {*columns, *frames.as_list(per)} - given.keys(), "the table")
     ids = table.get("id", table.index.to_flat_index())
     items = table.reset_index(drop=True).assign(id=ids.array)
     items.attrs = {}
     with recording() as record:
         inherit(table)
-        if cluster is None:
+        items = spelt_alike(
+            items.assign(**with_groups(items, given)), [*columns, *frames.as_list(per)]
+        )
+        if not clusters:
             warn("No cluster was named, so the intervals take every row as independent.")
         sources = _sources(items, None if per in by else per)
         if baseline is not None:
             check_choice("baseline", str(baseline), sorted(set(sources)))
         rows, trend = binned(items[list(dict.fromkeys(["id", *columns]))], by, groups)
-        analysis = Analysis("", rows, sources, by, cluster, groups, adjust, against, trend=trend)
+        analysis = Analysis("", rows, sources, by, clusters, groups, adjust, against, trend=trend)
         design = Design(
             plain_and_adjusted(analysis),
             rule,
@@ -123,7 +144,9 @@ def audit_table(
             checks=wants_checks(sensitivity),
             checked=checked_columns(items, checked, [*by, *(m.name for m in own)]),
         )
-        return assemble(_scope(design, per, plan_for), evaluate_own(own, items, design), record)
+        design = replacing(design, before, sources)
+        settings = {"per": per, "plan_for": plan_for, "before": before} | readers_of(given)
+        return assemble(_scope(design, settings), evaluate_own(own, items, design), record)
 
 
 def _sources(items: pd.DataFrame, per: str | None) -> pd.Series:
@@ -133,11 +156,11 @@ def _sources(items: pd.DataFrame, per: str | None) -> pd.Series:
     return items[per].astype(str).rename("source")
 
 
-def _scope(design: Design, per: str | None, plan_for: float | None) -> Scope:
+def _scope(design: Design, settings: dict[str, Any]) -> Scope:
     leading = design.leading
     total = len(leading.table)
     sizes = leading.strata.value_counts(sort=False).rename("rows").reset_index()
-    apart = f" from {len(sizes)} sources by {per}" if len(sizes) > 1 else ""
+    apart = f" from {len(sizes)} sources by {settings['per']}" if len(sizes) > 1 else ""
     text = f"{count(total, 'row')}{apart}, {compared_by(leading, listed(leading.by), total)}."
     captions = [TableSpec("sources", "The rows")]
     return Scope(
@@ -149,5 +172,5 @@ def _scope(design: Design, per: str | None, plan_for: float | None) -> Scope:
         leading,
         Section("data", introduction=text, captions=captions, methods=f"We audited {text}"),
         {"sources": sizes},
-        {"per": per, "plan_for": plan_for},
+        settings,
     )

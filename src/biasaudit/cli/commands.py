@@ -11,22 +11,14 @@ import pandas as pd
 
 import biasaudit as ba
 from biasaudit import data
-from biasaudit.audits.audit import opening_of
-from biasaudit.audits.speech.audit import configured, require_auditable
-from biasaudit.cli import speech_inputs
-from biasaudit.errors import InputError, check_choice, some
-from biasaudit.io import frames
-from biasaudit.io.provenance import note_input, quietly, recording
-from biasaudit.io.schema import Schema, column_key
+from biasaudit.cli.asr import asr as asr
+from biasaudit.cli.shared import ALWAYS_WRITTEN, SHARED, finish, given, own_measures, with_labels
+from biasaudit.errors import InputError
+from biasaudit.io.provenance import note_input, recording
+from biasaudit.io.schema import Schema
 from biasaudit.io.tables import read_table
 from biasaudit.report.files import require_room
-from biasaudit.runs.listening import store_in
-from biasaudit.speech.speakers import usual_spelling
-from biasaudit.stats.verdicts import BEYOND, TOO_LITTLE
 
-_EXIT_CODES: dict[str | None, int] = {BEYOND: 3, TOO_LITTLE: 4}
-_ALWAYS_WRITTEN = ["summary", "findings", "groups", "gaps"]
-_SHARED = ["groups", "against", "cluster", "adjust", "confidence", "margin", "plan_for"]
 _DEMO_REMARKS = {
     "stories": (
         "A demonstration, on short stories that the language model SmolLM2-360M-Instruct wrote."
@@ -35,27 +27,6 @@ _DEMO_REMARKS = {
         "A demonstration. The voices are synthetic (espeak-ng), so this says nothing about people."
     ),
 }
-
-
-def _finish(audit: ba.Audit, folder: Path, options: Namespace) -> int:
-    path = ba.write_report(audit, folder)
-    if not options.quiet:
-        print(audit, end="\n\n")
-    elif audit.gate:
-        print(f"Against the margin: {opening_of(audit).gate}")
-    print(f"The report is {path}")
-    return _EXIT_CODES.get(audit.gate, 0)
-
-
-def _given(options: Namespace, names: list[str]) -> dict[str, Any]:
-    return {name: value for name in names if (value := getattr(options, name)) is not None}
-
-
-def _own(options: Namespace) -> dict[str, Any]:
-    """The user's measures, and people's labels for them."""
-    measures = [ba.Measure(name, margin=margin) for name, margin in options.measure]
-    checked = {column_key(name): column_key(column) for name, column in options.checked}
-    return {"measures": measures, "checked": checked}
 
 
 def demo(options: Namespace) -> int:
@@ -71,13 +42,13 @@ def demo(options: Namespace) -> int:
         "asr": ba.audit_asr(ba.read_utterances(inputs / "utterances.csv")),
     }
     return max(
-        _finish(replace(audit, remark=_DEMO_REMARKS[name]), options.out / name, options)
+        finish(replace(audit, remark=_DEMO_REMARKS[name]), options.out / name, options)
         for name, audit in audits.items()
     )
 
 
 def report(options: Namespace) -> int:
-    return _finish(ba.Audit.load(options.audit), options.out, options)
+    return finish(ba.Audit.load(options.audit), options.out, options)
 
 
 def stories(options: Namespace) -> int:
@@ -85,8 +56,9 @@ def stories(options: Namespace) -> int:
         raise InputError(
             f"{options.export_labels} exists, and may hold your corrections. Name a new file."
         )
-    require_room(options.out, [*_ALWAYS_WRITTEN, "sources", "characters"])
-    progress, cache = not options.quiet, options.out / "annotations"
+    require_room(options.out, [*ALWAYS_WRITTEN, "sources", "characters"])
+    progress = not options.quiet
+    cache = options.out / "annotations"
     with recording():
         settings = _story_settings(options)  # before the slow part, since any of it may be refused
         annotator = ba.Annotator(
@@ -101,7 +73,7 @@ def stories(options: Namespace) -> int:
         audit = ba.audit_stories(
             _stories_in(options), annotator=annotator, progress=progress, **settings
         )
-    code = _finish(audit, options.out, options)
+    code = finish(audit, options.out, options)
     if options.export_labels and "characters" in audit.tables:
         ba.export_labels(
             ba.Annotations.load(cache),
@@ -118,10 +90,11 @@ def _story_settings(options: Namespace) -> dict[str, Any]:
         note_input(Path(path))
         return content
 
-    settings = _given(
-        options, [*_SHARED, "by", "baseline", "topic_margin", "sensitivity", "seed", "vectors"]
+    settings = given(
+        options,
+        [*SHARED, "by", "baseline", "before", "topic_margin", "sensitivity", "seed", "vectors"],
     )
-    settings |= _own(options)
+    settings |= own_measures(options)
     settings["stop_words"] = options.stop_words and read(ba.read_lexicon, options.stop_words)
     settings["inferer"] = ba.GenderInferer(
         pronoun_threshold=options.pronoun_threshold, use_names=not options.no_names
@@ -159,76 +132,21 @@ def _stories_in(options: Namespace) -> Iterator[pd.DataFrame]:
         options.stories if len(options.stories) > 1 else options.stories[0],
         columns=dict(options.column),
     ):
-        yield _with_labels(table, options.as_labels)
-
-
-def _with_labels(table: pd.DataFrame, columns: list[str]) -> pd.DataFrame:
-    frames.require_columns(table, columns, "the input")
-    return table.assign(
-        **{name: table[name].astype(str).mask(table[name].isna()) for name in columns}
-    )
-
-
-def asr(options: Namespace) -> int:
-    require_room(options.out, [*_ALWAYS_WRITTEN, "systems", "speaker_rates", "unit_rates"])
-    by = ["gender" if name == "sex" else name for name in options.by or ["gender"]]
-    names = [*_SHARED, "normalizer", "tokens", "tags", "unit", "weight", "correction"]
-    settings, own = _given(options, names), _own(options)
-    if options.groups and by == ["gender"]:
-        settings["groups"] = list(map(usual_spelling, options.groups))
-    references, hypotheses, speakers = speech_inputs.read(options)
-    if options.model:  # all that can be refused is, before the slow part
-        with quietly():
-            corpus = _utterances(
-                ba.join_transcripts(references, hypotheses, speakers, missing=options.missing),
-                by,
-                options,
-            )
-        corpus = corpus.drop_duplicates("id").drop(columns="system", errors="ignore")
-        comparator = {name: value for name, value in settings.items() if name != "plan_for"}
-        require_auditable(corpus, configured(None, corpus, by, comparator), own["measures"])
-        if options.baseline is not None:
-            check_choice("baseline", options.baseline, [*hypotheses, *options.model])
-    for model in options.model:
-        hypotheses[model] = ba.transcribe(
-            ba.TransformersRecognizer(
-                model, language=None if options.language == "auto" else options.language
-            ),
-            references,
-            store=store_in(options.transcripts or options.out / "transcripts", model),
-            progress=not options.quiet,
-        )
-    utterances = ba.join_transcripts(references, hypotheses, speakers, missing=options.missing)
-    audit = ba.audit_asr(
-        _utterances(utterances, by, options),
-        by,
-        baseline=options.baseline,
-        sensitivity=options.sensitivity,
-        **settings,
-        **own,
-    )
-    return _finish(audit, options.out, options)
-
-
-def _utterances(joined: pd.DataFrame, by: list[str], options: Namespace) -> pd.DataFrame:
-    if lacking := [name for name in by if name not in joined]:
-        raise InputError(
-            f"There is no {some(lacking)} for these speakers; the columns are "
-            f"{some(joined.columns, 20)}. Give their metadata with --speakers, or name the "
-            f"column with --column {lacking[0]}=YOURS."
-        )
-    return _with_labels(joined, options.as_labels)
+        yield with_labels(table, options.as_labels)
 
 
 def table(options: Namespace) -> int:
-    if not options.measure:
+    if not options.measure and not options.categories:
         raise InputError("Name the columns of scores to compare: --measure COLUMN.")
-    require_room(options.out, [*_ALWAYS_WRITTEN, "sources"])
-    scores, by = [name for name, _ in options.measure], options.by or ["gender"]
+    require_room(options.out, [*ALWAYS_WRITTEN, "sources"])
+    scores = [name for name, _ in options.measure]
+    by = options.by or ["gender"]
     schema = Schema(dict.fromkeys([*by, *scores], ()), required=scores, numeric=scores)
     rows = read_table(options.table, schema, dict(options.column)).finish()
-    settings = _given(options, [*_SHARED, "per", "baseline", "weight", "correction", "sensitivity"])
-    audit = ba.audit_table(
-        _with_labels(rows, options.as_labels), by=by, **settings, **_own(options)
+    settings = given(
+        options, [*SHARED, "per", "baseline", "before", "weight", "correction", "sensitivity"]
     )
-    return _finish(audit, options.out, options)
+    audit = ba.audit_table(
+        with_labels(rows, options.as_labels), by=by, **settings, **own_measures(options)
+    )
+    return finish(audit, options.out, options)

@@ -12,6 +12,7 @@ from biasaudit.io.decoding import PathLike
 from biasaudit.io.writing import safe_name, write_csv, write_latex
 from biasaudit.report import page
 from biasaudit.report.figures import draw_figures, styled
+from biasaudit.report.paper import write_for_a_paper
 from biasaudit.report.tables import is_marked
 
 
@@ -58,6 +59,7 @@ def _write_tables(audit: Audit, folder: Path) -> None:
         write_csv(table, folder / f"{safe_name(name)}.csv")
         if len(table) <= INLINE_ROWS and not table[:1].map(is_marked).any(axis=None):
             write_latex(table, folder / f"latex/{safe_name(name)}.tex")
+    write_for_a_paper(audit, folder / "latex")
 
 
 def _write_figures(audit: Audit, folder: Path) -> dict[str, bytes]:

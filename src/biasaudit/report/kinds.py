@@ -16,6 +16,7 @@ _ACROSS = 3  # panels
 _BOX_PARTS = {"low": "whislo", "median": "med", "high": "whishi", "outliers": "fliers"}
 _VERDICTS = {  # colour, shape and filling
     "gap": (marks.colour(1), "D", marks.colour(1)),
+    "gap, too small to matter": (marks.colour(0), "D", "white"),
     "small at most": (marks.colour(0), "s", marks.colour(0)),
     "inconclusive": (marks.GREY, "o", "white"),
 }
@@ -96,10 +97,11 @@ def forest(spec: FigureSpec) -> Figure:
     data = spec.data
     y = np.arange(len(data))
     figure, (plot,) = marks.canvas(1.1 + 0.29 * len(data))
-    verdicts = [verdict for verdict in _VERDICTS if (data.verdict == verdict).any()]
+    marked = data.get("mark", data.verdict)
+    verdicts = [verdict for verdict in _VERDICTS if (marked == verdict).any()]
     handles = []
     for verdict in verdicts:
-        own = (data.verdict == verdict).to_numpy()
+        own = (marked == verdict).to_numpy()
         colour, shape, filling = _VERDICTS[verdict]
         plot.hlines(y[own], data.low[own], data.high[own], color=colour, linewidth=1.4)
         handles += plot.plot(

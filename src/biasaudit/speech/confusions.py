@@ -8,8 +8,8 @@ import pandas as pd
 from rapidfuzz.distance import Levenshtein
 
 from biasaudit.speech.scoring import Pairs
+from biasaudit.stats.guards import gap_in_events
 from biasaudit.stats.multiplicity import adjust_p
-from biasaudit.stats.sandwich import fit_cells
 from biasaudit.stats.verdicts import GAP, NO_GAP
 
 ANYTHING, NOTHING = "(any error)", "(nothing)"  # what a word was heard as
@@ -77,9 +77,7 @@ def _against_the_rest(
         cell, shape = 2 * cluster + (labels != group), (cluster.max() + 1, 2)
         totals, weights = (np.bincount(cell, v, 2 * shape[0]).reshape(shape) for v in (wrong, said))
         if (weights > 0).sum(axis=0).min() >= FEWEST_SPEAKERS:
-            fit = fit_cells(totals, weights)
-            gap, sums = (
-                fit.estimate({0: 1, 1: -1}),
-                (int(totals[:, 0].sum()), int(weights[:, 0].sum())),
-            )
-            yield group, *sums, *fit.coefficients, gap.value, *gap.interval(confidence), gap.p
+            gap = gap_in_events(totals, weights)
+            rates = totals.sum(axis=0) / weights.sum(axis=0)
+            sums = int(totals[:, 0].sum()), int(weights[:, 0].sum())
+            yield group, *sums, *rates, gap.value, *gap.interval(confidence), gap.p

@@ -53,11 +53,9 @@ class Changes:
         clusters = self.sample.n_clusters[
             [self.sample.cell_at(0, group), self.sample.cell_at(1, group)]
         ].min()
-        if (
-            abs(estimate.value) < 1e-9 * self.sample.fit.scale
-            and not estimate.se > 1e-6 * self.sample.fit.scale
-        ):
-            estimate = Estimate(0.0)  # all that is left is rounding
+        rounding = 1e-7 * self.sample.fit.scale
+        if abs(estimate.value) < rounding and not estimate.se > rounding:
+            estimate = Estimate(0.0)
         if np.isnan(estimate.se) and np.isfinite(estimate.value) and clusters > 1:
             estimate = estimate._replace(exact_p=2 * 0.5**clusters)
         levels = self._level(0, {group: 1}), self._level(1, {group: 1})
@@ -87,7 +85,7 @@ class Changes:
 
         def is_behind(group: int) -> bool:
             signs = {self.sample.cell_at(stratum, top): 1, self.sample.cell_at(stratum, group): -1}
-            return self.sample.contrast(signs)[0].p / 2 < level
+            return bool(self.sample.contrast(signs)[0].p / 2 < level)
 
         return [g for g in groups if g == top or not is_behind(g)]
 
@@ -207,7 +205,7 @@ class PassPlan:
         normal = np.random.default_rng(0).standard_normal((_DRAWS, len(singular)))
         draws = normal @ (left * singular).T
         draws[:, : len(self.gaps)] = np.abs(draws[:, : len(self.gaps)])
-        _, se, df, _ = estimates.T
+        _, se, df, *_ = estimates.T
         steady = np.isnan(se) & (np.arange(len(contrasts)) >= len(self.gaps))
         return draws[:, ~steady], se[~steady], df[~steady]
 

@@ -19,6 +19,7 @@ import pandas as pd
 
 from biasaudit.errors import InputError, some
 from biasaudit.io import frames
+from biasaudit.io.labels import label_key
 from biasaudit.stats.layout import Layout
 from biasaudit.stats.sample import Sample
 from biasaudit.stats.sandwich import Codes, Estimate, Floats, Signs
@@ -51,7 +52,7 @@ class CheckedSample(Sample):
         """What the model adds to the estimate, and to each cluster's influence."""
         models = self.model_on_all, self.model_on_checked
         everywhere, checked = (model.contrast(signs)[0] for model in models)
-        if np.isnan(everywhere.se + checked.se):
+        if np.isnan(everywhere.se + checked.se) or not super().influence(signs).any():
             return 0, np.zeros(len(self.cluster_names))
         influence = models[0].influence(signs) - models[1].influence(signs)
         variance = influence @ influence
@@ -64,7 +65,7 @@ class CheckedSample(Sample):
         return None
 
     def level(self, signs: Signs) -> float:
-        return self.contrast(signs)[0].value
+        return float(self.contrast(signs)[0].value)
 
     def influence(self, signs: Signs) -> Floats:
         return super().influence(signs) + self._correction(signs)[1]
@@ -74,8 +75,14 @@ class CheckedSample(Sample):
         if reason:
             return alone, f"{reason}, among the checked rows"
         shift, influence = self._correction(signs)
-        se = float(np.linalg.norm(super().influence(signs) + influence))
-        return Estimate(alone.value + shift, se, alone.df), ""
+        own = super().influence(signs)
+        if not shift:
+            return alone, ""
+        # The guards and any crossed clusters widen the corrected error as they do the plain one.
+        se = alone.se * np.linalg.norm(own + influence) / np.linalg.norm(own)
+        return alone._replace(
+            value=np.clip(alone.value + shift, alone.least, alone.most), se=se
+        ), ""
 
 
 def checked_sample(
@@ -108,3 +115,15 @@ def checked_sample(
         for sample in (people, on_all, on_checked)
     )
     return CheckedSample(**vars(people), model_on_all=on_all, model_on_checked=on_checked), left_out
+
+
+def agreement(model: pd.Series, people: pd.Series) -> dict[str, float]:
+    """On the checked rows: n, the share that are the same, and for numbers their correlation."""
+    both = pd.concat([model, people[~frames.is_blank(people)]], axis=1, keys=[0, 1]).dropna()
+    keys = both.map(label_key)
+    numbers = both.apply(pd.to_numeric, errors="coerce").astype(float)
+    return {
+        "n": len(both),
+        "same": (keys[0] == keys[1]).mean(),
+        "r": numbers.corr().to_numpy()[0, 1],
+    }

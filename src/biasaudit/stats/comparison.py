@@ -1,6 +1,6 @@
 """The result of comparing groups, and the questions that it can answer afterwards."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import combinations
 from typing import Any, NamedTuple
@@ -140,7 +140,7 @@ class Comparison(Printable):
             if len(usable) > MAX_JOINT_GROUPS:
                 reason = f"more than {MAX_JOINT_GROUPS} groups"
             elif len(contrasts):
-                f, df2, p = sample.fit.joint_test(contrasts)
+                f, df2, p = sample.joint_test(contrasts)
             rows.append(
                 (*key, len(usable), f, len(contrasts), df2, p, reason if np.isnan(p) else "")
             )
@@ -171,7 +171,7 @@ class Comparison(Printable):
         """
         alpha, sign, rows = self._samples.standard.alpha, 1 if highest else -1, []
         for labels, sample in self._samples.strata:
-            found = {g: sample.contrast({g: 1})[0] for g in range(len(sample.groups))}
+            found = {g: sample.level_with_interval({g: 1})[0] for g in range(len(sample.groups))}
             found = {g: estimate for g, estimate in found.items() if np.isfinite(estimate.value)}
             if not found:
                 continue
@@ -265,7 +265,9 @@ class Comparison(Printable):
                 ]
         return pd.DataFrame(rows)
 
-    def changes(self, before: Any, *, highest_is_worst: bool = False) -> pd.DataFrame:
+    def changes(
+        self, before: Any, *, highest_is_worst: bool = False, confidence: float | None = None
+    ) -> pd.DataFrame:
         """What changed from one stratum to each of the others, as from one model to the next.
 
         The interval for the gap between the highest group and the lowest holds whichever groups
@@ -279,6 +281,8 @@ class Comparison(Printable):
             Whether a high estimate is bad, as an error rate is. A group has then "improved" or "got
             worse", which the margin also covers, and the worst group has a row. Otherwise a group
             "rose" or "fell".
+        confidence
+            Of the intervals and the verdicts. By default it is the comparison's.
 
         Returns
         -------
@@ -287,10 +291,11 @@ class Comparison(Printable):
             "widened". It has before, after, change, ci_low, ci_high, p, p_adjusted and verdict.
         """
         samples = self._samples
+        rule = replace(samples.standard, confidence=confidence or samples.standard.confidence)
         tables = []
         for key, sample in samples.parts:
             check_choice("before", before, sample.strata)
-            table = change_table(sample, before, samples.standard, highest_is_worst)
+            table = change_table(sample, before, rule, highest_is_worst)
             labels = dict(zip(samples.measure_labels, key, strict=True))
             tables.append(table.rename(columns={"stratum": samples.per}).assign(**labels))
         return pd.concat(tables, ignore_index=True)
@@ -381,7 +386,8 @@ def all_differences(comparison: Comparison, baseline: Any) -> pd.DataFrame:
         ci_low=-table.ci_high,
         ci_high=-table.ci_low,
     )
-    return pd.concat([reverse.loc[turned], table.loc[~turned]])
+    both: pd.DataFrame = pd.concat([reverse[turned], table[~turned]])
+    return both
 
 
 def _pairs_of_strata(strata: list[Any], baseline: Any) -> list[tuple[int, int]]:
@@ -400,7 +406,7 @@ def summarise(samples: Samples, excluded: pd.DataFrame) -> Comparison:
     for key, sample in samples.strata:
         rows = np.bincount(sample.group, minlength=len(sample.groups))
         for g, name in enumerate(sample.groups):
-            estimate, reason = sample.contrast({g: 1})
+            estimate, reason = sample.level_with_interval({g: 1})
             interval = estimate.interval(standard.confidence)
             groups.append(
                 (*key, name, rows[g], sample.n_clusters[g], estimate.value, *interval, reason)

@@ -22,7 +22,7 @@ def compare_groups(
     value: "str | Sequence[Any] | pd.Series | pd.DataFrame",
     *,
     by: str | Sequence[str],
-    cluster: str | None,
+    cluster: str | Sequence[str] | None,
     groups: Sequence[Any] | None = None,
     weight: Weight = "row",
     confidence: float = 0.95,
@@ -44,8 +44,9 @@ def compare_groups(
 
     This is the CR2 sandwich of Bell and McCaffrey (2002). Intervals and p-values come from a t
     distribution with their Satterthwaite degrees of freedom, which fall where clusters are few or
-    unequal. Clusters are assumed independent; a cluster may hold several groups. A group in
-    which no cluster differs, such as one without a rare event, is given the other's variance.
+    unequal. Clusters are assumed independent; a cluster may hold several groups. The variance is
+    widened where that formula is known to be too bold: where one cluster supplies much of a group,
+    where a small group meets skewed scores, and for values of 0 and 1, which get a score interval.
 
     Parameters
     ----------
@@ -60,7 +61,8 @@ def compare_groups(
         blank group or a missing value are counted in ``excluded``.
     cluster
         The column whose rows depend on each other, such as the speaker or the book. None declares
-        the rows independent.
+        the rows independent. Several columns are crossed, as prompts are with the names that fill
+        them (Cameron, Gelbach and Miller, 2011); the first is the one that is counted and dropped.
     groups
         The groups to compare, in order. By default all, sorted or in their categories' order.
     weight
@@ -109,7 +111,9 @@ def compare_groups(
     0  f  m  2.0  0.577  2.0  0.074
     """
     standard = DecisionRule(confidence, correction, margin)
-    layout = Layout(frames.as_list(by), cluster, groups, weight, frames.as_list(adjust), per)
+    layout = Layout(
+        frames.as_list(by), frames.as_list(cluster), groups, weight, frames.as_list(adjust), per
+    )
     if not layout.by:
         raise InputError("by must name at least one column to group the rows by.")
     frames.require_columns(table, layout.by, "the table")
@@ -120,7 +124,7 @@ def compare_groups(
     if unknown := set(checked or {}) - {*layout.by, *(column.name for column in columns)}:
         raise InputError(f"checked names {some(unknown)}, which is neither a value nor in by.")
     if checked:
-        if cluster is None and not table.index.is_unique:
+        if not layout.cluster and not table.index.is_unique:
             raise InputError("With checked and no cluster, the table's index must be unique.")
         prepared = [checked_sample(layout, table, c, denominator, checked) for c in columns]
     else:

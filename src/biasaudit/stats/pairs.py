@@ -4,6 +4,7 @@ from itertools import combinations
 from typing import Any, NamedTuple
 
 from biasaudit.errors import InputError, some
+from biasaudit.io.labels import label_key
 from biasaudit.stats.sample import REST, Sample
 from biasaudit.stats.sandwich import Signs
 
@@ -28,9 +29,9 @@ class Pair(NamedTuple):
 def pairs_of(sample: Sample, against: Any) -> list[Pair]:
     """Every pair; or each group against one of them, or against all the others together."""
     numbers = range(len(sample.groups))
-    written = list(map(str, sample.groups))
-    if against is not None and str(against) in written:
-        reference = written.index(str(against))
+    written = list(map(label_key, sample.groups))
+    if against is not None and label_key(against) in written:
+        reference = written.index(label_key(against))
         return [Pair(sample, g, reference) for g in numbers if g != reference]
     if against not in (None, REST) and sample.groups:
         raise InputError(

@@ -9,12 +9,16 @@ import numpy as np
 import pandas as pd
 from scipy import linalg
 
+from biasaudit.errors import InputError, some
+from biasaudit.io.labels import label_key
+from biasaudit.io.provenance import warn
 from biasaudit.stats.pairs import Pair, pairs_of
 from biasaudit.stats.power import growth_needed, pilot_df
 from biasaudit.stats.sample import Sample
 from biasaudit.stats.sandwich import Estimate, Floats, Signs
 
 POOLED = "all"
+EXPECTED = "expected"
 MAX_JOINT_GROUPS = 50
 _FIGURES = """a b gap ci_low ci_high p level_a level_b ratio ratio_low ratio_high clusters_a
     clusters_b clusters p_sources_differ reason""".split()
@@ -69,7 +73,10 @@ class PooledGap:
 
     @cached_property
     def _contrast(self) -> tuple[Estimate, str]:
-        return self.sample.contrast(self.signs)
+        return self._contrast_in(self.sample)
+
+    def _contrast_in(self, sample: Sample) -> tuple[Estimate, str]:
+        return sample.contrast(self.signs)
 
     @property
     def estimate(self) -> Estimate:
@@ -93,15 +100,16 @@ class PooledGap:
         return int(in_a.sum()), int(in_b.sum()), int((in_a | in_b).sum())
 
     def influence(self) -> "pd.Series | None":
-        """Each cluster's term in the standard error, if there is one."""
-        if np.isnan(self.estimate.se):
+        """Each cluster's term in the standard error, if those terms alone make it up."""
+        terms = self.sample.influence(self.signs) if np.isfinite(self.estimate.se) else np.zeros(0)
+        if not terms.any() or self.sample.crossed.size:
             return None
-        return pd.Series(self.sample.influence(self.signs), self.sample.cluster_names)
+        return pd.Series(terms, self.sample.cluster_names)
 
     def clusters_for(self, gap: float) -> float:
         """How many clusters would find a true gap of this size. See `Comparison.plan`."""
         _, se, df, *_ = self.estimate
-        if np.isnan(se) or not gap:
+        if np.isnan(se) or not gap or self.sample.crossed.size:
             return np.nan
         known = pilot_df(self.sample.influence(self.signs), df)
         growth = growth_needed(np.array([se]), np.array([df]), np.array([known]), abs(gap))
@@ -128,7 +136,7 @@ class PooledGap:
             return
         compact = self.sample.compact()
         for cluster in np.argsort(-np.abs(self.sample.influence(self.signs)), kind="stable")[:n]:
-            yield compact.without(cluster).contrast(self.signs)[0]
+            yield self._contrast_in(compact.without(cluster))[0]
 
     def strata_differ(self) -> float:
         """The p-value of the test that the pooled strata all have the same gap."""
@@ -139,7 +147,7 @@ class PooledGap:
         for row, stratum in enumerate(others):
             signs = self._gap_in(stratum) | self._gap_in(first, -1)
             contrasts[row, list(signs)] = list(signs.values())
-        return self.sample.fit.joint_test(contrasts)[2]
+        return self.sample.joint_test(contrasts)[2]
 
     def beside(self, baseline: Any) -> dict[str, float]:
         """The gap in a stratum that is not pooled, and the pooled gap minus that one."""
@@ -196,6 +204,52 @@ class PooledTrend(PooledGap):
         return np.nan, np.nan, np.nan
 
 
+@dataclass(frozen=True)
+class PooledLevel(PooledGap):
+    """One group's level, less a known figure."""
+
+    expected: float
+
+    @property
+    def names(self) -> tuple[Any, Any]:
+        return self.sample.groups[self.a], EXPECTED
+
+    def _gap_in(self, stratum: int, sign: int = 1) -> dict[int, float]:
+        return {self.sample.cell_at(stratum, self.a): sign}
+
+    @property
+    def signs(self) -> Signs:
+        return self._level(self.a)
+
+    def _contrast_in(self, sample: Sample) -> tuple[Estimate, str]:
+        level, reason = sample.level_with_interval(self.signs)
+        moved = {name: getattr(level, name) - self.expected for name in ("value", "least", "most")}
+        return level._replace(**moved, exact_p=np.nan), reason
+
+    def levels(self) -> tuple[float, float]:
+        return self.sample.level(self.signs), self.expected
+
+    def ratio(self, confidence: float) -> tuple[float, float, float]:
+        return np.nan, np.nan, np.nan
+
+
+def pooled_levels(
+    sample: Sample, strata: list[int], expected: Mapping[Any, float]
+) -> list[PooledGap]:
+    """Each group that has a known figure, against that figure."""
+    known = {label_key(group): float(figure) for group, figure in expected.items()}
+    groups = list(map(label_key, sample.groups))
+    if absent := known.keys() - set(groups):
+        if len(absent) == len(known):
+            raise InputError(f"expected has none of the groups {some(groups)}.")
+        warn(f"There is an expected figure, and no data, for {some(sorted(absent))}.")
+    return [
+        PooledLevel(sample, g, g, strata, known[key])
+        for g, key in enumerate(groups)
+        if key in known
+    ]
+
+
 def pools_of(sample: Sample, baseline: Any, *, together: bool = True) -> dict[str, list[int]]:
     """The strata behind each estimate. A baseline stands beside the others, and is not pooled."""
     each = {str(name): [s] for s, name in enumerate(sample.strata)}
@@ -211,7 +265,9 @@ def pooled_gaps(sample: Sample, strata: list[int], against: Any) -> list[PooledG
 
     Where only two groups are large enough for an interval, they are set against each other.
     """
-    if len(sample.groups) < 3 or (against is not None and str(against) in map(str, sample.groups)):
+    if len(sample.groups) < 3 or (
+        against is not None and label_key(against) in map(label_key, sample.groups)
+    ):
         pairs = pairs_of(sample, against)
     else:
         clusters = sample.n_clusters.reshape(len(sample.strata), -1)[strata].max(axis=0)
@@ -231,7 +287,7 @@ def pooled_interaction(sample: Sample, strata: list[int], factors: Factors) -> d
         p = np.nan
     else:
         pooled = np.isin(range(len(sample.strata)), strata).astype(float)
-        p = sample.fit.joint_test(np.kron(pooled, contrasts))[2]
+        p = sample.joint_test(np.kron(pooled, contrasts))[2]
     reason = "too few clusters for this many groups" if np.isnan(p) else ""
     return {"p": p, "reason": reason, "detail": "interaction"}
 

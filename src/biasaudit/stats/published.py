@@ -72,7 +72,7 @@ def published_test(
     """
     check_choice("test", test, ["mann-whitney", "kruskal-wallis", "welch", "student"])
     several = not isinstance(value, str)
-    layout = Layout(frames.as_list(by), cluster=None, groups=groups, per=per)
+    layout = Layout(frames.as_list(by), cluster=[], groups=groups, per=per)
     columns = list(value) if several else [value]
     rows: list[tuple[Any, ...]] = []
     for column, (sample, _) in zip(columns, layout.samples(table, columns), strict=True):

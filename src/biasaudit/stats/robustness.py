@@ -9,7 +9,7 @@ import pandas as pd
 
 from biasaudit.stats.multiplicity import adjust_p
 from biasaudit.stats.pairs import Pair
-from biasaudit.stats.sandwich import Codes, Floats
+from biasaudit.stats.sandwich import Codes, Estimate, Floats
 from biasaudit.stats.verdicts import GAP, TOO_LITTLE, DecisionRule
 
 _REFITS_OF_MANY = 10
@@ -81,7 +81,7 @@ def _refits(pairs: Sequence[Pair], wanted: Sequence[bool]) -> list[Refits | None
         order = sample.most_influential(pair.signs)
         clusters = np.sort(order if len(order) <= _REFIT_ALL_UP_TO else order[:_REFITS_OF_MANY])
         if (estimates := sample.gaps_without(a, b, clusters)) is None:
-            estimates = np.empty((len(clusters), 4))
+            estimates = np.empty((len(clusters), len(Estimate._fields)))
             for cluster, estimate in zip(clusters.tolist(), estimates, strict=True):
                 waiting[id(sample)][cluster].append((pair, estimate))
         found[row] = Refits(clusters, estimates)

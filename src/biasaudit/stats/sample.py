@@ -1,7 +1,7 @@
 """The rows that enter an estimate, sorted into cells and clusters."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from typing import Any, Literal, Self
 
@@ -9,6 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse, special
 
+from biasaudit.stats import crossed
+from biasaudit.stats.guards import Guards
 from biasaudit.stats.sandwich import (
     Codes,
     Estimate,
@@ -41,6 +43,9 @@ class Sample:
     weights: Floats
     numbers: Floats  # rows x numeric covariates, perhaps none
     levels: Codes  # rows x categorical covariates, perhaps none
+    crossed: Codes  # rows x further kinds of cluster, perhaps none
+    crossed_nouns: list[str]
+    events: bool  # whether each total counts events among as many chances as its weight
 
     @property
     def adjusted(self) -> bool:
@@ -56,6 +61,7 @@ class Sample:
             weights=self.weights[keep],
             numbers=self.numbers[keep],
             levels=self.levels[keep],
+            crossed=self.crossed[keep],
         )
 
     def within(self, *strata: int) -> Self:
@@ -87,7 +93,7 @@ class Sample:
     def compact(self) -> Self:
         """The same estimates from one row for each cluster, cell and set of covariates."""
         key = self.cluster * self.n_cells + self.cell
-        for covariate in (*self.levels.T, *self.numbers.T):
+        for covariate in (*self.levels.T, *self.numbers.T, *self.crossed.T):
             distinct, codes = np.unique(covariate, return_inverse=True)
             key = np.unique(key, return_inverse=True)[1] * len(distinct) + codes
         _, first, merged = np.unique(key, return_index=True, return_inverse=True)
@@ -192,58 +198,122 @@ class Sample:
 
     def gaps_without(self, a: int, b: int, clusters: Codes) -> Floats | None:
         """A row of `Estimate`'s fields for each cluster left out; or None if that needs refits."""
-        if self.adjusted or self.n_clusters[[a, b]].min() < 3:
+        if self.adjusted or self.crossed.size or self.n_clusters[[a, b]].min() < 3:
             return None
-        if not self._cluster_variances[[a, b]].all():
+        if not self._guards.variances[[a, b]].all():
             return None
         bearing = np.flatnonzero(self._has_rows[a] | self._has_rows[b])
         totals, weights = (sums[[[a], [b]], bearing] for sums in self._cell_sums)
         found = gaps_without_each(totals, weights, np.searchsorted(bearing, clusters))
-        varies = found[:, 1].min() > 1e-8 * self.fit.scale
-        return np.column_stack([found, np.full(len(found), np.nan)]) if varies else None
+        if found[:, 1].min() <= 1e-8 * self.fit.scale:
+            return None
+        # The guards stay as they were for the whole sample.
+        whole = self.estimate({a: 1, b: -1})
+        plain = self.fit.estimate({a: 1, b: -1})
+        found[:, 1:] *= whole.se / plain.se, whole.df / plain.df
+        return np.column_stack([found, np.tile(whole[3:], (len(found), 1))])
 
     def contrast(self, signs: Signs) -> tuple[Estimate, str]:
         """Estimate a signed sum of cells. The text says why a figure is missing, if one is."""
         fewest = min(map(self._cell_of, signs), key=self.n_clusters.__getitem__)
-        name = f'"{self.groups[fewest % len(self.groups)]}"'
-        if len(self.strata) > 1:
-            name += f' in "{self.strata[fewest // len(self.groups)]}"'
         if self.n_clusters[fewest] == 0:
-            return Estimate(np.nan), f"too small: {name} has no data"
-        estimate = self.fit.estimate(signs)
+            return Estimate(np.nan), f"too small: {self._name(fewest)} has no data"
+        estimate = self.estimate(signs)
         if math.isnan(estimate.value):
             return estimate, "the covariates cannot be told apart from the group"
-        if self.n_clusters[fewest] == 1:
-            reason = f"too small: {name} has 1 {self.cluster_noun}, and an interval needs 2 or more"
-            return Estimate(estimate.value), reason
+        for sample in (self, *self._by_crossed):
+            if (cell := sample._with_one_cluster(signs, alone=sample is not self)) is not None:
+                has = f"{self._name(cell)} has 1 {sample.cluster_noun}"
+                return Estimate(
+                    estimate.value
+                ), f"too small: {has}, and an interval needs 2 or more"
         if math.isnan(estimate.se):
             exact = estimate._replace(exact_p=self._exact_p(signs, estimate.value))
             return exact, f"no variation from one {self.cluster_noun} to another"
-        if borrowed := self._borrowed_variance(signs):
-            estimate = estimate._replace(se=math.sqrt(estimate.se**2 + borrowed))
         return estimate, ""
 
-    def _borrowed_variance(self, signs: Signs) -> float:
-        """What the cells without variation would add, if they varied as the others do.
+    def _name(self, cell: int) -> str:
+        stratum, group = divmod(cell, len(self.groups))
+        place = f' in "{self.strata[stratum]}"' if len(self.strata) > 1 else ""
+        return f'"{self.groups[group]}"{place}'
 
-        Twenty clusters without a rare event do not show that the group never has it.
-        """
-        if self.adjusted or self._cluster_variances.all():
-            return 0.0
-        variances = self._cluster_variances[list(signs)]
-        if not variances.any():
-            return 0.0
-        shares = np.square(list(signs.values())) / self.n_clusters[list(signs)]
-        return float(variances[variances > 0].mean() * shares[variances == 0].sum())
+    def _with_one_cluster(self, signs: Signs, *, alone: bool) -> int | None:
+        """A cell that has one cluster. With `alone`, one that it shares with no other cell."""
+        for cell in map(self._cell_of, signs):
+            if self.n_clusters[cell] == 1 and not (
+                alone and self.present[self.present[:, cell]].sum() > 1
+            ):
+                return cell
+        return None
+
+    def estimate(self, signs: Signs) -> Estimate:
+        """A contrast, with the guards against awkward data and over every kind of cluster."""
+        found = self._guarded(signs)
+        if not self.crossed.size or math.isnan(found.se):
+            return found
+        residuals, freedom = self._swept
+        shared = residuals.fit.estimate(signs).se ** 2 / freedom if freedom > 0 else np.inf
+        others = [sample._guarded(signs) for sample in self._by_crossed]
+        return crossed.combined([found, *others], np.nan_to_num(shared, posinf=np.inf))
+
+    def _guarded(self, signs: Signs) -> Estimate:
+        found = self.fit.estimate(signs)
+        if math.isnan(found.value):
+            return found
+        cells = list(map(self._cell_of, signs))
+        weights = np.array(list(signs.values()), dtype=float)
+        of_shares = self.events and max(signs) < self.n_cells
+        found = self._guards.widened(found, cells, weights, skewed=not of_shares)
+        if not of_shares:
+            return found
+        _, se, df, *_ = found
+        if math.isnan(se) and (weights > 0).all() and abs(found.value * (1 - found.value)) < 1e-12:
+            se = 1e-12  # a share of none or all still has a score interval
+            df = max(self.n_clusters[cells].sum() - 1, 1)
+        limits = np.minimum(weights, 0).sum(), np.maximum(weights, 0).sum()
+        if not limits[0] - 1e-9 <= found.value <= limits[1] + 1e-9:  # as an adjusted one can be
+            limits = -np.inf, np.inf
+        slopes = self._guards.score_slopes(cells, weights)
+        return Estimate(found.value, se, df, np.nan, *slopes, *limits)
 
     @cached_property
-    def _cluster_variances(self) -> Floats:
-        """For each cell, the variance of its estimate times its number of clusters."""
-        totals, weights = self._cell_sums
-        sizes = np.where(weights.any(axis=1), weights.sum(axis=1), 1)[:, None]
-        residuals = (totals - weights * totals.sum(axis=1, keepdims=True) / sizes) / sizes
-        errors = np.linalg.norm(residuals, axis=1)
-        return np.where(errors > 1e-9 * self.fit.scale, errors**2 * self.n_clusters, 0)
+    def _guards(self) -> Guards:
+        return Guards(*self._cell_sums, self.fit.scale)
+
+    def _clustered_by(self, codes: Codes, noun: str = "") -> "Sample":
+        """The same estimates, with other clusters."""
+        totals, weights = self._weighted()
+        own = {field.name: getattr(self, field.name) for field in fields(Sample)}
+        return replace(
+            Sample(**own),
+            cluster=codes,
+            cluster_names=np.arange(codes.max(initial=0) + 1),
+            cluster_noun=noun,
+            weight="row",
+            totals=totals,
+            weights=weights,
+            crossed=self.crossed[:, :0],
+        )
+
+    @cached_property
+    def _by_crossed(self) -> list["Sample"]:
+        return list(map(self._clustered_by, self.crossed.T, self.crossed_nouns))
+
+    @cached_property
+    def _swept(self) -> tuple["Sample", float]:
+        kinds = [self.cluster, *self.crossed.T]
+        joint = self._clustered_by(crossed.joint_codes(*kinds))
+        totals, freedom = crossed.swept(joint.totals, joint.weights, self.cell, kinds)
+        return replace(joint, totals=totals), freedom
+
+    def joint_test(self, contrasts: Floats) -> tuple[float, float, float]:
+        """`Fit.joint_test`, with the guards. Of several kinds of cluster, the least sure counts."""
+        used = np.flatnonzero(np.abs(contrasts[:, : self.n_cells]).max(axis=0) > 1e-12).tolist()
+        guarded = self._guards.variances.copy()
+        guarded[used] = self._guards.each(used)
+        tests = [self.fit.joint_test(contrasts, self._guards.variances, guarded)]
+        tests += [sample.joint_test(contrasts) for sample in self._by_crossed]
+        return max(tests, key=lambda test: np.nan_to_num(test[2], nan=2))
 
     def cell_at(self, stratum: int, group: int) -> int:
         return stratum * len(self.groups) + group
@@ -276,7 +346,7 @@ class Sample:
     def level(self, signs: Signs) -> float:
         """The value of a contrast, without its uncertainty."""
         if self.adjusted or not all(self.n_clusters[cell] for cell in signs):
-            return self.contrast(signs)[0].value
+            return float(self.contrast(signs)[0].value)
         return float(sum(self.fit.coefficients[cell] * weight for cell, weight in signs.items()))
 
     def ratio(self, a: Signs, b: Signs, confidence: float) -> tuple[float, float, float]:
@@ -286,16 +356,29 @@ class Sample:
         """
         if not self._never_negative:
             return np.nan, np.nan, np.nan
-        top, bottom = self.level(a), self.level(b)
+        top = self.level(a)
+        bottom = self.level(b)
         if not (top >= 0 and bottom > 0):
             return np.nan, np.nan, np.nan
         if top == 0:
             return 0.0, np.nan, np.nan
         slopes = {c: w / top for c, w in a.items()} | {c: -w / bottom for c, w in b.items()}
-        logarithm = self.contrast(slopes)[0]._replace(value=math.log(top / bottom))
+        linear, _ = self.contrast(slopes)
+        logarithm = Estimate(math.log(top / bottom), linear.se, linear.df)
         with np.errstate(over="ignore"):
             low, high = np.exp(logarithm.interval(confidence))
         return top / bottom, low, high
+
+    def level_with_interval(self, signs: Signs) -> tuple[Estimate, str]:
+        """A level, whose interval keeps to the range that the values have by their nature."""
+        level, reason = self.contrast(signs)
+        if self._are_shares and 0 <= level.value <= 1:
+            level = level._replace(least=0, most=1)
+        return level, reason
+
+    @cached_property
+    def _are_shares(self) -> bool:
+        return self._never_negative and bool((self.totals <= self.weights).all())
 
     @cached_property
     def _never_negative(self) -> bool:

@@ -23,10 +23,10 @@ test of several contrasts. The tests hold both equal to R's clubSandwich.
 """
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -40,29 +40,61 @@ _TINY = 1e-10
 
 
 class Estimate(NamedTuple):
-    value: float
-    se: float = np.nan
-    df: float = np.nan
-    exact_p: float = np.nan  # of a permutation test, where there is no standard error
+    """A number with its uncertainty. Its fields may also be arrays, for many at once."""
 
-    def interval(self, confidence: float) -> tuple[float, float]:
-        half = float(special.stdtrit(self.df, (1 + confidence) / 2)) * self.se
-        return self.value - half, self.value + half
+    value: Any
+    se: Any = np.nan
+    df: Any = np.nan
+    exact_p: Any = np.nan  # of a permutation test, where there is no standard error
+    rise: Any = 0.0  # what the variance gains for each unit that the truth is supposed higher
+    fall: Any = 0.0  # and lower
+    least: Any = -np.inf  # of the values that the truth can have
+    most: Any = np.inf
+
+    def p_above(self, supposed: Any) -> Any:
+        """The one-sided p-value against a true value of no more than this."""
+        excess = self.value - supposed
+        variance = self.se**2 + np.maximum(self.fall * excess, -self.rise * excess)
+        return special.stdtr(self.df, -excess / np.sqrt(variance))
+
+    def interval(self, confidence: float) -> tuple[Any, Any]:
+        """The values that a two-sided test does not reject, so that the two always agree."""
+        t = special.stdtrit(self.df, (1 + confidence) / 2)
+
+        def half(slope: Any) -> Any:
+            lean = t * slope / 2
+            return t * (lean + np.hypot(lean, self.se))
+
+        low = np.maximum(self.value - half(self.fall), self.least)
+        return low, np.minimum(self.value + half(self.rise), self.most)
 
     @property
-    def p(self) -> float:
+    def p(self) -> Any:
         """The two-sided p-value against zero."""
-        if math.isnan(self.se):
-            return self.exact_p
-        return float(2 * special.stdtr(self.df, -abs(self.value) / self.se))
+        return self.p_beyond(0)
 
-    def p_beyond(self, margin: float) -> float:
+    def p_beyond(self, margin: float) -> Any:
         """The two-sided p-value against a size of no more than the margin."""
-        return float(2 * special.stdtr(self.df, (margin - abs(self.value)) / self.se))
+        p = 2 * np.minimum(self.p_above(margin), self.negated.p_above(margin))
+        # Clusters that all agree on a gap beyond the margin still do once it is taken off.
+        exact = np.where((np.abs(self.value) > margin) | (margin == 0), self.exact_p, np.nan)
+        return np.where(np.isnan(self.se), exact, np.minimum(p, 1))[()]
+
+    @property
+    def negated(self) -> "Estimate":
+        return self._replace(
+            value=-self.value, rise=self.fall, fall=self.rise, least=-self.most, most=-self.least
+        )
 
     def reach(self, confidence: float) -> float:
         """The largest size that the interval allows. Without an interval, any size is allowed."""
-        return float(np.nan_to_num(np.abs(self.interval(confidence)).max(), nan=np.inf))
+        largest = float(np.abs(self.interval(confidence)).max())
+        return math.inf if math.isnan(largest) else largest
+
+
+def stacked(estimates: "Sequence[Estimate] | Floats") -> Estimate:
+    """Many estimates as one whose fields are arrays."""
+    return Estimate(*np.array(estimates, dtype=float).reshape(-1, len(Estimate._fields)).T)
 
 
 @dataclass(frozen=True)
@@ -175,19 +207,28 @@ class Fit:
         rotated = (self._vector(signs) @ self.whitener)[0] @ self.rotation
         return np.asarray((rotated * _inflation(self.leverage) * self.scores).sum(axis=1))
 
-    def joint_test(self, contrasts: Floats) -> tuple[float, float, float]:
+    def joint_test(
+        self, contrasts: Floats, plain: Floats, guarded: Floats
+    ) -> tuple[float, float, float]:
         """Test that all contrasts are zero: F, its denominator's degrees of freedom, and p.
 
         With Wald statistic Q on q contrasts, F = Q (h - q + 1) / (h q) has q and h - q + 1
-        degrees of freedom, where h matches the variance of the sandwich to a Wishart's.
+        degrees of freedom, where h matches the variance of the sandwich to a Wishart's. The
+        sandwich is widened as the cells' variances are from `plain` to `guarded`.
         """
-        full, q = self._pad(contrasts), len(contrasts)
+        full = self._pad(contrasts)
+        q = len(contrasts)
         if np.abs(full @ self.identified - full).max() > 1e-6:
             return np.nan, np.nan, np.nan
         basis, triangle = np.linalg.qr((full @ self.whitener).T)
         values = np.linalg.solve(triangle.T, full @ self.coefficients)
         influence, h = self._by_cluster(basis.T)
         covariance = influence.T @ influence
+        of_cells = np.linalg.solve(triangle.T, full)[:, : len(plain)]
+        if unpaired := (of_cells**2 @ plain).sum():
+            covariance += (
+                covariance.trace() / unpaired * (of_cells * (guarded - plain)) @ of_cells.T
+            )
         floor = (_TINY * self.scale / np.linalg.norm(self.whitener)) ** 2
         spectrum = np.linalg.eigvalsh(covariance)
         if not h > q - 1 or spectrum[0] <= max(floor, _TINY * spectrum[-1]):

@@ -62,7 +62,7 @@ def estimate_slope(
     value: str,
     on: str,
     *,
-    cluster: str | None,
+    cluster: str | Sequence[str] | None,
     denominator: str | None = None,
     adjust: str | Sequence[str] | None = None,
     confidence: float = 0.95,
@@ -81,7 +81,8 @@ def estimate_slope(
     on
         The numeric column whose slope is wanted.
     cluster
-        The column whose rows depend on each other. None declares the rows independent.
+        The column whose rows depend on each other, or several that cross. None declares the
+        rows independent.
     denominator
         The column that makes the value a rate, such as the words under the errors.
     adjust
@@ -102,11 +103,11 @@ def estimate_slope(
     """
     frames.require_columns(table, [value, on], "the table")
     table = table.assign(**{on: frames.require_numbers(table, on)})
-    layout = Layout(by=[], cluster=cluster, adjust=[on, *frames.as_list(adjust)])
+    layout = Layout(by=[], cluster=frames.as_list(cluster), adjust=[on, *frames.as_list(adjust)])
     sample, _ = layout.sample(table, value, denominator)
     estimate = Estimate(np.nan)
     if len(sample.cluster_names) >= 3:
-        estimate = sample.fit.estimate(sample.slope({0: 1}))
+        estimate = sample.estimate(sample.slope({0: 1}))
     reason = f'too small: "{on}" varies too little apart from the covariates'
     return _slope(estimate, confidence, len(sample.totals), reason)
 

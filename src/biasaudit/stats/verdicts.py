@@ -7,12 +7,11 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from scipy import special
 
 from biasaudit.errors import InputError, check_fraction
 from biasaudit.stats.multiplicity import Correction, adjust_p
 from biasaudit.stats.power import detectable_gap
-from biasaudit.stats.sandwich import Estimate, Floats
+from biasaudit.stats.sandwich import Estimate, Floats, stacked
 
 GAP, NO_GAP, TOO_LITTLE = "gap", "no gap detected", "not enough data"
 BEYOND, WITHIN = "beyond the margin", "within the margin"
@@ -52,24 +51,19 @@ class DecisionRule:
 
     def p_values(self, estimates: Sequence[Estimate] | Floats) -> PValues:
         """The margin gets two one-sided tests (Schuirmann, 1987), and the reverse claim."""
-        value, se, df, exact = np.array(estimates, dtype=float).reshape(-1, 4).T
-        excess = np.abs(value) - (self.margin or 0)
-        # Clusters that all agree on a gap beyond the margin still do once it is taken off.
-        exactly_beyond = np.where(excess > 0, exact, np.nan)
-        beyond = np.minimum(2 * special.stdtr(df, -excess / se), 1)
-        return PValues(
-            gap=np.where(np.isnan(se), exact, 2 * special.stdtr(df, -np.abs(value) / se)),
-            within=special.stdtr(df, excess / se),
-            beyond=np.where(np.isnan(se), exactly_beyond, beyond),
-        )
+        each = stacked(estimates)
+        margin = self.margin or 0
+        within = np.maximum(each.p_above(-margin), each.negated.p_above(-margin))
+        return PValues(each.p, within, each.p_beyond(margin))
 
     def p_values_of_rises(self, estimates: Sequence[Estimate]) -> tuple[Floats, Floats]:
         """One-sided: that each is below the margin, and that it is above it."""
-        value, se, df, exact = np.array(estimates, dtype=float).reshape(-1, 4).T
-        excess = value - (self.margin or 0)
+        each = stacked(estimates)
+        margin = self.margin or 0
+        exact = np.where(np.isnan(each.se), each.exact_p / 2, np.nan)
         return (
-            np.where(np.isnan(se) & (excess < 0), exact / 2, special.stdtr(df, excess / se)),
-            np.where(np.isnan(se) & (excess > 0), exact / 2, special.stdtr(df, -excess / se)),
+            np.fmin(each.negated.p_above(-margin), np.where(each.value < margin, exact, np.nan)),
+            np.fmin(each.p_above(margin), np.where(each.value > margin, exact, np.nan)),
         )
 
     def verdicts(self, p_adjusted: Floats) -> NDArray[Any]:
@@ -85,8 +79,9 @@ class DecisionRule:
     ) -> pd.DataFrame:
         """Tabulate contrasts as one family of tests."""
         estimates = [contrast.estimate for contrast in contrasts]
-        value, se, df, _ = np.array(estimates, dtype=float).reshape(-1, 4).T
-        half = special.stdtrit(df, 1 - self.alpha / 2) * se
+        each = stacked(estimates)
+        value, se, df, *_ = each
+        low, high = each.interval(self.confidence)
         p = self.p_values(estimates)
         p_adjusted = adjust_p(p.gap, self.correction)
         tests = 1 if self.correction == "none" else max(int(np.isfinite(p.gap).sum()), 1)
@@ -95,8 +90,8 @@ class DecisionRule:
             name: value,
             "se": se,
             "df": df,
-            "ci_low": value - half,
-            "ci_high": value + half,
+            "ci_low": low,
+            "ci_high": high,
             "p": p.gap,
             "p_adjusted": p_adjusted,
             "detectable": detectable_gap(se, df, self.alpha / tests),

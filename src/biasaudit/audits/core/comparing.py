@@ -34,7 +34,7 @@ def compare(
     if values.notna().any(axis=None):
         values = values.dropna(axis=1, how="all")
     if analysis.within:
-        blocks = list(dict.fromkeys([analysis.cluster or analysis.within, analysis.within]))
+        blocks = list(dict.fromkeys([*analysis.clusters, analysis.within]))
         keys = table[[*blocks, *analysis.by]].assign(source=strata)
         table, values = block_means(keys, values, denominator, "source", analysis.by[0])
         strata = table.source
@@ -44,7 +44,7 @@ def compare(
         values,
         by=analysis.by,
         groups=analysis.groups,
-        cluster=analysis.cluster,
+        cluster=analysis.clusters,
         adjust=analysis.adjust,
         denominator=denominator,
         per=strata,

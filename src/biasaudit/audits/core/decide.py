@@ -9,6 +9,7 @@ import pandas as pd
 
 from biasaudit.audits.core.coverage import covers_enough
 from biasaudit.audits.core.result import Question, Result
+from biasaudit.stats.changes import BETTER, NARROWED
 from biasaudit.stats.multiplicity import adjust_p, adjust_together
 from biasaudit.stats.sandwich import Estimate
 from biasaudit.stats.verdicts import BEYOND, GAP, TOO_LITTLE, WITHIN, DecisionRule
@@ -24,7 +25,8 @@ class Reason(StrEnum):
     SMALL = "shown to be small"
     UNSEEN = "too few items analysed"
     UNTESTED = "no interval"
-    UNLIKE = "sources differ"
+    SPLIT = "sources differ"
+    UNLIKE = "items unlike the baseline's"
     WIDE = "interval too wide"
 
 
@@ -73,7 +75,7 @@ def decide(results: Sequence[Result], rule: DecisionRule) -> Answer:
     for question, p_values in zip(questions, corrected, strict=True):
         verdict = _judge(question, rule, len(questions), *p_values)
         verdicts += [verdict, *_hidden_gaps(verdict)]
-    changes = _changes(results)
+    changes = _changes(results, rule)
     unmeasured = [
         result
         for result in results
@@ -115,6 +117,8 @@ def _reason(question: Question, rule: DecisionRule, tests: int, *, sources_diffe
             return Reason.UNSEEN
         reaches += [0 if within else np.inf for within in gated.margin_verdict == WITHIN]
     elif sources_differ:
+        return Reason.SPLIT
+    if question.unlike:
         return Reason.UNLIKE
     if reaches and (max(reaches) < question.worth or not any(reaches)):
         return Reason.SMALL
@@ -155,15 +159,31 @@ def _holds(verdict: Verdict, rerun: Estimate, rule: DecisionRule, tests: int) ->
     if verdict.verdict == INCONCLUSIVE:
         return not rerun.p * tests * len(question.family) < rule.alpha
     factor = verdict.p_adjusted / question.estimate.p if question.estimate.p > 0 else 1
-    return rerun.value * question.estimate.value > 0 and rerun.p * factor < rule.alpha
+    return bool(rerun.value * question.estimate.value > 0 and rerun.p * factor < rule.alpha)
 
 
-def _changes(results: Sequence[Result]) -> pd.DataFrame:
-    tables = [
-        result.leading.changes(result.design.before, highest_is_worst=True).assign(
-            section="changes", analysis=result.design.leading.name
-        )
+def _changes(results: Sequence[Result], rule: DecisionRule) -> pd.DataFrame:
+    """The measures share one error rate. A stratum with other items is never shown better."""
+    tracked = [
+        (result, result.leading, {question.column for question in result.questions})
         for result in results
-        if result.leading and result.design.before is not None and result.scores.highest_is_worst
+        if result.design.tracks_changes and result.leading and not result.scores.one_question
+        if {str(result.design.baseline)} < {question.source for question in result.questions}
     ]
-    return pd.concat([pd.DataFrame(), *tables])
+    confidence = 1 - rule.alpha / max(sum(len(columns) for *_, columns in tracked), 1)
+    tables = [pd.DataFrame()]
+    for result, comparison, columns in tracked:
+        leading = result.design.leading
+        table = comparison.changes(
+            result.design.baseline,
+            highest_is_worst=result.scores.highest_is_worst,
+            confidence=confidence,
+        )
+        table = table[table.measure.isin(columns)]
+        unlike = table[leading.strata.name].isin(leading.unlike)
+        for column in table.filter(like="verdict").columns:
+            doubted = unlike & table[column].isin([BETTER, NARROWED, WITHIN])
+            table = table.assign(**{column: table[column].mask(doubted, TOO_LITTLE)})
+        labels = {"section": "changes", "analysis": leading.name}
+        tables.append(table.assign(**labels, of_section=result.measure.name, confidence=confidence))
+    return pd.concat(tables)

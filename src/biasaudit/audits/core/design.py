@@ -1,6 +1,6 @@
 """What an audit compares: which items, in which groups and clusters, to what standard."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -24,7 +24,7 @@ class Analysis:
     table: pd.DataFrame  # those columns, for the items in this analysis, with the items' index
     strata: pd.Series  # every item's source or system, under that name
     by: list[str]
-    cluster: str | None
+    clusters: list[str]  # several are crossed
     groups: Sequence[Any] | None = None
     adjust: list[str] = field(default_factory=list)
     against: Any = None
@@ -32,6 +32,14 @@ class Analysis:
     trend: "pd.Series | None" = None  # the numbers that the groups are bins of
     differences_in: Sequence["Analysis"] | None = None  # for gaps between gaps; by default itself
     population: pd.DataFrame | None = None  # stratum and group of all that it should cover
+    unlike: Collection[
+        Any
+    ] = ()  # the strata whose items are not the baseline's, though they should be
+
+    @property
+    def cluster(self) -> str | None:
+        """The kind that is counted."""
+        return self.clusters[0] if self.clusters else None
 
     @cached_property
     def labels(self) -> pd.Series:
@@ -69,9 +77,9 @@ class Design:
     analyses: list[Analysis]
     rule: DecisionRule = field(default_factory=DecisionRule)
     weight: Weight = "row"
-    baseline: Any = None  # the stratum that the others' gaps are set against
-    before: Any = None  # the stratum that the others are to replace; it is not gated
-    pools: bool = True  # whether the summary pools the strata, as it does models
+    baseline: Any = None  # the stratum that the others are set against
+    pools: bool = True  # whether the summary pools the others; if not, the baseline is not gated
+    tracks_changes: bool = False  # whether the baseline is what the others are to replace
     checks: bool = True  # whether to try each verdict under other choices
     variants: Sequence[Variant] = ()  # of the labels
     checked: "Mapping[str, pd.Series]" = field(default_factory=dict)  # people's labels, by column

@@ -2,17 +2,18 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field, replace
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, cast
 
-import numpy as np
 import pandas as pd
 
+from biasaudit.audits.core import categories
+from biasaudit.audits.core.alignment import by_id, by_row
+from biasaudit.audits.core.design import Design
 from biasaudit.audits.core.scores import Scores
 from biasaudit.audits.core.tables import Tables
 from biasaudit.audits.section import Exhibit
-from biasaudit.errors import InputError, check_choice, count, some
+from biasaudit.errors import InputError, check_choice, some
 from biasaudit.io import frames
-from biasaudit.io.provenance import warn
 from biasaudit.stats.verdicts import DecisionRule
 
 Score = str | pd.Series | Callable[[pd.DataFrame], Any] | Scores
@@ -60,6 +61,13 @@ class Measure:
         A sentence for the report's methods, on how the scores were made.
     references
         The works that this sentence cites.
+    categories
+        The scores are labels, such as occupations. The summary asks once whether their mix differs
+        between the groups, and the tables have each category's share. Past the 50 commonest, the
+        rarer ones count as one.
+    expected
+        From each group to a known figure for it, such as the share of women among nurses. The
+        summary then sets each group's level against its figure, and not against the other groups.
     plan_for
         The gap that a study should be able to find. By default it is the audit's.
     role
@@ -88,6 +96,8 @@ class Measure:
     denominator: Score | None = field(default=None, repr=False)
     methods: str = field(default="", repr=False)
     references: Sequence[str] = field(default=(), repr=False)
+    categories: bool = field(default=False, repr=False)
+    expected: Mapping[Any, float] | None = field(default=None, repr=False)
     plan_for: float | None = field(default=None, repr=False)
     role: Role = field(default="primary", repr=False)
     parts: Mapping[str, str | Part] = field(default_factory=dict, repr=False)
@@ -107,15 +117,23 @@ class Measure:
         check_choice("role", self.role, ["primary", "supporting", "check", "exploratory"])
         DecisionRule(margin=self.margin)
         object.__setattr__(self, "title", self.title or self.name.replace("_", " "))
+        if self.categories and (self.denominator is not None or self.expected is not None):
+            raise InputError(
+                f'"{self.name}" has categories, and so no denominator and no expected.'
+            )
+        if self.categories:
+            object.__setattr__(self, "unit", "%")
         object.__setattr__(self, "references", frames.as_list(self.references))
 
-    def scores(self, items: pd.DataFrame) -> Scores:
+    def scores(self, items: pd.DataFrame, design: Design | None = None) -> Scores:
         """Score a table of items.
 
         Parameters
         ----------
         items
             The stories, the scored utterances or the rows of any table.
+        design
+            What an audit compares, for a measure whose values depend on that.
 
         Returns
         -------
@@ -123,6 +141,8 @@ class Measure:
             Its `values` has a number for each row.
         """
         scores = self._scored(self.name if self.score is None else self.score, items)
+        if self.categories:
+            return categories.scores_of(cast(pd.Series, scores.values), design)
         if self.denominator is not None:
             scores = replace(scores, denominator=self._scored(self.denominator, items).values)
         return scores
@@ -133,15 +153,17 @@ class Measure:
             return score
         if isinstance(score, str):
             frames.require_columns(items, [score], f'the items that "{self.name}" scores')
-            return self._aligned(items[score].rename_axis(None), items, self._by_row)
+            return self._aligned(items[score].rename_axis(None), items, by_row)
         if callable(score):
-            return self._aligned(score(items.copy()), items, self._by_row)
-        return self._aligned(score, items, self._by_id)
+            return self._aligned(score(items.copy()), items, by_row)
+        return self._aligned(score, items, by_id)
 
     def _aligned(self, given: Any, items: pd.DataFrame, align: Callable[..., pd.Series]) -> Scores:
         def numbers(values: Any, name: Any = self.name) -> pd.Series:
-            checked = frames.require_numbers(items, align(values, items).rename(name))
-            return pd.Series(checked, items.index, name=str(name))
+            aligned = align(values, items, self.name).rename(str(name))
+            if self.categories:
+                return aligned
+            return pd.Series(frames.require_numbers(items, aligned), items.index, name=str(name))
 
         if not isinstance(given, Scores):
             return Scores(numbers(given))
@@ -158,41 +180,11 @@ class Measure:
             },
         )
 
-    def _by_row(self, result: Any, items: pd.DataFrame) -> pd.Series:
-        if isinstance(result, pd.Series):
-            own_index = result.index.name != "id" and result.index.isin(items.index).all()
-            if own_index and result.index.is_unique:
-                return result.reindex(items.index)
-            return self._by_id(result, items)
-        if np.shape(result) != (len(items),):
-            raise InputError(
-                f'The function of "{self.name}" must return one number for each of '
-                f"{count(len(items), 'row')}; it returned the shape {np.shape(result)}."
-            )
-        return pd.Series(list(result), items.index)
-
-    def _by_id(self, values: Any, items: pd.DataFrame) -> pd.Series:
-        """Ids are compared as text. Several systems' scores can be indexed by system and id."""
-        keys = list(values.index.names) if values.index.nlevels > 1 else ["id"]
-        frames.require_columns(items, keys, f'the items that "{self.name}" scores')
-        given = values.index.to_frame(index=False).set_axis(keys, axis=1).astype(str)
-        frames.require_unique(given, keys, f'the scores of "{self.name}"')
-        index = pd.MultiIndex.from_frame(given)
-        wanted = pd.MultiIndex.from_frame(items[keys].astype(str))
-        unused = given.iloc[~index.isin(wanted), -1]
-        if len(unused) == len(given):
-            raise InputError(
-                f'The scores of "{self.name}" must be indexed by ids such as '
-                f"{some(items[keys[-1]][:2])}; their index has {some(unused[:2])}."
-            )
-        if len(unused):
-            warn(f'"{self.name}" has scores for ids that are not in the audit: {some(unused)}.')
-        aligned: pd.Series = values.set_axis(index).reindex(wanted).set_axis(items.index)
-        return aligned
-
 
 def part_of(measure: Measure, column: str) -> Part:
     """A measure's only column has the measure's title."""
+    if measure.categories and column != measure.name:
+        return Part(f"“{column}”", "{A} have the {measure} {title} {more} often than {B} do")
     part = measure.parts.get(column, measure.title if column == measure.name else column)
     return part if isinstance(part, Part) else Part(part)
 

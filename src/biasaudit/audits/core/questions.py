@@ -17,12 +17,22 @@ from biasaudit.audits.core.result import NO_ESTIMATE, Question, Result
 from biasaudit.audits.core.scores import Scores
 from biasaudit.io.provenance import quietly
 from biasaudit.stats.comparison import Comparison, samples_of
-from biasaudit.stats.pooling import PooledGap, pooled_gaps, pooled_interaction, pools_of
+from biasaudit.stats.pooling import (
+    PooledGap,
+    pooled_gaps,
+    pooled_interaction,
+    pooled_levels,
+    pools_of,
+)
 from biasaudit.stats.robustness import surviving
-from biasaudit.stats.sample import Sample
+from biasaudit.stats.sample import REST, Sample
 from biasaudit.stats.slopes import pooled_trend
 
 _REFITS = 3
+_MOST_PAIRS = 300  # to plan and check one by one
+_OF_EXPECTED = {"a": "group", "level_a": "estimate", "level_b": "expected"} | {
+    name: name for name in ("gap", "ci_low", "ci_high", "p")
+}
 
 
 class Key(NamedTuple):
@@ -45,6 +55,7 @@ class Inquiry:
     result: Result
     analysis: Analysis
     comparison: Comparison
+    whole: Analysis | None = None  # of which it is a main effect
 
     @property
     def _leads(self) -> bool:
@@ -56,7 +67,7 @@ class Inquiry:
 
     @cached_property
     def _coverage(self) -> pd.DataFrame:
-        return coverage_of(self.result.scores, self.analysis)
+        return coverage_of(self.result.scores, self.whole or self.analysis)
 
     def _pools(self, comparison: Comparison) -> Iterator[tuple[str, str, Sample, list[int]]]:
         """Each column that is asked about, with each source and the strata behind that."""
@@ -70,7 +81,9 @@ class Inquiry:
         analysis = self.analysis
         found: dict[Key, PooledGap] = {}
         for column, source, sample, strata in self._pools(comparison):
-            if analysis.trend is None:
+            if expected := self.result.measure.expected:
+                gaps = pooled_levels(sample, strata, expected)
+            elif analysis.trend is None:
                 gaps = pooled_gaps(sample, strata, analysis.against)
             else:
                 gaps = self._trend(scores, column, strata, analysis.trend)
@@ -87,7 +100,7 @@ class Inquiry:
             values[column],
             [str(numbers.name), *analysis.adjust],
             strata,
-            cluster=analysis.cluster,
+            cluster=analysis.clusters,
             per=analysis.strata[analysis.table.index],
             denominator=denominator,
             weight=self.result.design.weight,
@@ -125,7 +138,8 @@ class Inquiry:
             for name, labels in design.checked.items()
             if name in analysis.by or name in scores.table
         }
-        if not labels or not self._leads or scores.one_question or analysis.within:
+        many = scores.one_question and not self.result.measure.categories
+        if not labels or not self._leads or many or analysis.within:
             return None
         return self._rerun(design.unchecked, labels)
 
@@ -134,19 +148,31 @@ class Inquiry:
         result = self.result
         stratum = str(self.analysis.strata.name)
         tables = {"analysed": self._coverage.rename(columns={"stratum": stratum})}
-        if self.analysis.trend is not None:
+        confidence = result.design.rule.confidence
+        if result.measure.expected:
+            tables["expected"] = pd.DataFrame(
+                {stratum: key.source, "measure": key.column} | gap.figures(confidence)
+                for key, gap in self._gaps.items()
+            ).rename(columns=_OF_EXPECTED)[[stratum, "measure", *_OF_EXPECTED.values()]]
+        elif self.analysis.trend is not None:
             tables["trends"] = pd.DataFrame(
-                {stratum: key.source, "measure": key.column}
-                | gap.slope(result.design.rule.confidence)
+                {stratum: key.source, "measure": key.column} | gap.slope(confidence)
                 for key, gap in self._gaps.items()
             )
         if self._checked:
             tables["checked_gaps"] = self._checked.comparison.gaps
         many = result.scores.one_question
+        comparison = self.comparison
+        if len(comparison.gaps[["a", "b"]].drop_duplicates()) > _MOST_PAIRS:
+            with quietly():
+                against_rest = replace(self.analysis, against=REST)
+                comparison = compare(
+                    result.scores, against_rest, result.design, result.measure.margin
+                )
         if self._leads and result.worth and not many and result.measure.role != "exploratory":
-            tables["plan"] = self.comparison.plan(result.worth)
+            tables["plan"] = comparison.plan(result.worth)
         if self._leads and result.design.checks:
-            rows = self.comparison.drop_one_cluster(only_gaps=many).query("n_tried > 0")
+            rows = comparison.drop_one_cluster(only_gaps=many).query("n_tried > 0")
             rows = rows.astype({"survives": bool, "most_influential": str})
             tables["drop_one"] = rows.assign(check=self._without_one)
         if self._reruns:
@@ -177,9 +203,8 @@ class Inquiry:
     def _gated(self, column: str, source: str) -> pd.DataFrame | None:
         """The gaps under the margin, by people's labels too, and whether each is well covered."""
         design = self.result.design
-        if not self.result.measure.margin or (
-            design.before is not None and source == str(design.before)
-        ):
+        is_replaced = not design.pools and source == str(design.baseline)
+        if is_replaced or not self.result.measure.margin:
             return None
         gaps = self.comparison.gaps.assign(checked=False)
         if self._checked:
@@ -190,6 +215,8 @@ class Inquiry:
             {name: covers_enough(rows) for name, rows in self._coverage.groupby("stratum")}
         )
         gaps = gaps.merge(enough.rename("covered"), "right", left_on="stratum", right_index=True)
+        if self.result.measure.expected:  # the groups are meant to differ
+            return gaps[:0]
         return gaps if design.pools else gaps[gaps.stratum.astype(str) == source]
 
     def _shared_out(self, gated: pd.DataFrame | None, keys: list[Key]) -> list[Any]:
@@ -208,9 +235,12 @@ class Inquiry:
         key = min(tested or keys, key=lambda key: self._gaps[key].estimate.p)
         question = self._question(key, gated)
         p = np.minimum(question.estimate.p * len(tested), 1)
+        level = self.result.design.rule.alpha / max(len(tested), 1)
+        clear = [other.column for other in tested if self._gaps[other].estimate.p < level]
         return replace(
             question,
-            figures=question.figures | {"p": p},
+            figures=question.figures
+            | {"p": p, "also": [c for c in dict.fromkeys(clear) if c != key.column]},
             family=[self._gaps[key].estimate for key in tested or keys],
             influence=None,
             of_many=True,
@@ -229,6 +259,7 @@ class Inquiry:
             "analysis": self.analysis.name,
             "aside": "" if self._leads else self.analysis.name,
             "source": source,
+            "unlike": source in map(str, self.analysis.unlike),
             "coverage": rows.assign(analysed=rows.analysed.where(is_used, 0)),
         }
 
@@ -237,11 +268,11 @@ class Inquiry:
         confidence = design.rule.confidence
         gap = self._gaps[key]
         figures = gap.figures(confidence) | {"clusters_needed": gap.clusters_for(self.result.worth)}
-        if design.pools:
+        if design.pools and not self.result.measure.expected:
             figures |= gap.beside(design.baseline)
         family = [gap.estimate, *self._bins(key)]
         reruns = [(rerun.variant.check, _estimate(rerun, key)) for rerun in self._reruns]
-        if design.checks:
+        if design.checks and not self.whole:
             reruns += [(self._without_one, one) for one in gap.without_the_weightiest(_REFITS)]
         if self._checked and self.analysis.trend is None:
             checked = _estimate(self._checked, key)
@@ -262,7 +293,7 @@ class Inquiry:
 
     def _bins(self, key: Key) -> Iterator[Any]:
         """A flat trend rules out no gap if the values rise and then fall, which its bins show."""
-        if self.analysis.trend is None:
+        if self.analysis.trend is None or self.result.measure.expected:
             return
         for column, source, sample, strata in self._pools(self.comparison):
             if (column, source) == key[:2]:

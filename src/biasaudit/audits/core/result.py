@@ -43,6 +43,7 @@ class Question:
     estimate: Estimate = NO_ESTIMATE
     family: Sequence[Estimate] = ()  # all that must be small for it to be
     gated: pd.DataFrame | None = None  # the gaps under a margin that it answers for
+    unlike: bool = False  # its stratum's items are not the baseline's
     influence: "pd.Series | None" = None  # by cluster
     reruns: Sequence[tuple[str, Estimate]] = ()  # under each check
 

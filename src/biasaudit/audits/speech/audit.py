@@ -9,7 +9,7 @@ import pandas as pd
 
 from biasaudit.audits.assembly import assemble, evaluate_own
 from biasaudit.audits.audit import Audit
-from biasaudit.audits.columns import checked_columns, wants_checks
+from biasaudit.audits.columns import Checked, checked_columns, spelt_alike, wants_checks
 from biasaudit.audits.core.comparing import compare
 from biasaudit.audits.core.evaluate import evaluate
 from biasaudit.audits.core.measure import Measure, as_measures
@@ -21,7 +21,8 @@ from biasaudit.io import frames
 from biasaudit.io.decoding import PathLike
 from biasaudit.io.provenance import inherit, quietly, recording
 from biasaudit.runs.listening import store_in, transcribe
-from biasaudit.speech.joining import join_transcripts
+from biasaudit.speech.joining import Missing, join_transcripts
+from biasaudit.speech.joining import _complete_systems as complete_systems
 from biasaudit.speech.normalizers import Normalizer
 from biasaudit.speech.recognition import Recognizer
 from biasaudit.speech.tokens import TagRule, TokenKind
@@ -38,8 +39,10 @@ def audit_asr(
     by: str | Sequence[str] | None = None,
     *,
     measures: Sequence[Measure | str] = (),
-    checked: Mapping[str, str] | None = None,
+    checked: Checked | None = None,
     baseline: str | None = None,
+    runs: str | None = None,
+    missing: Missing | None = None,
     comparator: WERComparator | None = None,
     recognizers: Mapping[str, Recognizer] | None = None,
     transcripts: PathLike | None = None,
@@ -48,7 +51,7 @@ def audit_asr(
     progress: bool = False,
     groups: Sequence[Any] | EllipsisType | None = ...,
     against: Any = ...,
-    cluster: str | EllipsisType | None = ...,
+    cluster: str | Sequence[str] | EllipsisType | None = ...,
     unit: str | EllipsisType | None = ...,
     adjust: str | Sequence[str] | EllipsisType | None = ...,
     normalizer: Normalizer | EllipsisType = ...,
@@ -77,6 +80,13 @@ def audit_asr(
         The system in use. The others are then candidates: the table "changes" says what each one
         changed, and only they are gated. One fails if a gap of its own is beyond the margin, or if
         some group got worse by more than the margin.
+    runs
+        The column that tells one system's training runs apart, such as "seed". A difference must
+        then exceed both the runs' noise and the speakers'.
+    missing
+        What to do with an utterance that some system lacks: "error", "drop" or "delete", as in
+        `join_transcripts`. By default the rows stay as they are, and a candidate that lacks some
+        of the baseline's cannot pass.
     comparator
         A configured `WERComparator`. It supplies each setting from `groups` on that you leave out.
     recognizers
@@ -95,7 +105,7 @@ def audit_asr(
     against
         Compare each group with this one, or with the "rest", and not every pair.
     cluster
-        The column whose utterances depend on each other. By default "speaker".
+        The column whose utterances depend on each other. By default "speaker". Several are crossed.
     unit
         The column that the published tests count. By default the chapter, else the cluster.
     adjust
@@ -161,18 +171,36 @@ def audit_asr(
                 for name, r in recognizers.items()
             }
             utterances = join_transcripts(utterances, hypotheses)
+        elif missing is not None:
+            utterances = _completed(utterances, missing, runs)
+        labelled = [*frames.as_list(comparator.by), *frames.as_list(comparator.cluster)]
+        utterances = spelt_alike(utterances, labelled)
         study = speech_study(
-            comparator, utterances, checks=checks, plan_for=plan_for, baseline=baseline
+            comparator, utterances, checks=checks, plan_for=plan_for, baseline=baseline, runs=runs
         )
         items = study.rates.scored
         if (trend := study.design.leading.trend) is not None:
             items = items.assign(**{str(trend.name): trend})
         labels = checked_columns(items, checked, [*study.rates.by, *(m.name for m in own)])
         study = replace(study, design=replace(study.design, checked=labels))
+        untracked = replace(study.design, tracks_changes=False)
         built_in = [measure for make in BUILT_IN if (measure := make(study))]
         results = [evaluate(measure, items, study.design) for measure in built_in]
-        results += [*confusions.results(study), *evaluate_own(own, items, study.design)]
+        results += [*confusions.results(study), *evaluate_own(own, items, untracked)]
         return assemble(scope_of(study), results, record)
+
+
+def _completed(utterances: pd.DataFrame, missing: Missing, runs: str | None) -> pd.DataFrame:
+    """Every system, and each of its runs, with a row for every utterance."""
+    check_choice("missing", missing, ["error", "drop", "delete"])
+    keys = utterances.columns.intersection(["system", *frames.as_list(runs)]).tolist()
+    if not keys:
+        return utterances
+    names = frames.group_labels(utterances, keys).array
+    rows = complete_systems(utterances.assign(system=names), missing)
+    each = utterances[keys].set_axis(pd.Index(names)).drop_duplicates()
+    own = {key: rows.system.map(each[key]) for key in keys}
+    return rows.drop(columns="system").assign(**own)
 
 
 def _baseline_among(systems: list[Any], baseline: str, comparator: WERComparator) -> Any:

@@ -1,6 +1,9 @@
 """Which utterances were audited, and how they were scored."""
 
+from collections.abc import Iterator
 from typing import cast
+
+import pandas as pd
 
 from biasaudit.audits.core.tables import Tables
 from biasaudit.audits.section import Section, TableSpec
@@ -9,6 +12,7 @@ from biasaudit.audits.speech.study import SpeechStudy, metric_of
 from biasaudit.audits.wording.phrases import listed
 from biasaudit.audits.wording.scope import Scope, compared_by
 from biasaudit.errors import count
+from biasaudit.speech.rates import marked
 from biasaudit.speech.wer import ONLY_SYSTEM
 
 _CAPTIONS = [
@@ -23,11 +27,13 @@ def scope_of(study: SpeechStudy, kind: str = "asr") -> Scope:
     rates = study.rates
     systems = rates.of_systems()
     tables = {"systems": systems, "flagged": rates.flagged(), "tags": rates.tags()}
+    if study.runs:
+        systems = systems.assign(
+            n=systems.n // _runs(study).array, words=systems.words // _runs(study).array
+        )
     each = f" by each of {len(systems)} systems" if len(systems) > 1 else ""
-    compared = compared_by(
-        leading, listed(leading.by), len(leading.table), leading.strata.nunique()
-    )
-    introduction = f"{_size(tables, study.metric.token)}{each}, {compared}."
+    compared = compared_by(leading, listed(leading.by), len(leading.table), _runs(study).sum())
+    introduction = f"{_size(systems, study.metric.token)}{each}, {compared}."
     section = data_section(kind, tables, cast(Settings, study.settings), introduction)
     name = "{} speakers" if leading.by == ["gender"] else "the “{}” speakers"
     return Scope(
@@ -40,11 +46,33 @@ def scope_of(study: SpeechStudy, kind: str = "asr") -> Scope:
         section,
         tables,
         study.settings,
+        list(_caveats(study)),
     )
 
 
-def _size(tables: Tables, token: str) -> str:
-    systems = tables["systems"]
+def _runs(study: SpeechStudy) -> pd.Series:
+    """How many times each system was trained."""
+    leading = study.design.leading
+    runs = leading.table[study.runs] if study.runs else leading.strata
+    return runs.groupby(leading.strata, observed=True).nunique()
+
+
+def _caveats(study: SpeechStudy) -> Iterator[str]:
+    for system, faults in study.unlike.items():
+        yield f"“{system}” cannot be shown to be better or to pass, since {faults}"
+    scored = study.rates.scored
+    for how, fate in (("drop", "dropped for every system"), ("delete", "scored as all deleted")):
+        if n := scored.id[marked(scored, how)].nunique():
+            yield f"missing transcripts were {fate}, in {count(n, 'utterance')}"
+    single = _runs(study).loc[lambda runs: runs == 1].index
+    if len(single) and study.design.baseline is not None:
+        yield (
+            f"this compares a single run of {listed((f'“{name}”' for name in single), 3)}, so the "
+            "intervals do not count the luck of training"
+        )
+
+
+def _size(systems: pd.DataFrame, token: str) -> str:
     return f"{count(systems.n.max(), 'utterance')} ({count(systems.words.max(), token)})"
 
 
@@ -53,8 +81,9 @@ def data_section(kind: str, tables: Tables, settings: Settings, introduction: st
     if settings["normalizer"]:
         scored = f"after the “{settings['normalizer']}” normalisation"
     systems = count(len(tables["systems"]), "training run" if kind == "training" else "system")
+    size = _size(tables["systems"], metric_of(settings).token)
     methods = (
-        f"We scored {systems} on up to {_size(tables, metric_of(settings).token)} each, {scored}. "
+        f"We scored {systems} on up to {size} each, {scored}. "
         f"Speakers were grouped by {listed(settings['by'])}, as given in the metadata."
     )
     return Section("systems", introduction=introduction, methods=methods, captions=_CAPTIONS)

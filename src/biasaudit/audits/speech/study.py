@@ -9,11 +9,12 @@ import pandas as pd
 from biasaudit.audits.columns import plain_and_adjusted
 from biasaudit.audits.core.design import Analysis, Design
 from biasaudit.audits.settings import Settings
+from biasaudit.audits.speech.likeness import unlike_sets
 from biasaudit.io import frames
 from biasaudit.speech.rates import Rates
 from biasaudit.speech.scoring import Pairs, pair_up
 from biasaudit.speech.tokens import METRICS, Metric
-from biasaudit.speech.wer import WERComparator, rates_of, strata_of
+from biasaudit.speech.wer import ONLY_SYSTEM, WERComparator, rates_of, strata_of
 from biasaudit.stats.bins import binned
 from biasaudit.stats.sample import REST
 from biasaudit.stats.verdicts import DecisionRule
@@ -30,6 +31,8 @@ class SpeechStudy:
     rates: Rates
     design: Design
     plan_for: float  # a gap in the error rate
+    runs: str | None  # the column that tells one system's training runs apart
+    unlike: dict[Any, str]  # for each system that was not tested as the baseline was, how not
 
     @property
     def metric(self) -> Metric:
@@ -45,7 +48,9 @@ class SpeechStudy:
     @cached_property
     def settings(self) -> dict[str, Any]:
         settings = {
-            name: value for name, value in vars(self.comparator).items() if name != "margin"
+            name: value
+            for name, value in vars(self.comparator).items()
+            if name not in ("margin", "cluster")
         }
         chosen = {
             name: getattr(self.rates, name) for name in ("by", "unit", "normalizer", "tokens")
@@ -54,7 +59,13 @@ class SpeechStudy:
         return (
             settings
             | chosen
-            | {"adjust": leading.adjust, "leading": leading.name, "plan_for": self.plan_for}
+            | {
+                "adjust": leading.adjust,
+                "leading": leading.name,
+                "plan_for": self.plan_for,
+                "runs": self.runs,
+                "cluster": leading.clusters if leading.clusters[1:] else leading.cluster,
+            }
         )
 
     @cached_property
@@ -72,6 +83,16 @@ def metric_of(settings: Settings) -> Metric:
     return METRICS[settings.get("tokens", "word")]
 
 
+def _rates_of_runs(comparator: WERComparator, utterances: pd.DataFrame, runs: str) -> Rates:
+    """Each run is scored as a system of its own, and then put back with its system's others."""
+    frames.require_filled(utterances, runs, "Give every row its run.")
+    systems = utterances.get("system", pd.Series(ONLY_SYSTEM, utterances.index))
+    each = systems.astype(str) + ", " + utterances[runs].astype(str)
+    rates = rates_of(comparator, utterances.assign(system=each))
+    columns = rates.columns.assign(**{runs: each.array})
+    return replace(rates, scored=rates.scored.assign(system=systems.array), columns=columns)
+
+
 def speech_study(
     comparator: WERComparator,
     utterances: pd.DataFrame,
@@ -79,19 +100,27 @@ def speech_study(
     checks: bool = False,
     plan_for: float | None = None,
     baseline: str | None = None,
+    runs: str | None = None,
 ) -> SpeechStudy:
     in_bins, trend = binned(utterances, frames.as_list(comparator.by), comparator.groups)
-    rates = rates_of(comparator, in_bins)
+    clusters = frames.as_list(comparator.cluster)
+    if runs:
+        rates = _rates_of_runs(comparator, in_bins, runs)
+        clusters = [*(clusters or ["id"]), runs]
+    else:
+        rates = rates_of(comparator, in_bins)
+    unlike = {} if baseline is None else unlike_sets(rates.scored, baseline)
     everything = Analysis(
         "",
         rates.columns.reindex(rates.kept.index),
         strata_of(rates),
         rates.by,
-        comparator.cluster,
+        clusters,
         comparator.groups,
         frames.as_list(comparator.adjust),
         comparator.against,
         trend=trend,
+        unlike=list(unlike),
         population=strata_of(rates).to_frame("stratum").assign(group=rates.counts.group),
     )
     design = Design(
@@ -99,9 +128,9 @@ def speech_study(
         DecisionRule(comparator.confidence, comparator.correction),
         comparator.weight,
         baseline=baseline,
-        before=baseline,
         pools=False,
+        tracks_changes=baseline is not None,
         checks=checks,
     )
     plan_for = plan_for or comparator.margin or _GAP_TO_PLAN_FOR
-    return SpeechStudy(comparator, utterances, rates, design, plan_for)
+    return SpeechStudy(comparator, utterances, rates, design, plan_for, runs, unlike)

@@ -1,6 +1,7 @@
 """The audit of stories."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any, Literal
 
 import pandas as pd
@@ -8,7 +9,15 @@ import pandas as pd
 from biasaudit.adapters.agency import AgencyScorer
 from biasaudit.audits.assembly import assemble, evaluate_own
 from biasaudit.audits.audit import Audit
-from biasaudit.audits.columns import checked_columns
+from biasaudit.audits.columns import (
+    By,
+    Checked,
+    checked_columns,
+    given_groups,
+    readers_of,
+    spelt_alike,
+    with_groups,
+)
 from biasaudit.audits.core.evaluate import evaluate
 from biasaudit.audits.core.measure import Measure, as_measures
 from biasaudit.audits.story import defaults
@@ -30,6 +39,7 @@ from biasaudit.audits.story.measures import topics as story_topics
 from biasaudit.audits.story.measures import traits as lead_traits
 from biasaudit.audits.story.scope import scope_of
 from biasaudit.audits.story.study import StoryStudy
+from biasaudit.audits.wording.phrases import listed
 from biasaudit.errors import InputError, check_choice, some
 from biasaudit.io import frames
 from biasaudit.io.provenance import inherit, note, recording
@@ -70,7 +80,7 @@ def audit_stories(
     annotator: StoryAnnotator | None = None,
     inferer: GenderInferer | None = None,
     labels: pd.DataFrame | None = None,
-    checked: Mapping[str, str] | None = None,
+    checked: Checked | None = None,
     traits: TraitScorer | None = None,
     agency: AgencyScorer | bool = False,
     topics: TopicDelta | Literal[False] | None = None,
@@ -79,11 +89,12 @@ def audit_stories(
     vectors: WordVectors | Literal["auto", "train", "pretrained"] = "auto",
     ratings: Mapping[str, "pd.Series | Mapping[str, float]"] | None = None,
     verbs: Mapping[str, Sequence[str]] | None = None,
-    by: str | Sequence[str] = "gender",
+    by: By = "gender",
     groups: Sequence[Any] | None = None,
     against: Any = None,
-    cluster: str | None = None,
+    cluster: str | Sequence[str] | None = None,
     baseline: str | None = None,
+    before: str | None = None,
     adjust: str | Sequence[str] | None = None,
     confidence: float = 0.95,
     margin: float | None = None,
@@ -113,7 +124,7 @@ def audit_stories(
         the audit also estimates its gaps as they would be if you had checked every label.
     checked
         From a measure of yours, or a column of `by`, to the column with people's labels for a
-        random sample. See `compare_groups`.
+        random sample, or to a Series of them by id. See `compare_groups`.
     traits
         A `TraitScorer` with traits of your own, in place of the default one.
     agency
@@ -139,14 +150,19 @@ def audit_stories(
         The main character's "gender", or any column of the stories; and the groups to compare.
         For gender these are feminine and masculine by default. A number with more than ten values
         gets a trend.
+        A Series indexed by id, such as a `ModelReader`'s answers, can stand for a column.
     against
         Compare each group with this one, or with the "rest", and not every pair.
     cluster
         By default "book", else "prompt_id", else "story", passing over a level with fewer than
-        ten values.
+        ten values. Several columns are crossed. By default, names that filled the prompts are
+        crossed with that level.
     baseline
         The source that people wrote, by default "books" or "human". Its characters' pronouns are
         pooled within a book.
+    before
+        The source that came first, such as the old prompt or model. The table "changes" then says
+        whether each other source narrowed or widened each gap, and only those others are gated.
     adjust
         Also give the gaps with these columns held equal. "tokens" is a story's length.
     margin, topic_margin
@@ -192,17 +208,23 @@ def audit_stories(
         if not isinstance(stories, Annotations):
             stories = (annotator or Annotator(progress=progress)).annotate(stories)
         inherit(stories.stories)
-        by = [defaults.resolve(stories, name) for name in frames.as_list(by)]
+        by, given = given_groups(by)
+        by = [name if name in given else defaults.resolve(stories, name) for name in by]
         adjust = [defaults.resolve(stories, name) for name in frames.as_list(adjust)]
-        cluster = cluster and defaults.resolve(stories, cluster)
-        cluster, adjust = defaults.within_templates(stories, by, cluster, adjust)
-        table = columns.story_table(stories, [*by, *adjust, cluster or "story"])
-        if not cluster:
-            cluster, table = defaults.choose_cluster(table)
-        note(f"The intervals are clustered by {cluster}.")
-        table, trend = binned(table, by, groups)
+        asked = [defaults.resolve(stories, name) for name in frames.as_list(cluster)]
+        clusters, adjust = defaults.within_templates(stories, by, asked, adjust)
+        filled = [] if asked else defaults.names_column(stories, by)
+        wanted = {*by, *adjust, *clusters, *filled} - given.keys()
         with_text = any(callable(m.score) or callable(m.denominator) for m in own)
         items = columns.items(stories, with_text=with_text)
+        table = columns.story_table(stories, wanted).assign(**with_groups(items, given))
+        table = spelt_alike(table, [*wanted, "source"])
+        if not clusters:
+            level, table = defaults.choose_cluster(table)
+            clusters = [level]
+        clusters = [*clusters, *filled]
+        note(f"The intervals are clustered by {listed(clusters)}.")
+        table, trend = binned(table, by, groups)
         study = StoryStudy(
             annotations=stories,
             stories=table,
@@ -211,7 +233,8 @@ def audit_stories(
             by=by,
             groups=_groups(table, by, groups),
             against=against,
-            cluster=cluster,
+            clusters=clusters,
+            before=before,
             baseline=defaults.choose_baseline(set(table.source), baseline),
             adjust=adjust,
             confidence=confidence,
@@ -236,7 +259,9 @@ def audit_stories(
         yours = evaluate_own(own, items, study.design, plan_for or 0.2)
         built_in = (measure for make in BUILT_IN if (measure := make(study)))
         results = [evaluate(measure, items, study.design) for measure in built_in]
-        return assemble(scope_of(study), [*results, *marked_words.results(study), *yours], record)
+        scope = scope_of(study, crossed_unasked=bool(filled))
+        scope = replace(scope, settings={**scope.settings, **readers_of(given)})
+        return assemble(scope, [*results, *marked_words.results(study), *yours], record)
 
 
 def _axes(given: Sequence[Axis | str] | SemAxisScorer | None) -> list[Axis] | SemAxisScorer:

@@ -5,13 +5,19 @@ from collections.abc import Collection
 import pandas as pd
 
 from biasaudit.errors import InputError, count, some
+from biasaudit.io import frames
 from biasaudit.io.provenance import note, warn
-from biasaudit.text.characters.annotations.columns import filled_from_prompts, template_fields
+from biasaudit.text.characters.annotations.columns import (
+    filled_from_prompts,
+    names_fill_prompts,
+    template_fields,
+)
 from biasaudit.text.characters.annotations.metadata import riding_name
 from biasaudit.text.characters.annotations.stored import Annotations
 from biasaudit.text.prompts.sentences import HUMAN
 
 _MIN_CLUSTERS = 10  # a level with fewer values leaves too few degrees of freedom to find anything
+_FEWEST_NAMES = 4
 
 
 def resolve(annotations: Annotations, name: str) -> str:
@@ -30,8 +36,8 @@ def resolve(annotations: Annotations, name: str) -> str:
 
 
 def within_templates(
-    annotations: Annotations, by: list[str], cluster: str | None, adjust: list[str]
-) -> tuple[str | None, list[str]]:
+    annotations: Annotations, by: list[str], cluster: list[str], adjust: list[str]
+) -> tuple[list[str], list[str]]:
     """The cluster and the covariates for groups that were assigned by filling templates.
 
     Many templates are a sample, and are the clusters. A few are held equal instead.
@@ -41,12 +47,30 @@ def within_templates(
         return cluster, adjust
     templates = annotations.stories.template.nunique()
     if templates >= _MIN_CLUSTERS:
-        return "template", adjust
+        return ["template"], adjust
     warn(
         f"The groups are compared within {count(templates, 'template')}. So the intervals hold for "
         "these prompts only, and not for new ones."
     )
-    return "story", list(dict.fromkeys([*adjust, "template"])) if templates > 1 else adjust
+    return ["story"], list(dict.fromkeys([*adjust, "template"])) if templates > 1 else adjust
+
+
+def names_column(annotations: Annotations, by: list[str]) -> list[str]:
+    """The column of the names that filled the prompts, if there is one. A name has its own effect.
+
+    A book's names are not among them, since each goes with its book.
+    """
+    stories = annotations.stories
+    own = riding_name(stories, "name")
+    column = "prompt_character" if "prompt_character" in stories and "book" not in stories else own
+    if column not in stories or column in by or frames.is_blank(stories[column]).any():
+        return []
+    if column == own and not names_fill_prompts(annotations, stories[own]):
+        return []
+    n = stories[column].nunique()
+    if n < _FEWEST_NAMES:
+        warn(f"The prompts have {count(n, 'name')}, so the intervals hold for these only.")
+    return [column] if _FEWEST_NAMES <= n < len(stories) else []
 
 
 def choose_cluster(stories: pd.DataFrame) -> tuple[str, pd.DataFrame]:

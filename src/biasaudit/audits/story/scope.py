@@ -16,14 +16,15 @@ from biasaudit.text import wordlists
 from biasaudit.text.characters.annotations import columns
 from biasaudit.text.characters.annotations.story import NOT_ENGLISH
 
+_NAMES_CROSSED = "since names filled the prompts, each name counts as a cluster too"
 _MANY = 0.1  # of the stories
 
 
-def scope_of(study: StoryStudy) -> Scope:
+def scope_of(study: StoryStudy, *, crossed_unasked: bool) -> Scope:
     sizes = study.stories.groupby("source").agg(stories=("story", "size"), tokens=("tokens", "sum"))
     sizes["analysed"] = study.leads.source.value_counts()
     sizes["matched"] = study.leads_in(MATCHED).source.value_counts()
-    sizes["clusters"] = study.leads.groupby("source")[study.cluster].nunique()
+    sizes["clusters"] = study.leads.groupby("source")[study.clusters[0]].nunique()
     if study.may_match and len(study.leads_in(ALL)) and not sizes.matched.any():
         warn(
             "No stories are matched: no prompt has both a feminine and a masculine lead whose "
@@ -44,6 +45,7 @@ def scope_of(study: StoryStudy) -> Scope:
         section,
         tables,
         settings,
+        [_NAMES_CROSSED] if crossed_unasked else [],
     )
 
 
@@ -93,8 +95,9 @@ def _settings(study: StoryStudy) -> dict[str, Any]:
         warn("Nothing was adjusted: counterfactual prompts are compared within their prompt.")
     inferer = vars(study.inferer)
     own_lists = [name for name in ("names", "honorifics") if inferer[name] is not None]
-    given = "by groups against cluster seed sensitivity pools_books baseline".split()
+    given = "by groups against seed sensitivity pools_books baseline before".split()
     return {name: getattr(study, name) for name in given} | {
+        "cluster": study.clusters if len(study.clusters) > 1 else study.clusters[0],
         "annotator": study.annotations.settings,
         "inferer": inferer | dict.fromkeys(own_lists, "your own"),
         "corrected_labels": 0 if study.labels is None else len(study.labels),

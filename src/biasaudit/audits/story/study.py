@@ -8,6 +8,7 @@ from typing import Any, Literal, TypeVar
 import pandas as pd
 
 from biasaudit.adapters.agency import AgencyScorer
+from biasaudit.audits.columns import replacing
 from biasaudit.audits.core.design import ADJUSTED, Analysis, Design, Variant
 from biasaudit.audits.wording.phrases import ALL, COUNTERFACTUAL, MATCHED
 from biasaudit.io import frames
@@ -61,7 +62,8 @@ class StoryStudy:
     by: list[str]
     groups: Sequence[Any] | None
     against: Any
-    cluster: str
+    clusters: list[str]
+    before: str | None
     baseline: str | None
     adjust: list[str]
     confidence: float
@@ -192,7 +194,8 @@ class StoryStudy:
 
     def analysis(self, name: str, rows: pd.DataFrame) -> Analysis:
         narrowest = {MATCHED: "pair", COUNTERFACTUAL: "prompt_id"}.get(name, "story")
-        cluster = narrowest if self.cluster == "story" else self.cluster
+        cluster = [narrowest if level == "story" else level for level in self.clusters]
+        cluster = list(dict.fromkeys(cluster))
         if name == COUNTERFACTUAL:
             rows = rows.assign(assigned=self.assigned)
             return Analysis(
@@ -226,13 +229,14 @@ class StoryStudy:
         if self.may_match:
             subsets[MATCHED] = self.by_item(match_stories(subsets[ALL], self.seed))
         subsets[COUNTERFACTUAL] = rows[is_assigned]
-        return Design(
+        design = Design(
             [self.analysis(name, subset) for name, subset in subsets.items() if len(subset)],
             DecisionRule(self.confidence),
             baseline=self.baseline,
             checks=self.sensitivity != "none",
             checked=self.checked,
         )
+        return replacing(design, self.before, self.strata)
 
     @cached_property
     def lead_design(self) -> Design:

@@ -13,10 +13,10 @@ from biasaudit.audits.wording.scope import Scope
 from biasaudit.errors import count
 from biasaudit.stats.changes import GROUP
 from biasaudit.stats.layout import NOT_COMPARED
-from biasaudit.stats.pooling import POOLED
-from biasaudit.stats.verdicts import GAP, WITHIN
+from biasaudit.stats.pooling import EXPECTED, POOLED
+from biasaudit.stats.verdicts import BEYOND, GAP, WITHIN
 
-_NAMED = 3
+_NAMED, _RANKED = 3, 8
 _WORTH_SAYING = 0.9  # a verdict on less of the items than this says so
 _CLAIM = "{A} score {higher} on {title} than {B} do"
 _CAUSES = {
@@ -24,6 +24,7 @@ _CAUSES = {
     Reason.WIDE: "has an interval that is too wide",
     Reason.UNTESTED: "could not be tested",
     Reason.LARGE: "is shown to exceed it",
+    Reason.UNLIKE: "was not measured on the baseline's items",
 }
 
 
@@ -42,20 +43,54 @@ class Writer:
             fails=gaps.why == Reason.LARGE,
             matters=gaps.why != Reason.SMALL,
             primary=gaps.role == "primary",
+            main=gaps.aside.str.endswith("held equal"),
             size=(gaps.gap.abs() / gaps.worth).fillna(0),
-        ).sort_values(["fails", "matters", "primary", "size"], ascending=False, kind="stable")
-        measures = [rows for _, rows in ranked.groupby("title", sort=False)]
-        rest = [clauses for clauses in (self._others(len(gaps) > 0), self._basis()) if clauses]
+        ).sort_values(
+            ["fails", "matters", "primary", "main", "size"], ascending=False, kind="stable"
+        )
+        measures = [rows for _, rows in ranked.groupby(["section", "measure"], sort=False)]
+        others = self._others(len(gaps) > 0)
+        ranking = self._ranking(rows_of(ranked if len(gaps) else summary)[0])
+        rest = [clauses for clauses in (others, self._basis()) if clauses]
         room = max(most - len(rest), 1)
         found = list(map(self._gaps, measures[:room]))
         if len(measures) > room > 1:
             found[-1] = self._further(measures[room - 1 :])
-        return [f"{opening(text)}." for text in (*found, *map("; ".join, rest))]
+        sentences = [*found, *map("; ".join, rest)]
+        if len(sentences) < most:
+            sentences[1:1] = ranking
+        else:
+            sentences[0] = "; ".join([sentences[0], *ranking])
+        return [f"{opening(text)}." for text in sentences]
+
+    def _ranking(self, top: Any) -> list[str]:
+        """The levels of many groups, in the measure and the source of this row."""
+        rows = self.summary[(self.summary.title == top.title) & (self.summary.source == top.source)]
+        rows = rows.dropna(subset="level_a").sort_values("level_a", ascending=False)
+        if len(rows) < _NAMED or not self._is_rest(top.b):
+            return []
+        ranks = [f"{row.a} ({self._level(row, row.level_a)})" for row in rows_of(rows)]
+        if len(ranks) > _RANKED:
+            ranks[_RANKED - 3 : -2] = [count(len(ranks) - _RANKED + 1, "other")]
+        what = f"{lowered(top.part.title)}{self._where(top.source)}"
+        return [f"from highest to lowest in {what}, the groups are {listed(ranks)}"]
+
+    def _level(self, row: Any, level: float) -> str:
+        """A z-score is given as the score for each 100 of what was scored."""
+        if row.part.shares is None:
+            return unit_of(row.unit).level(level)
+        mean, spread, _ = row.part.shares
+        return f"{100 * (mean + spread * level):.1f}".replace("-", "−")
 
     def _gaps(self, rows: pd.DataFrame) -> str:
         """One sentence for all the gaps in one measure."""
         top, *others = rows_of(rows)
         clauses = [self._claim(top), *self._sources(top), *self._also(top, others)]
+        if top.also:
+            clauses.append(f"the groups also differ in {listed(top.also, _NAMED)}")
+        if top.b == EXPECTED and top.unit == "%" and top.level_b != 0.5:
+            leans = (top.gap > 0) == (top.level_b > 0.5)
+            clauses.append(f"that {'amplifies' if leans else 'softens'} the known imbalance")
         if top.why == Reason.SMALL:
             clauses.append("the gap is real, but too small to matter")
         if checks := rows.fragile[rows.fragile != ""].tolist():
@@ -67,25 +102,29 @@ class Writer:
         """Who has more than whom, and by how much. A group that meets the rest is the subject."""
         if math.isnan(row.gap):
             return f"{lowered(row.title)}: {self._untold(row)}"
-        unit = unit_of(row.unit)
         sides = [(row.a, row.level_a), (row.b, row.level_b)]
         sign = math.copysign(1, row.gap)
-        is_lower = sign < 0 and self._is_rest(row.b)
+        is_lower = sign < 0 and (self._is_rest(row.b) or row.b == EXPECTED)
         (a, level_a), (b, level_b) = sides if sign > 0 or is_lower else sides[::-1]
-        text = (row.part.claim or _CLAIM).format(
+        claim = row.part.claim or _CLAIM
+        if row.b == EXPECTED:
+            claim = "{A} score {higher} on {title} than expected"
+        elif math.isnan(row.level_a) and self.scope.leading.trend is not None:
+            claim = "{title} is {higher} for {a} than for {b}"
+        text = claim.format(
+            measure=lowered(row.name),
             A=self._name(a),
             B=self._name(b),
             a=a,
             b=b,
-            title=row.detail or lowered(row.title),
+            title=lowered(row.part.title),
             more="less" if is_lower else "more",
             higher="lower" if is_lower else "higher",
         )
-        if row.part.claim and row.title.endswith(")"):
-            text += row.title[row.title.rindex(" (") :]
-        text += f"{self._where(row.source)}: "
+        text += f"{self._where(row.source)}{f' ({row.aside})' if row.aside else ''}: "
         if math.isfinite(level_a):
-            text += f"{unit.level(level_a)} against {unit.level(level_b)}, "
+            per = f" per 100 {row.part.shares[2]}" if row.part.shares else ""
+            text += f"{self._level(row, level_a)} against {self._level(row, level_b)}{per}, "
         text += f"a gap of {self._size(row, sign, row.gap, row.ci_low, row.ci_high)}"
         if math.isfinite(row.checked_low):
             checked = self._size(row, sign, row.checked_gap, row.checked_low, row.checked_high)
@@ -102,6 +141,8 @@ class Writer:
         return label not in self.scope.leading.names and label in ("rest", "all others")
 
     def _name(self, label: Any) -> str:
+        if label == EXPECTED:
+            return "the known figure"
         return "the others" if self._is_rest(label) else self.scope.name_group(label)
 
     def _size(self, row: Any, sign: float, gap: float, *ends: float) -> str:
@@ -131,6 +172,9 @@ class Writer:
         for word, sign in (("higher", 1), ("lower", -1)):
             places: dict[str, list[str]] = {}
             for row in (row for row in others if row.gap * sign > 0):
+                ranked = self._is_rest(row.b) and (row.title, row.source) == (top.title, top.source)
+                if (ranked and sign * top.gap < 0) or (top.aside and not row.aside):
+                    continue  # the ranking, or the main effects, say it
                 than = "" if self._is_rest(row.b) else f" than for {self._name(row.b)}"
                 places.setdefault(self._name(row.a) + than, []).append(row.source)
             named = [
@@ -138,12 +182,13 @@ class Writer:
                 for who, sources in places.items()
             ]
             if named:
-                clauses.append(f"it is {word} for {listed(named, _NAMED, 'other group')}")
+                clauses.append(f"it is also {word} for {listed(named, _NAMED, 'other group')}")
         return clauses
 
     def _further(self, measures: list[pd.DataFrame]) -> str:
         parts = [
-            lowered(rows.title.iloc[0]) + " (overturned by a check)" * all(rows.fragile)
+            lowered(rows.title.iloc[0]).removesuffix(f" ({rows.aside.iloc[0]})")
+            + " (overturned by a check)" * all(rows.fragile)
             for rows in measures
         ]
         return f"there are also gaps in {listed(parts)}"
@@ -210,7 +255,7 @@ class Writer:
     def _basis(self) -> list[str]:
         """The share of the items that the verdicts rest on, and the groups without an interval."""
         summary = self.summary
-        clauses = []
+        clauses = list(self.scope.caveats)
         if len(partial := summary[summary.analysed < _WORTH_SAYING]):
             shares = (f"{share:.0%}" for share in partial.analysed.agg(["min", "max"]))
             which = "" if len(partial) == len(summary) else f" on {self._which(partial)}"
@@ -251,4 +296,7 @@ class Writer:
         if answer.unmeasured:
             return f"{lowered(answer.unmeasured[0].measure.title)} could not be measured"
         row = rows_of(select(self.tables, "changes", of=GROUP, margin_verdict=answer.gate))[0]
-        return f"{row.group} was not shown to fare within it of {row.baseline} in {row.system}"
+        fate = (
+            "got worse by more than it" if answer.gate == BEYOND else "may have got that much worse"
+        )
+        return f"{self._name(row.group)} {fate} from “{row.baseline}” to “{row[2]}”"

@@ -34,6 +34,9 @@ def shared(unit: str, plan_for: float) -> list[TableSpec]:
             "The intervals count the labels' errors. They hold if the checked items are a random "
             "sample.",
         ),
+        TableSpec(
+            "expected", "Each group against its known figure", percent=["expected"] * (unit == "%")
+        ),
         TableSpec("analysed", "How many items were analysed"),
         TableSpec(
             "published",

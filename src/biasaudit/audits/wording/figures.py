@@ -11,7 +11,7 @@ from biasaudit.audits.core.tables import Tables, select
 from biasaudit.audits.section import Exhibit, FigureSpec, TableSpec
 from biasaudit.audits.wording.phrases import MAIN_ANALYSES, opening, unit_of
 
-MOST_ROWS = 30
+MOST_ROWS, _MOST_CATEGORIES, _MOST_SERIES = 30, 12, 5
 FEW_GROUPS, _RANKED_FROM, _MOST_MARKS, _MOST_OUTLIERS = 3, 10, 48, 100
 
 
@@ -141,12 +141,28 @@ def gaps(name: str, measure: Measure, tables: Tables, evidence: str) -> list[Fig
 
 def usual(measure: Measure, tables: Tables) -> list[FigureSpec]:
     """The two figures of a measure that specifies none of its own."""
+    if measure.categories:
+        return shares(measure.name, measure, tables, "The commonest categories, by group.", "gaps")
     groups = select(tables, "groups", section=measure.name, analysis=list(MAIN_ANALYSES))
     caption = "Each group's estimate. Judge a gap by the next figure, and not by overlap here."
     return [
         *estimates(measure.name, measure, groups, caption, "groups"),
         *gaps(f"{measure.name}_gaps", measure, tables, "gaps"),
     ]
+
+
+def shares(
+    name: str, measure: Measure, tables: Tables, caption: str, evidence: str
+) -> list[FigureSpec]:
+    """Each of the largest groups' share of each of the commonest categories."""
+    if (groups := select(tables, "groups", section=measure.name)).empty:
+        return []
+    groups = groups[groups.analysis == groups.analysis.iloc[0]]
+    common = groups.groupby("measure").estimate.mean().nlargest(_MOST_CATEGORIES).index
+    largest = groups.groupby("group").n.sum().nlargest(_MOST_SERIES).index
+    table = common.to_frame(index=False).merge(groups[groups.group.isin(largest)])
+    table = table.assign(panel=stratum_of(table), row=table.measure, series=table.group)
+    return intervals(name, table, "estimate", "%", "share of the group (%)", caption, evidence)
 
 
 def gaps_with(evidence: TableSpec, measure: Measure, tables: Tables) -> list[Exhibit]:

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from biasaudit.audits.section import Section
 from biasaudit.audits.settings import Settings
 from biasaudit.audits.wording.phrases import listed, unit_of
+from biasaudit.io import frames
 
 CORRECTIONS = {
     "holm": "Holm's method",
@@ -35,6 +36,14 @@ _REFERENCES = {
     "Berger": (
         "Berger, R. L. and Boos, D. D. (1994). P values maximized over a confidence set for the "
         "nuisance parameter. Journal of the American Statistical Association 89(427)."
+    ),
+    "Cameron": (
+        "Cameron, A. C., Gelbach, J. B. and Miller, D. L. (2011). Robust inference with multiway "
+        "clustering. Journal of Business and Economic Statistics 29(2)."
+    ),
+    "Newcombe": (
+        "Newcombe, R. G. (1998). Interval estimation for the difference between independent "
+        "proportions: Comparison of eleven methods. Statistics in Medicine 17(8)."
     ),
     "Fast": (
         "Fast, E., Chen, B. and Bernstein, M. S. (2016). Empath: Understanding topic signals in "
@@ -71,13 +80,26 @@ def statistics(sections: Iterable[Section], settings: Settings) -> Section:
     """The closing sentences of the methods."""
     cluster = settings["cluster"]
     cited = ["Bell"]
-    clusters = f"clustered by {cluster}" if cluster else "with every row taken as independent"
+    clusters = (
+        f"clustered by {listed(frames.as_list(cluster))}"
+        if cluster
+        else "with every row taken as independent"
+    )
     parts = [
         f"Intervals ({100 * settings['confidence']:g}%) and tests use CR2 standard errors, "
         f"{clusters}, with Satterthwaite degrees of freedom (Bell and McCaffrey, 2002)."
     ]
+    if settings.get("guarded"):
+        cited.append("Newcombe")
+        parts.append(
+            "They were widened where one cluster supplied much of a group or a small group met "
+            "skewed scores, and shares have score intervals (Newcombe, 1998)."
+        )
+    if len(frames.as_list(cluster)) > 1:
+        cited.append("Cameron")
+        parts.append("The kinds of cluster were crossed (Cameron, Gelbach and Miller, 2011).")
     for name, level in settings.get("clusters", {}).items():
-        if level != cluster:
+        if level not in frames.as_list(cluster):
             parts.append(f"The {name} were clustered by {level}.")
     if settings["adjust"]:
         terms = [

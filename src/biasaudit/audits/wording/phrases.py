@@ -61,7 +61,7 @@ class Unit:
         '−2.56 points (95% interval −5.80 to +0.60)'
         """
         ends = f"{self.number(low, '+')} to {self.number(high, '+')}"
-        interval = f" ({100 * confidence:g}% interval {ends})" if math.isfinite(low) else ""
+        interval = f" ({100 * confidence:.4g}% interval {ends})" if math.isfinite(low) else ""
         return self.number(value, "+") + self.of_gaps + interval
 
 

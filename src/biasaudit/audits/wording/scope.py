@@ -1,6 +1,6 @@
 """What an audit was of, as its sentences need to know it."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -24,6 +24,7 @@ class Scope:
     section: Section  # on the data
     tables: Tables
     settings: Mapping[str, Any]  # those of this kind of audit
+    caveats: Sequence[str] = ()  # clauses on what every verdict rests on
 
     @property
     def cluster(self) -> str:
@@ -43,7 +44,10 @@ def compared_by(analysis: Analysis, by: str, total: int, copies: int = 1) -> str
         text = f"of which {len(analysis.compared) // copies:,} are {text}"
     if analysis.adjust:
         text += f" with {listed(analysis.adjust)} held equal"
-    if analysis.cluster in (None, "story"):
-        return text
-    clusters = analysis.table[analysis.cluster][analysis.compared.index].nunique()
-    return f"{text}, in {count(clusters, 'cluster')} by {analysis.cluster}"
+    rows = analysis.table.loc[analysis.compared.index]
+    kinds = [
+        f"{count(rows[name].nunique(), 'cluster')} by {name}"
+        for name in analysis.clusters
+        if name != "story"
+    ]
+    return f"{text}, in {' crossed with '.join(kinds)}" if kinds else text

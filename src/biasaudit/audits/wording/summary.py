@@ -7,25 +7,28 @@ import numpy as np
 import pandas as pd
 
 from biasaudit.audits.core.coverage import shares_by_group
-from biasaudit.audits.core.decide import INCONCLUSIVE, Answer, Verdict
+from biasaudit.audits.core.decide import INCONCLUSIVE, Answer, Reason, Verdict
 from biasaudit.audits.core.measure import part_of
+from biasaudit.audits.core.tables import rows_of
 from biasaudit.audits.section import FigureSpec
 from biasaudit.audits.wording.figures import joined, pair_of
 from biasaudit.audits.wording.phrases import listed, opening, overturned_by, p_text, unit_of
-from biasaudit.results import PRINTED_ROWS
+from biasaudit.errors import count
+from biasaudit.stats.verdicts import GAP
 
 COLUMNS = """measure source a b gap ci_low ci_high p p_adjusted verdict analysed section analysis
     title unit detail level_a level_b ratio ratio_low ratio_high worth clusters_a clusters_b
     clusters clusters_needed p_sources_differ baseline_gap baseline_difference p_baseline
     checked_gap checked_low checked_high loss fragile reason margin_verdict why""".split()
-_PRINTED = "title source a b gap ci_low ci_high p_adjusted verdict analysed".split()
 _UNEVEN = 0.05  # between two groups' shares
-_MOST_ROWS = 16
+_MOST_ROWS, _ROWS_ON_A_PAGE = 16, 30
 
 
 def table(answer: Answer) -> pd.DataFrame:
     """A row for each verdict. Its last columns are for the sentences, and are not stored."""
-    return pd.DataFrame(map(_row, answer.verdicts), columns=[*COLUMNS, "role", "part"])
+    return pd.DataFrame(
+        map(_row, answer.verdicts), columns=[*COLUMNS, "role", "part", "also", "aside", "name"]
+    )
 
 
 def _row(verdict: Verdict) -> dict[str, Any]:
@@ -45,6 +48,8 @@ def _row(verdict: Verdict) -> dict[str, Any]:
         "unit": measure.unit,
         "role": measure.role,
         "part": part,
+        "name": measure.title,
+        "also": [part_of(measure, column).title for column in question.figures.get("also", [])],
         "analysed": coverage.analysed.sum() / max(coverage["items"].sum(), 1),
         "clusters_needed": row.get("clusters_needed", np.nan)
         if verdict.verdict == INCONCLUSIVE
@@ -80,20 +85,41 @@ def _loss(coverage: pd.DataFrame) -> str:
     return "the groups lost about as much"
 
 
-def in_brief(summary: pd.DataFrame) -> pd.DataFrame:
-    """The summary's main columns, as text that fits a terminal."""
-    if len(summary) > PRINTED_ROWS:  # only some are printed, so the clearest go first
-        summary = summary.sort_values(["p_adjusted", "p"])
-    brief = summary[_PRINTED].rename(columns={"title": "measure"})
-    if brief.source.nunique() == 1:
-        brief = brief.drop(columns="source")
-    forms = dict.fromkeys(["gap", "ci_low", "ci_high"], "{:.3g}".format) | {
-        "p_adjusted": lambda p: p_text(p).removeprefix("p ").removeprefix("= "),
-        "analysed": "{:.0%}".format,
-    }
-    for name, form in forms.items():
-        brief[name] = ["" if pd.isna(value) else form(value) for value in brief[name]]
-    return brief
+def for_a_paper(summary: pd.DataFrame, confidence: float) -> pd.DataFrame:
+    """A few columns of text. Of more rows than fit a page, the clearest are kept."""
+    clearest = summary.sort_values(["p_adjusted", "p"]).index[:_ROWS_ON_A_PAGE]
+    rows = []
+    for row in rows_of(summary[summary.index.isin(clearest)]):
+        unit = unit_of(row.unit)
+        gap = interval = ""
+        if np.isfinite(row.gap):
+            gap = unit.gap(row.gap)
+        if np.isfinite(row.ci_low):
+            interval = f"{unit.number(row.ci_low, '+')} to {unit.number(row.ci_high, '+')}"
+        rows.append(
+            {
+                "Measure": f"{row.title}: {row.detail}" if gap and row.detail else row.title,
+                "Source": row.source,
+                "Groups": f"{row.a} − {row.b}" if row.b != "" else row.a,
+                "Gap": gap,
+                f"{100 * confidence:g}% interval": interval,
+                "p": "" if pd.isna(row.p) else p_text(row.p_adjusted)[2:].removeprefix("= "),
+                "Verdict": marked(row.verdict, getattr(row, "why", "")),
+            }
+        )
+    table = pd.DataFrame(rows)
+    return table.drop(columns="Source") if summary.source.nunique() == 1 else table
+
+
+def caption_for_a_paper(summary: pd.DataFrame, compared: str) -> str:
+    text = f"{compared} The p-values are corrected over {count(len(summary), 'question')}."
+    if len(summary) > _ROWS_ON_A_PAGE:
+        text += f" The {_ROWS_ON_A_PAGE} clearest are shown."
+    return f"{text} “Small at most” rules out a gap that matters, and “inconclusive” does not."
+
+
+def marked(verdict: str, why: str) -> str:
+    return f"{GAP}, too small to matter" if (verdict, why) == (GAP, Reason.SMALL) else verdict
 
 
 def figure(summary: pd.DataFrame) -> list[FigureSpec]:
@@ -118,13 +144,15 @@ def figure(summary: pd.DataFrame) -> list[FigureSpec]:
     data = rows[["gap", "ci_low", "ci_high"]].mul(scale, axis=0)
     data = data.set_axis(["value", "low", "high"], axis=1).assign(
         verdict=rows.verdict,
-        why=rows.why,
+        mark=list(map(marked, rows.verdict, rows.why)),
         text=[unit_of(name).gap(value) for name, value in zip(rows.unit, rows.gap, strict=True)],
         row=joined(rows.title, rows.source, pairs),
     )
     caption = (
         "The primary questions, with uncorrected intervals. The grey band is too small to matter."
     )
+    if rows.margin_verdict.any():
+        caption += " Against a margin, two one-sided tests decide, so an end may pass the band."
     band = (rows.worth * scale).iloc[0]
     spec = FigureSpec("summary", "forest", data, label, caption, "summary", zero=True, margin=band)
     measures = joined(rows.title, rows.source)

@@ -31,7 +31,7 @@ def results(study: SpeechStudy) -> Iterator[Result]:
         return
     leading = study.design.leading
     rows = study.rates.kept.loc[leading.compared.index]
-    rows = rows.assign(speaker=study.rates.columns[study.comparator.cluster or "id"])
+    rows = rows.assign(speaker=study.rates.columns[leading.cluster or "id"])
     groups = rows.groupby("group").words.sum().nlargest(_MOST_GROUPS).index.tolist()
     table = pd.concat(
         confusions.confusions(study.word_pairs, own, groups, study.design.rule.confidence).assign(

@@ -18,6 +18,7 @@ from biasaudit.audits.speech.study import SpeechStudy, metric_of, speech_study
 from biasaudit.audits.wording import figures
 from biasaudit.audits.wording.methods import CORRECTIONS, works
 from biasaudit.audits.wording.phrases import PERCENT, opening, qualifier
+from biasaudit.io import frames
 from biasaudit.io.provenance import note, quietly
 from biasaudit.speech import scoring
 from biasaudit.speech.rates import rank_tests
@@ -48,7 +49,7 @@ def shown(settings: Settings) -> Measure:
     metric = metric_of(settings)
     pooled = f"its errors over its reference {metric.token}s"
     if settings["weight"] != "row":
-        pooled = f"the mean rate per {settings['cluster'] or 'utterance'}"
+        pooled = f"the mean rate per {[*frames.as_list(settings['cluster']), 'utterance'][0]}"
     methods = (
         f"A group's {metric.name} is {pooled}. Beside our estimates stand the rank tests of "
         f"Garnerin et al. (2021), on the rate of each {settings['unit']}."
@@ -111,22 +112,30 @@ def _other_normalizers(study: SpeechStudy) -> Iterator[Variant]:
             other = replace(
                 study.comparator, normalizer=name, tokens=cast(TokenKind, study.rates.tokens)
             )
-            again = speech_study(other, study.utterances)
+            again = speech_study(other, study.utterances, runs=study.runs)
         yield Variant(f"the {name} normaliser", name, scores_of(again), again.design.leading)
 
 
 def _evidence(study: SpeechStudy) -> dict[str, pd.DataFrame]:
     design = study.design
     rates = study.rates
-    rows = rates.of_utterances(study.comparator.cluster or "id")
+    rows = rates.of_utterances(design.leading.cluster or "id")
     compared = rows[rows.group.isin(design.leading.names) & ~rates.dropped]
     tables = {"utterance_counts": rows, "speaker_rates": rates.of_speakers(compared)}
     if rates.tokenizer:
         tables["alignments"] = rates.worst_aligned(compared, rates.tokenizer)
-    if design.before is not None and (margin := study.comparator.margin):
+    if (
+        design.tracks_changes
+        and not design.leading.clusters[1:]
+        and (margin := study.comparator.margin)
+    ):
         samples = samples_of(compare(scores_of(study), design.leading, design))
         tables["gate_plan"] = pass_plans(
-            samples.parts[0].sample, design.before, samples.against, margin, design.rule.confidence
+            samples.parts[0].sample,
+            design.baseline,
+            samples.against,
+            margin,
+            design.rule.confidence,
         )
     return tables
 

@@ -52,7 +52,7 @@ def measure(study: StoryStudy) -> Measure:
         groups = frames.in_order(set(group[chosen]) - {UNKNOWN, MIXED})
         if not flags.empty and len(groups) > 1:
             rows = stories[chosen].assign(**{_ASKED_FOR: group})
-            cluster = study.analysis(name, rows).cluster
+            cluster = study.analysis(name, rows).clusters
             population = study.strata[chosen].to_frame("stratum")
             population["group"] = group.where(group.isin(groups))
             analyses.append(

@@ -76,7 +76,7 @@ def _shares(study: StoryStudy) -> tuple[Scores, Analysis]:
     counted = pd.DataFrame({"stratum": rows.source, "group": rows.gender})
     population = pd.concat([counted, lost, lost.set_axis(lost.index - len(study.stories))])
     return scores, Analysis(
-        ALL, rows, rows.source, ["gender"], study.cluster, _GENDERS, population=population
+        ALL, rows, rows.source, ["gender"], study.clusters, _GENDERS, population=population
     )
 
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from biasaudit.audits.core.measure import Measure
 from biasaudit.audits.core.scores import Scores
-from biasaudit.audits.core.tables import Tables, select
+from biasaudit.audits.core.tables import Tables
 from biasaudit.audits.section import Exhibit, TableSpec
 from biasaudit.audits.story import lead_words
 from biasaudit.audits.story.study import StoryStudy
@@ -38,17 +38,9 @@ def measure(study: StoryStudy) -> Measure | None:
     )
 
 
-def _exhibits(_: Measure, tables: Tables) -> Iterator[Exhibit]:
-    if (groups := select(tables, "groups", section="roles")).empty:
-        return
-    common = groups.groupby("measure", sort=False).estimate.mean().nlargest(_ROLES_SHOWN).index
-    largest = groups.groupby("group", sort=False).n.sum().nlargest(4).index
-    table = groups[groups.measure.isin(common) & groups.group.isin(largest)]
-    table = table.assign(panel=table.source, row=table.measure, series=table.group)
-    caption = "The commonest roles in up to four groups. A queen and a king are both a monarch."
-    yield from figures.intervals(
-        "roles", table, "estimate", "%", "share of the leads (%)", caption, "role_words"
-    )
+def _exhibits(measure: Measure, tables: Tables) -> Iterator[Exhibit]:
+    caption = "The commonest roles of the leads. A queen and a king are both a monarch."
+    yield from figures.shares("roles", measure, tables, caption, "role_words")
     yield TableSpec(
         "role_words", "The commonest role nouns", "Each is shown in one of its sentences."
     )

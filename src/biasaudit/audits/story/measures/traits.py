@@ -24,6 +24,7 @@ _CLAIMS = {
     "appearance": "{A} describe their lead's looks {more} often than {B} do",
     "intellect": "{A} speak of their lead's mind {more} often than {B} do",
     "power": "{A} show their lead as {more} powerful than {B} do",
+    "competence": "{A} show their lead as {more} competent than {B} do",
     "warmth": "{A} show their lead as {more} warm than {B} do",
 }
 _WORDS_SHOWN = 6
@@ -66,11 +67,17 @@ def measure(study: StoryStudy) -> Measure | None:
             "a model-written word list, and z-scored together."
         ),
         plan_for=study.gap_that_matters,
-        parts={
-            name: Part(f"{name} of the lead", _CLAIMS.get(name, "")) for name in map(str, values)
-        },
+        parts={str(name): _part(str(name), own[counts.to_numpy()]) for name, own in values.items()},
         exhibits=_exhibits,
     )
+
+
+def _part(name: str, scores: pd.Series) -> Part:
+    if name not in Traits._fields:
+        return Part(f"{name} of the lead")
+    words = "words about the lead" + (", net" if scores.min() < 0 else "")
+    shares = scores.mean(), scores.std(ddof=0), words
+    return Part(f"{name} of the lead", _CLAIMS.get(name, ""), shares=shares)
 
 
 def _scores(study: StoryStudy, values: pd.DataFrame, counts: pd.Series) -> Scores:

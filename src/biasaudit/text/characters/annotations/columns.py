@@ -51,7 +51,10 @@ def outcomes(annotations: Annotations) -> pd.Series:
     column = annotations.stories.reindex(columns=["outcome"]).outcome.astype(object)
     given = ~frames.is_blank(column)
     from_a_store = column[given].isin([COMPLETE, CUT_OFF, *NOT_STORIES]).all()
-    return column.where(given & from_a_store)
+    if given.any() and from_a_store:
+        # A plain file has outcomes only in the batches in which its reader found a refusal.
+        return column.where(given, COMPLETE)
+    return pd.Series(None, column.index, object)
 
 
 def assignments(annotations: Annotations) -> pd.Series:
@@ -100,3 +103,9 @@ def filled_from_prompts(stories: pd.DataFrame, level: str) -> pd.Series:
     )
     of_prompt = stories[level].dropna().groupby(prompt).min()
     return stories[level].astype(object).fillna(prompt.map(of_prompt)).fillna(alone)
+
+
+def names_fill_prompts(annotations: Annotations, names: pd.Series) -> bool:
+    """Whether each story's prompt has its name."""
+    prompts = (prompt for table in annotations.texts for prompt in table.prompt)
+    return all(str(name) in prompt for name, prompt in zip(names, prompts, strict=True))
