@@ -3,8 +3,8 @@
 import pytest
 
 OPTIONAL = (
-    "accelerate dask distributed gensim httpx2 openai sentencepiece speechbrain torch torchaudio "
-    "transformers"
+    "accelerate dask distributed gensim httpx2 huggingface_hub openai safetensors sentencepiece "
+    "speechbrain tokenizers torch torchaudio transformers"
 ).split()
 
 
