@@ -9,9 +9,10 @@ from xml.etree import ElementTree
 import helpers
 import pandas as pd
 import pytest
+from matplotlib.textpath import TextPath
 
 import biasaudit as ba
-from biasaudit.report import page
+from biasaudit.report import marks, page
 
 HOSTILE = "=1+<script>alert(1)</script> $\\frac{ 50%_ \x07"
 
@@ -165,3 +166,33 @@ def test_a_phone_shows_every_figure_without_scrolling_sideways_and_it_prints(
     assert f"<title>0,{figures},true</title>".encode() in browse("--dump-dom", probe)
     browse(f"--print-to-pdf={tmp_path / 'report.pdf'}", folder / "report.html")
     assert 2 <= len(re.findall(rb"/Type /Page\b", (tmp_path / "report.pdf").read_bytes())) <= 12
+
+
+def test_a_gap_between_arabic_labels_is_drawn_in_its_order():
+    # Alef is a tall stroke, and reh hangs below the line.
+    for label in ("\u0627 − \u0631", "\u202e\u0627 − \u0631"):
+        x, y = TextPath((0, 0), marks.short(label)).vertices.T
+        assert x[y.argmax()] < x[y.argmin()]
+
+
+@pytest.mark.slow
+def test_labels_in_any_script_leave_valid_figures_and_name_latexs_engine(tmp_path):
+    rows = helpers.error_counts().replace({"gender": {"male": "ذكر\v", "female": "\u202eأنثى"}})
+    ba.write_report(ba.audit_asr(rows, sensitivity="none"), tmp_path)
+    for svg in tmp_path.glob("figures/*.svg"):
+        assert "\u202e" not in "".join(ElementTree.parse(svg).getroot().itertext())
+    for name in ("summary", "groups"):
+        latex = (tmp_path / f"latex/{name}.tex").read_text(encoding="utf-8")
+        assert "LuaLaTeX" in latex.splitlines()[0] and not {"\v", "\u202e"} & set(latex)
+
+
+@pytest.mark.slow
+def test_a_report_that_was_cut_short_is_made_again(tmp_path):
+    audit = ba.audit_asr(helpers.error_counts(), sensitivity="none")
+    ba.write_report(audit, tmp_path)
+    whole = contents(tmp_path)
+    for names in (["report.html", "audit.json"], [".biasaudit-audit.json"]):
+        for path in map(tmp_path.joinpath, names):
+            path.write_bytes(path.read_bytes()[:500])
+        ba.write_report(audit, tmp_path)
+        assert contents(tmp_path) == whole

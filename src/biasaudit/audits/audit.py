@@ -8,7 +8,7 @@ import pandas as pd
 
 from biasaudit.audits.section import FigureSpec, Section, TableSpec
 from biasaudit.audits.wording import summary
-from biasaudit.errors import InputError
+from biasaudit.errors import DamagedError
 from biasaudit.io import folders, storage
 from biasaudit.io.decoding import PathLike
 from biasaudit.io.writing import safe_name
@@ -132,9 +132,7 @@ class Audit(Printable):
             sections = list(map(_section_from, record.get("sections", [])))
             return cls(record["kind"], tables, **rest, remark=record["remark"], sections=sections)
         except (KeyError, TypeError, AttributeError) as error:
-            raise InputError(
-                f"{path} is damaged ({error!r}). Restore it, or make it again."
-            ) from None
+            raise DamagedError(path, repr(error)) from None
 
 
 class Opening(NamedTuple):
@@ -194,7 +192,7 @@ def _section_from(record: dict[str, Any]) -> Section:
 
 
 def _released_files(folder: Path) -> list[str]:
-    """What release 0.1 wrote into a folder. Its only record is audit.json."""
+    """What was written into a folder that has no listing, as release 0.1 left them."""
     audit, page = Audit.load(folder), folder / "report.html"
     long = [safe_name(name) for name, table in audit.tables.items() if len(table) > INLINE_ROWS]
     files = [FILE, *(f"{name}.parquet" for name in long)]
@@ -203,8 +201,10 @@ def _released_files(folder: Path) -> list[str]:
     names = list(map(safe_name, audit.tables))
     files += [page.name, *(f"{name}.csv" for name in names)]
     files += [f"latex/{name}.tex" for name in names if name not in long]
-    drawn = [f"figures/{name}.{kind}" for name in _FIGURES_OF_VERSION_1 for kind in ("svg", "pdf")]
-    return files + drawn
+    figures = [safe_name(spec.name) for section in audit.sections for spec in section.figures]
+    drawn = figures or _FIGURES_OF_VERSION_1
+    files += [f"figures/{name}.{kind}" for name in drawn for kind in ("svg", "pdf")]
+    return [*files, "latex/summary_figure.tex"]
 
 
 OWNER = folders.Owner("audit", last=["report.html", FILE], released_files=_released_files)

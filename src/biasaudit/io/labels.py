@@ -28,7 +28,7 @@ def label_key(label: object) -> str:
 
 def without_controls(text: str) -> str:
     """Text to show: on one line, and with no mark that could turn its neighbours round."""
-    return re.sub(r"[\s\0-\x1f\x7f-\x9f]+", " ", _UNSEEN.sub("", text))
+    return re.sub(r"[\s\0-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]+", " ", _UNSEEN.sub("", text))
 
 
 def one_spelling(labels: pd.Series) -> pd.Series:

@@ -126,9 +126,9 @@ def write_xlsx(table: pd.DataFrame, path: Path) -> None:
     book.save(path)
 
 
-def latex_text(text: str) -> str:
+def latex_text(text: object) -> str:
     """Text as LaTeX that prints it, without control characters or marks of direction."""
-    return without_controls(text).translate(_LATEX)
+    return without_controls(str(text)).translate(_LATEX)
 
 
 def with_engine(latex: str) -> str:

@@ -1,5 +1,6 @@
 """The marks that all figures are made of. Series differ in shape as well as in colour."""
 
+import re
 import textwrap
 from collections.abc import Sequence
 from typing import Any
@@ -7,6 +8,8 @@ from typing import Any
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
+
+from biasaudit.io.labels import without_controls
 
 # Okabe and Ito's palette, which people with any kind of colour vision can tell apart.
 _COLOURS = ["#0072B2", "#D55E00", "#009E73", "#000000", "#CC79A7", "#E69F00", "#56B4E9"]
@@ -29,7 +32,9 @@ STYLE: dict[Any, Any] = {
     "pdf.fonttype": 42,
 }
 GREY, PALE = "#555555", "#e8e8e8"
-_WIDTH, _TALLEST = 6.6, 9.0  # inches: a figure fits on a page
+_WIDTH = 6.6  # inches: a figure fits on a page
+_TALLEST = 9.0
+_RIGHT_TO_LEFT = re.compile("[\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc]")
 
 
 def colour(series: int) -> str:
@@ -49,10 +54,18 @@ def short(label: object, width: int = 30, lines: int = 2) -> str:
 
     One that is too long loses its middle, since names often differ only at the end.
     """
-    text = "".join(c if c.isprintable() else " " for c in str(label))
+    text = without_controls(str(label))
     if len(text) > (room := width * lines):
         text = f"{text[: room // 2 - 1]}…{text[-room // 2 :]}"
-    return "\n".join(textwrap.wrap(text, width)) or " "
+    return "\n".join(map(in_written_order, textwrap.wrap(text, width))) or " "
+
+
+def in_written_order(text: str) -> str:
+    """Text in which no label turns its neighbours round: "a − b" has a on the left in Arabic."""
+    text = re.sub("[\u202a-\u202e\u2066-\u2069]", "", text)
+    if not _RIGHT_TO_LEFT.search(text):
+        return text
+    return re.sub("^|(?= [−&] )", "\N{LEFT-TO-RIGHT MARK}", text)
 
 
 def canvas(

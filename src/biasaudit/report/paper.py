@@ -1,10 +1,9 @@
 """The summary's table and figure as LaTeX floats, each with its caption."""
 
-import re
 from pathlib import Path
 
 from biasaudit.audits.audit import Audit
-from biasaudit.io.writing import write_latex
+from biasaudit.io.writing import latex_text, with_engine, write_latex
 
 _TABLE = r"""\begin{table*}
 \centering\small
@@ -21,10 +20,6 @@ _FIGURE = r"""\begin{figure*}
 """
 
 
-def _escaped(text: str) -> str:
-    return re.sub(r"[\\{}#$%&_~^<>]", lambda found: rf"\symbol{{{ord(found[0])}}}", text)
-
-
 def write_for_a_paper(audit: Audit, folder: Path) -> None:
     """Replace the summary's whole table, which no page could hold."""
     for section in (section for section in audit.sections if section.name == "summary"):
@@ -34,7 +29,7 @@ def write_for_a_paper(audit: Audit, folder: Path) -> None:
         path = folder / "summary.tex"
         write_latex(spec.data, path)
         tabular = path.read_text(encoding="utf-8").strip()
-        path.write_text(_TABLE % (tabular, _escaped(spec.note)), encoding="utf-8")
+        path.write_text(with_engine(_TABLE % (tabular, latex_text(spec.note))), encoding="utf-8")
         for figure in section.figures:
-            text = _FIGURE % _escaped(figure.caption)
+            text = with_engine(_FIGURE % latex_text(figure.caption))
             (folder / "summary_figure.tex").write_text(text, encoding="utf-8")
