@@ -4,10 +4,11 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from biasaudit.audits import released
-from biasaudit.audits.audit import INLINE_ROWS, Audit, as_stored
+from biasaudit.audits.audit import INLINE_ROWS, Audit
 from biasaudit.audits.columns import linear_covariates
 from biasaudit.audits.core.decide import decide
 from biasaudit.audits.core.design import Design
@@ -121,7 +122,7 @@ def assemble(scope: Scope, results: Sequence[Result], record: Provenance) -> Aud
         record.notes,
         record.files(),
         versions(record, text=scope.kind == "stories"),
-        sections=list(map(as_stored, _with_figures_named_apart(sections))),
+        sections=list(_as_shown(sections)),
     )
 
 
@@ -182,8 +183,8 @@ def _settings(scope: Scope, results: Sequence[Result]) -> dict[str, Any]:
     return settings
 
 
-def _with_figures_named_apart(sections: list[Section]) -> Iterable[Section]:
-    """A user's measure may be called as an earlier figure is."""
+def _as_shown(sections: list[Section]) -> Iterable[Section]:
+    """With their data as it is stored. A user's measure may be called as an earlier figure is."""
     taken = set()
     for section in sections:
         figures = []
@@ -191,13 +192,22 @@ def _with_figures_named_apart(sections: list[Section]) -> Iterable[Section]:
             while figure.name in taken:
                 figure = replace(figure, name=f"{figure.name}_2")
             taken.add(figure.name)
-            figures.append(figure)
-        yield replace(section, figures=figures)
+            figures.append(replace(figure, data=_as_stored(figure.data)))
+        captions = [
+            spec if spec.data is None else replace(spec, data=_as_stored(spec.data))
+            for spec in section.captions
+        ]
+        yield replace(section, figures=figures, captions=captions)
 
 
 def _as_stored(table: pd.DataFrame) -> pd.DataFrame:
     """A table as it will be after saving and loading, so that both are drawn alike."""
-    if len(table) <= INLINE_ROWS:
-        return storage.table_from(storage.table_record(table))
-    table.attrs = {}
-    return table
+    columns = {}
+    for name, column in table.items():
+        if column.dtype == object or isinstance(column.dtype, pd.CategoricalDtype):
+            if len(table) <= INLINE_ROWS:
+                column = pd.Series(storage.plain(column), dtype=object).infer_objects()
+        elif column.dtype == float:
+            column = pd.Series(np.where(np.isinf(column.to_numpy()), np.nan, column))
+        columns[str(name)] = column.array
+    return pd.DataFrame(columns)

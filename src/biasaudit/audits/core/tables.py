@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
+from types import SimpleNamespace
 from typing import Any
 
 import pandas as pd
@@ -20,9 +21,12 @@ def join(parts: Iterable[Tables]) -> dict[str, pd.DataFrame]:
                 by_name[name].append(table)
     joined = {}
     for name, pieces in by_name.items():
-        table = pd.concat(pieces, ignore_index=True)
+        table = (
+            pd.concat(pieces, ignore_index=True) if pieces[1:] else pieces[0].reset_index(drop=True)
+        )
         first = [column for column in _FIRST_COLUMNS if column in table]
-        joined[name] = table[[*first, *table.columns.drop(first)]]
+        in_order = first == list(table)[: len(first)]
+        joined[name] = table if in_order else table[[*first, *table.columns.drop(first)]]
     return joined
 
 
@@ -36,4 +40,5 @@ def select(tables: Tables, name: str, **wanted: Any) -> pd.DataFrame:
 
 def rows_of(table: pd.DataFrame) -> list[Any]:
     """A table's rows, with its columns as their attributes."""
-    return list(table.itertuples(index=False))
+    names = list(map(str, table.columns))
+    return [SimpleNamespace(**dict(zip(names, row, strict=True))) for row in table.to_numpy(object)]

@@ -8,6 +8,7 @@ import pandas as pd
 
 from biasaudit.audits.core.decide import INCONCLUSIVE, SMALL, Answer, Reason
 from biasaudit.audits.core.tables import Tables, rows_of, select
+from biasaudit.audits.wording.figures import stratum_of
 from biasaudit.audits.wording.phrases import listed, lowered, opening, plural, unit_of
 from biasaudit.audits.wording.scope import Scope
 from biasaudit.errors import count
@@ -295,8 +296,9 @@ class Writer:
             return f"the gap in {what} {_CAUSES[row.why]}{why}"
         if answer.unmeasured:
             return f"{lowered(answer.unmeasured[0].measure.title)} could not be measured"
-        row = rows_of(select(self.tables, "changes", of=GROUP, margin_verdict=answer.gate))[0]
+        rows = select(self.tables, "changes", of=GROUP, margin_verdict=answer.gate)
+        row = rows_of(rows.assign(later=stratum_of(rows)))[0]
         fate = (
             "got worse by more than it" if answer.gate == BEYOND else "may have got that much worse"
         )
-        return f"{self._name(row.group)} {fate} from “{row.baseline}” to “{row[2]}”"
+        return f"{self._name(row.group)} {fate} from “{row.baseline}” to “{row.later}”"

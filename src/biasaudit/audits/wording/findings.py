@@ -5,9 +5,11 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from typing import Any
 
+import pandas as pd
+
 from biasaudit.audits.core.measure import part_of
 from biasaudit.audits.core.result import Finding, Result
-from biasaudit.audits.core.tables import rows_of, select
+from biasaudit.audits.core.tables import rows_of
 from biasaudit.audits.wording import phrases
 from biasaudit.audits.wording.phrases import PERCENT, p_text
 from biasaudit.stats.verdicts import GAP, NO_GAP, TOO_LITTLE
@@ -36,7 +38,8 @@ class _Writer:
             self.checks[*_place(row), row.a, row.b].append((row.check, row.survives))
 
     def _table(self, name: str) -> Any:
-        table = select(self.result.tables, name)
+        if (table := self.result.tables.get(name)) is None:
+            return pd.DataFrame()
         return table.rename(columns={"source": "stratum", "system": "stratum"})
 
     def _rows(self, name: str) -> list[Any]:
