@@ -193,7 +193,7 @@ def bars(spec: FigureSpec) -> Figure:
         handles.append(drawn)
         left += table[name].to_numpy(float)
     marks.name_rows(plot, table.index.tolist())
-    plot.set_xlabel(spec.label)
+    plot.set_xlabel(marks.short(spec.label, 70))
     marks.legend(figure, table.columns.tolist(), handles)
     return figure
 
@@ -219,7 +219,9 @@ def scatter(spec: FigureSpec) -> Figure:
             plot.axhline(0, color=marks.GREY, linewidth=0.8)
         first = table.iloc[0]
         plot.set(
-            title=name, xlabel=marks.short(first.x_label, 70), ylabel=marks.short(first.y_label, 45)
+            title=marks.short(name, 45),
+            xlabel=marks.short(first.x_label, 70),
+            ylabel=marks.short(first.y_label, 45),
         )
     marks.legend(figure, series)
     return figure

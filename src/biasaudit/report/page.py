@@ -16,6 +16,7 @@ from biasaudit.audits.section import Section, TableSpec
 from biasaudit.audits.wording.phrases import VOCABULARY, unit_of
 from biasaudit.io.writing import safe_name
 from biasaudit.report.fonts import families_for
+from biasaudit.report.marks import in_written_order
 from biasaudit.report.tables import ShownTable, shown_table
 
 _TITLES = {
@@ -50,6 +51,7 @@ def _template() -> jinja2.Template:
         "undefined": jinja2.StrictUndefined,
         "trim_blocks": True,
         "lstrip_blocks": True,
+        "finalize": lambda value: in_written_order(value) if type(value) is str else value,
     }
     return jinja2.Environment(loader=loader, autoescape=True, **options).get_template("report.html")
 

@@ -143,12 +143,16 @@ class Guards:
         """The guarded variance of each of some cells, as it is when set against the others."""
         guarded = self.variances[cells].copy()
         for place, cell in enumerate(cells if guarded.any() else []):
-            signs = -self._sizes[cells] / (self._sizes[cells].sum() - self._sizes[cell])
-            signs[place] = 1
-            by_skew = self._for_skew(cells, signs, max(self._clusters[cell] - 1, 1))
-            by_skew -= signs**2 @ self.variances[cells] - self.variances[cell]
-            factor, _ = self._for_dominance([cell], np.ones(1))
-            guarded[place] = max(guarded[place] * factor, by_skew)
+            guarded[place] *= self._for_dominance([cell], np.ones(1))[0]
+            others = self._sizes[cells].sum() - self._sizes[cell]
+            if self._sizes[cell] < others:
+                signs = -self._sizes[cells] / others
+                of_others = (
+                    signs**2 @ self.variances[cells] - signs[place] ** 2 * self.variances[cell]
+                )
+                signs[place] = 1
+                least = self._for_skew(cells, signs, max(self._clusters[cell] - 1, 1))
+                guarded[place] = max(guarded[place], least - of_others)
         return guarded
 
     @cached_property
