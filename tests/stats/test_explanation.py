@@ -58,7 +58,8 @@ def test_parts_and_effects_with_their_intervals(jackknifed):
     assert found.parts().ci_high.tolist() == approx((whole + half)[2:])
     effects = found.effects()
     assert effects.label.tolist() == ["", "b", "c"]
-    assert (effects.effect[0], effects.ci_low[0]) == approx((whole[1], whole[1] - half[1]))
+    per_unit = effects.loc[0, ["effect", "ci_low"]] / table().snr.std(ddof=0)
+    assert per_unit.tolist() == approx([whole[1], whole[1] - half[1]])
 
 
 def test_a_shares_bounds_are_the_shares_that_a_t_test_just_rejects(jackknifed):

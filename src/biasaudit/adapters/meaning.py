@@ -67,6 +67,10 @@ class MeaningDistance:
             distances[wrong] += (1 - np.clip((said * heard).sum(axis=1), -1, 1)) / 2
         return np.asarray(distances)
 
+    def __call__(self, utterances: pd.DataFrame) -> NDArray[np.float64]:
+        """As the score of a `Measure`, which can have a margin."""
+        return self.score(utterances.reference, utterances.hypothesis)
+
     def flag(self, references: Iterable[str], hypotheses: Iterable[str]) -> pd.DataFrame:
         """Find the English transcripts that lose a negation or a number.
 

@@ -43,6 +43,33 @@ def add_asr(parser: argparse.ArgumentParser) -> None:
         metavar="DIR",
         help="where a model's are kept for reuse; default: under --out",
     )
+    add("--root", type=Path, metavar="DIR", help="where the corpus's relative audio paths start")
+    add(
+        "--per-speaker", type=int, metavar="N", help="use only this many utterances of each speaker"
+    )
+    add(
+        "--condition",
+        nargs="+",
+        action="extend",
+        default=[],
+        help="also transcribe under these: noise:DB, babble:DB, telephone, reverb[:SECONDS]",
+    )
+    add(
+        "--explain",
+        nargs="*",
+        type=column,
+        metavar="COLUMN",
+        help="say how much of the gap these account for; default: the audio's acoustics",
+    )
+    add(
+        "--meaning", action="store_true", help="also compare how much the errors change the meaning"
+    )
+    add(
+        "--cut",
+        type=float,
+        metavar="NUMBER",
+        help="make two groups of the first --by column, by default age: under this, and the rest",
+    )
     add("--baseline", metavar="SYSTEM", help="the system in use; the others are gated against it")
     add(
         "--runs",
@@ -68,7 +95,12 @@ def add_asr(parser: argparse.ArgumentParser) -> None:
         default="auto",
         help="auto is mixed for scripts without spaces, and otherwise word",
     )
-    add("--tags", choices=["drop", "keep"], default="drop", help="such as [noise] and <laugh>")
+    add(
+        "--tags",
+        choices=["drop", "keep", "overlap"],
+        default="drop",
+        help="such as [noise] and <laugh>; overlap scores only what is in square brackets",
+    )
     add(
         "--unit",
         type=column,

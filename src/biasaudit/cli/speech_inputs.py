@@ -2,6 +2,7 @@
 
 from argparse import Namespace
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -26,7 +27,10 @@ def read(options: Namespace) -> Inputs:
     transcribed = bool(options.hypothesis or options.model)
     if bool(options.table) == bool(options.reference) or bool(options.reference) != transcribed:
         raise InputError("Give either one TABLE, or --reference with --hypothesis or --model.")
-    mapping, systems = dict(options.column), _systems(options.hypothesis)
+    if options.condition and (options.hypothesis or not options.model):
+        raise InputError("--condition changes the audio, so it needs --model and no --hypothesis.")
+    mapping = dict(options.column)
+    systems = _systems(options.hypothesis)
     first = options.table or options.reference
     paths = [path for path in (first, options.speakers, *systems.values()) if path]
     mappings = {path: _part_for(path, mapping) for path in paths}
@@ -38,7 +42,9 @@ def read(options: Namespace) -> Inputs:
         mapping[ours] for ours in mapping if not any(ours in m for m in mappings.values())
     ]:
         raise InputError(f"No file has the column {some(unused)} that --column names.")
-    references = read_with(ba.read_utterances if options.table else ba.read_corpus, first)
+    as_corpus = partial(ba.read_corpus, root=options.root)
+    as_table = partial(ba.read_utterances, runs=options.runs)
+    references = read_with(as_table if options.table else as_corpus, first)
     speakers = options.speakers and read_with(ba.read_speakers, options.speakers)
     hypotheses = {name: read_with(ba.read_transcripts, path) for name, path in systems.items()}
     for name, path in systems.items():

@@ -18,6 +18,12 @@ Condition = str | Callable[..., Any] | None
 Voices = Callable[[np.random.Generator], list[Wave]]  # draws clips of the corpus's other speakers
 
 CLEAN = "clean"
+DESCRIPTIONS = {  # for an audit's methods
+    "noise": "“noise:N” adds white noise N dB below each utterance's power.",
+    "babble": "“babble:N” adds up to six other speakers, N dB below each utterance's power.",
+    "telephone": "“telephone” keeps the band from 300 to 3,400 Hz.",
+    "reverb": "“reverb:S” adds echoes that fall by 60 dB in S seconds, by default 0.5.",
+}
 _WRITTEN = re.compile(r"clean|telephone|(noise|babble):-?\d+(\.\d+)?|reverb(:\d*\.?\d+)?")
 _REVERBERATION = 0.5  # seconds to fall by 60 dB, as in a living room
 

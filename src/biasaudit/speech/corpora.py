@@ -26,6 +26,7 @@ from biasaudit.speech.formats import (
     trn,
 )
 from biasaudit.speech.ids import identify_speakers
+from biasaudit.speech.joining import has_repeats
 from biasaudit.speech.speakers import tidy_metadata
 from biasaudit.speech.wer import has_transcripts
 
@@ -95,7 +96,9 @@ def read_corpus(
     return stamp(rows, parents=[rows], inputs=corpus_inputs(files, "corpus"))
 
 
-def read_utterances(path: PathLike, *, columns: Mapping[str, str] | None = None) -> pd.DataFrame:
+def read_utterances(
+    path: PathLike, *, columns: Mapping[str, str] | None = None, runs: str | None = None
+) -> pd.DataFrame:
     """Read one table that has all that `WERComparator` needs.
 
     Parameters
@@ -104,6 +107,9 @@ def read_utterances(path: PathLike, *, columns: Mapping[str, str] | None = None)
         The file to read.
     columns
         From the library's name for a column to the file's, where the file has its own.
+    runs
+        The column that tells one system's training runs apart. An utterance may repeat under it, as
+        it may under the columns system, seed and condition.
 
     Returns
     -------
@@ -115,7 +121,8 @@ def read_utterances(path: PathLike, *, columns: Mapping[str, str] | None = None)
     have = set(table.frame.columns)
     if has_transcripts(table.frame) and (lacking := sorted({"reference", "hypothesis"} - have)):
         raise InputError(f'{path} has no "{lacking[0]}" column. {remedy(lacking[0])}')
-    table.require_key(*table.frame.columns.intersection(["system", "id"]))
+    further = [runs or "seed", "condition"] if has_repeats(table.frame) else []
+    table.require_key(*table.frame.columns.intersection(["system", "id", *further]))
     table.frame = identify_speakers(table.frame, table.notes)
     if "speaker" in table.frame:
         table.require_filled("speaker")

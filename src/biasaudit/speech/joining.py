@@ -89,8 +89,8 @@ def join_transcripts(
                 part["missing"] = marked.map({True: missing, False: ""})
             parts.append(part)
         rows = pd.concat(parts, ignore_index=True)
-    elif "system" in rows and rows.id.duplicated().any():
-        rows = _complete_systems(rows, missing)
+    elif "system" in rows and rows.id.duplicated().any() and not has_repeats(rows):
+        rows = complete_systems(rows, missing)
     return stamp(
         rows,
         notes,
@@ -98,7 +98,12 @@ def join_transcripts(
     )
 
 
-def _complete_systems(rows: pd.DataFrame, missing: Missing) -> pd.DataFrame:
+def has_repeats(rows: pd.DataFrame) -> bool:
+    """Whether a system has an utterance twice, as it does with several runs or conditions."""
+    return bool(rows.duplicated(rows.columns.intersection(["system", "id"])).any())
+
+
+def complete_systems(rows: pd.DataFrame, missing: Missing) -> pd.DataFrame:
     """Apply `missing` to one table of several systems that share their utterances."""
     once = rows.drop_duplicates("id")
     absent = pd.concat(

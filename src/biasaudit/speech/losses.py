@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 
-from biasaudit.speech.normalizers import whisper
+from biasaudit.speech.whisper_english import whisper
 
 _NEGATION = re.compile(
     r"\b(no|not|never|none|nothing|nobody|nowhere|neither|nor|cannot|without|aint"

@@ -110,8 +110,9 @@ class Rates:
         """side and tag, with the index of the utterance."""
         rows = []
         pattern = TAGS.get(self.tokenizer.tags if self.tokenizer else "", TAG)
-        for side in ("reference", "hypothesis"):
-            texts = self.scored[side][~self.pairs.plain & ~self.dropped] if self.pairs else {}
+        unusual = ~self.pairs.plain & ~self.dropped if self.pairs else None
+        for side in () if unusual is None else ("reference", "hypothesis"):
+            texts = self.scored[side][unusual]
             rows += [
                 (i, side, tag.lower()) for i, text in texts.items() for tag in pattern.findall(text)
             ]

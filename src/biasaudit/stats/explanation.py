@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy import sparse, special
+from scipy import special
 
 from biasaudit.stats.sandwich import Codes, Estimate, Floats
 
@@ -48,23 +48,19 @@ class Explanation:
 
     def _refits(self, cluster: Codes) -> Floats:
         """A row for all the data, then one without each cluster: the gap, the slopes, the parts."""
-        x = ((self._terms - self._terms.mean()) / self._spreads).to_numpy()
+        x = np.asarray(self._terms - self._terms.mean()) / self._spreads
         weighted = np.column_stack([x * self.weights[:, None], self.totals])
         n_clusters = cluster.max() + 1
-        cell = cluster * (n_groups := self.group.max() + 1) + self.group
-        rows = np.arange(len(cell))
-        by_cell = sparse.csr_array(
-            (np.ones(len(cell)), (cell, rows)), (n_clusters * n_groups, len(cell))
-        )
-        sums = _without_each((by_cell @ weighted).reshape(n_clusters, n_groups, -1))
-        sizes = _without_each((by_cell @ self.weights).reshape(n_clusters, n_groups, 1))
+        cells = np.zeros((n_clusters, self.group.max() + 1, weighted.shape[1] + 1))
+        np.add.at(cells, (cluster, self.group), np.column_stack([weighted, self.weights]))
+        sums, sizes = np.split(_without_each(cells), [-1], axis=2)
         products = [x[cluster == c].T @ weighted[cluster == c] for c in range(n_clusters)]
         means = sums / np.where(sizes > 1e-9, sizes, np.inf)
         within = _without_each(np.array(products)) - sums[..., :-1].mT @ means
         slopes = (np.linalg.pinv(within[..., :-1], 1e-10) @ within[..., -1:])[..., 0]
         differences = means[:, 0] - means[:, 1]
         parts = slopes * differences[:, :-1]
-        return np.column_stack([differences[:, -1], slopes / self._spreads, parts])
+        return np.column_stack([differences[:, -1], slopes, parts])
 
     @cached_property
     def _jackknife(self) -> tuple[Floats, Floats, float]:
@@ -88,13 +84,13 @@ class Explanation:
         return {name: estimate.value, "ci_low": low, "ci_high": high}
 
     def effects(self) -> pd.DataFrame:
-        """Within the groups: the change for one unit of a number, or from the first label."""
-        picks = np.eye(1 + 2 * len(self._spreads))[1:]
-        return pd.DataFrame(
-            {"covariate": name, "label": label, **self._described("effect", pick), "sd": sd}
-            for (name, label), pick, sd in zip(self._terms, picks, self._spreads, strict=False)
-            if np.isfinite(sd)
-        )
+        """Within the groups: the change for one SD of a number, or from the first label."""
+        picks = np.eye(1 + 2 * len(self._spreads))[1 : 1 + len(self._spreads)]
+        terms = self._terms.columns.to_frame(index=False).set_axis(["covariate", "label"], axis=1)
+        terms["sd"] = np.where(terms.label == "", self._spreads, np.nan)
+        per_sd = picks * np.where(terms.label == "", 1, 1 / self._spreads)[:, None]
+        effects = pd.DataFrame(self._described("effect", pick) for pick in per_sd)
+        return terms.join(effects)[np.isfinite(self._spreads)]
 
     def parts(self) -> pd.DataFrame:
         """What each covariate accounts for, and all together, also as a share of the raw gap."""

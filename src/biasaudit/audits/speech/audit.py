@@ -7,22 +7,33 @@ from typing import Any, Literal
 
 import pandas as pd
 
+from biasaudit.adapters.meaning import MeaningDistance
 from biasaudit.audits.assembly import assemble, evaluate_own
 from biasaudit.audits.audit import Audit
 from biasaudit.audits.columns import Checked, checked_columns, spelt_alike, wants_checks
 from biasaudit.audits.core.comparing import compare
 from biasaudit.audits.core.evaluate import evaluate
 from biasaudit.audits.core.measure import Measure, as_measures
-from biasaudit.audits.speech.measures import confusions, error_kinds, runaway, wer
+from biasaudit.audits.core.result import Result
+from biasaudit.audits.section import Section
+from biasaudit.audits.speech import hearing
+from biasaudit.audits.speech.measures import (
+    conditions,
+    confusions,
+    error_kinds,
+    explanation,
+    meaning,
+    runaway,
+    wer,
+)
 from biasaudit.audits.speech.scope import scope_of
-from biasaudit.audits.speech.study import speech_study
+from biasaudit.audits.speech.study import SpeechStudy, speech_study
 from biasaudit.errors import InputError, check_choice, checks_keywords
 from biasaudit.io import frames
 from biasaudit.io.decoding import PathLike
 from biasaudit.io.provenance import inherit, quietly, recording
-from biasaudit.runs.listening import store_in, transcribe
-from biasaudit.speech.joining import Missing, join_transcripts
-from biasaudit.speech.joining import _complete_systems as complete_systems
+from biasaudit.speech.conditions import Condition
+from biasaudit.speech.joining import Missing, complete_systems, join_transcripts
 from biasaudit.speech.normalizers import Normalizer
 from biasaudit.speech.recognition import Recognizer
 from biasaudit.speech.tokens import TagRule, TokenKind
@@ -38,7 +49,9 @@ def audit_asr(
     utterances: pd.DataFrame,
     by: str | Sequence[str] | None = None,
     *,
-    measures: Sequence[Measure | str] = (),
+    measures: Sequence[Measure | MeaningDistance | str] = (),
+    explain: bool | str | Sequence[str] = False,
+    condition: Condition | Sequence[Condition] = None,
     checked: Checked | None = None,
     baseline: str | None = None,
     runs: str | None = None,
@@ -73,6 +86,15 @@ def audit_asr(
         more than ten values gets a trend.
     measures
         Your own, to stand beside the error rate. A string is a column's name. See `Measure`.
+        A `MeaningDistance` also lists the utterances whose meaning changed most.
+    explain
+        Columns to account for the gap with; or True, for what `measure_voices` finds in each
+        utterance's audio. The answer then gives the raw gap, the adjusted one, and each
+        covariate's part. Unlike `adjust`, this leaves the verdict and the gate on the raw gap.
+    condition
+        With `recognizers`, also transcribe under this condition, or under each of a list: see
+        `transcribe`. Transcripts that you made so go in one table, with a column "condition".
+        The gaps under each are questions of the summary, and are paired with those in clean speech.
     checked
         From a measure of yours, or a column of `by`, to the column with people's labels for a
         random sample. See `compare_groups`.
@@ -109,7 +131,8 @@ def audit_asr(
     unit
         The column that the published tests count. By default the chapter, else the cluster.
     adjust
-        Also give the gaps with these columns held equal. "words" is an utterance's length.
+        Judge the gaps with these columns held equal, and explain the raw ones by them. "words" is
+        an utterance's length.
     normalizer, tokens, tags
         How texts become tokens: by default "basic", "auto" and "drop". See `WERComparator`.
     weight
@@ -151,7 +174,13 @@ def audit_asr(
         "margin": margin,
     }
     settings = {name: value for name, value in offered.items() if value is not ...}
-    own = as_measures(measures)
+    given = [measures] if isinstance(measures, Measure | str) or callable(measures) else [*measures]
+    distances = [each for each in given if isinstance(each, MeaningDistance)]
+    own = as_measures([each for each in given if not isinstance(each, MeaningDistance)])
+    heard_under = hearing.named(condition)
+    if len(heard_under) > 1 and not recognizers:
+        raise InputError("A condition changes the audio, so it needs recognizers to hear it.")
+    covariates = [] if isinstance(explain, bool) else frames.as_list(explain)
     comparator = configured(comparator, utterances, by, settings)
     if comparator.margin and comparator.margin >= 1:
         raise InputError(
@@ -163,31 +192,55 @@ def audit_asr(
             systems = list(recognizers or pd.unique(utterances.get("system", pd.Series())))
             baseline = _baseline_among(systems, baseline, comparator)
         if recognizers:
-            require_auditable(utterances, comparator, own)
-            hypotheses = {
-                name: transcribe(
-                    r, utterances, store=store_in(transcripts, name), progress=progress
-                )
-                for name, r in recognizers.items()
-            }
-            utterances = join_transcripts(utterances, hypotheses)
-        elif missing is not None:
-            utterances = _completed(utterances, missing, runs)
+            require_auditable(utterances, comparator, own, covariates)
+            utterances = hearing.transcribed(
+                utterances, recognizers, heard_under, transcripts, progress
+            )
+            inherit(utterances)
         labelled = [*frames.as_list(comparator.by), *frames.as_list(comparator.cluster)]
-        utterances = spelt_alike(utterances, labelled)
-        study = speech_study(
-            comparator, utterances, checks=checks, plan_for=plan_for, baseline=baseline, runs=runs
-        )
-        items = study.rates.scored
-        if (trend := study.design.leading.trend) is not None:
-            items = items.assign(**{str(trend.name): trend})
-        labels = checked_columns(items, checked, [*study.rates.by, *(m.name for m in own)])
-        study = replace(study, design=replace(study.design, checked=labels))
-        untracked = replace(study.design, tracks_changes=False)
-        built_in = [measure for make in BUILT_IN if (measure := make(study))]
-        results = [evaluate(measure, items, study.design) for measure in built_in]
-        results += [*confusions.results(study), *evaluate_own(own, items, untracked)]
-        return assemble(scope_of(study), results, record)
+        studies = {
+            name: speech_study(
+                comparator,
+                rows if missing is None else _completed(rows, missing, runs),
+                checks=checks,
+                plan_for=plan_for,
+                baseline=baseline,
+                runs=runs,
+            )
+            for name, rows in hearing.by_condition(spelt_alike(utterances, labelled), runs).items()
+        }
+        study, *_ = studies.values()
+        results = _measured(study, own, distances, checked)
+        scored = study.rates.scored
+        frames.require_columns(scored, covariates, "the utterances")
+        known = [study.rates.columns[study.design.leading.adjust], scored[covariates]]
+        if explain is True:
+            measured = hearing.acoustics(scored, transcripts, progress)
+            known.append(measured.drop(columns=labelled, errors="ignore"))
+        further = [
+            *explanation.results(study, pd.concat(known, axis=1)),
+            *conditions.results(studies),
+        ]
+        audit = assemble(scope_of(study, conditions=list(studies)), [*results, *further], record)
+    told = [f.sentence for result in further for f in result.findings if f.headline]
+    return replace(audit, sections=[*audit.sections, Section("further", sentences=told)])
+
+
+def _measured(
+    study: SpeechStudy,
+    own: list[Measure],
+    distances: list[MeaningDistance],
+    checked: Checked | None,
+) -> list[Result]:
+    items = study.rates.scored
+    if (trend := study.design.leading.trend) is not None:
+        items = items.assign(**{str(trend.name): trend})
+    labels = checked_columns(items, checked, [*study.rates.by, *(m.name for m in own)])
+    study = replace(study, design=replace(study.design, checked=labels))
+    built_in = [measure for make in BUILT_IN if (measure := make(study))]
+    results = [evaluate(measure, items, study.design) for measure in built_in]
+    own = as_measures([*own, *(meaning.measure(distance, study) for distance in distances)])
+    return [*results, *confusions.results(study), *evaluate_own(own, items, study.untracked)]
 
 
 def _completed(utterances: pd.DataFrame, missing: Missing, runs: str | None) -> pd.DataFrame:
@@ -199,7 +252,7 @@ def _completed(utterances: pd.DataFrame, missing: Missing, runs: str | None) -> 
     names = frames.group_labels(utterances, keys).array
     rows = complete_systems(utterances.assign(system=names), missing)
     each = utterances[keys].set_axis(pd.Index(names)).drop_duplicates()
-    own = {key: rows.system.map(each[key]) for key in keys}
+    own = {str(key): rows.system.map(each[key]) for key in keys}
     return rows.drop(columns="system").assign(**own)
 
 
@@ -211,7 +264,9 @@ def _baseline_among(systems: list[Any], baseline: str, comparator: WERComparator
     return written[str(baseline)]
 
 
-def require_auditable(corpus: pd.DataFrame, comparator: WERComparator, own: list[Measure]) -> None:
+def require_auditable(
+    corpus: pd.DataFrame, comparator: WERComparator, own: list[Measure], covariates: list[str]
+) -> None:
     """Raise now for what would be refused once all the audio had been transcribed."""
     frames.require_columns(corpus, ["id", "reference"], "the utterances")
     silent = join_transcripts(corpus, pd.DataFrame({"id": corpus.id, "text": ""}))
@@ -219,7 +274,7 @@ def require_auditable(corpus: pd.DataFrame, comparator: WERComparator, own: list
         study = speech_study(comparator, silent)
         compare(wer.scores_of(study), study.design.leading, study.design)
     columns = [m.score or m.name for m in own if isinstance(m.score, str | None)]
-    frames.require_columns(study.rates.scored, columns, "the utterances")
+    frames.require_columns(study.rates.scored, [*columns, *covariates], "the utterances")
 
 
 def configured(

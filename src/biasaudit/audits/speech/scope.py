@@ -1,6 +1,6 @@
 """Which utterances were audited, and how they were scored."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import cast
 
 import pandas as pd
@@ -22,7 +22,7 @@ _CAPTIONS = [
 ]
 
 
-def scope_of(study: SpeechStudy, kind: str = "asr") -> Scope:
+def scope_of(study: SpeechStudy, kind: str = "asr", conditions: Sequence[str] = ()) -> Scope:
     leading = study.design.leading
     rates = study.rates
     systems = rates.of_systems()
@@ -34,6 +34,11 @@ def scope_of(study: SpeechStudy, kind: str = "asr") -> Scope:
     each = f" by each of {len(systems)} systems" if len(systems) > 1 else ""
     compared = compared_by(leading, listed(leading.by), len(leading.table), _runs(study).sum())
     introduction = f"{_size(systems, study.metric.token)}{each}, {compared}."
+    if conditions[1:]:
+        introduction += (
+            f" They were heard under {count(len(conditions), 'condition')}, and what names none "
+            f"is for “{conditions[0]}”."
+        )
     section = data_section(kind, tables, cast(Settings, study.settings), introduction)
     name = "{} speakers" if leading.by == ["gender"] else "the “{}” speakers"
     return Scope(

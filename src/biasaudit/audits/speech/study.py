@@ -12,7 +12,8 @@ from biasaudit.audits.settings import Settings
 from biasaudit.audits.speech.likeness import unlike_sets
 from biasaudit.io import frames
 from biasaudit.speech.rates import Rates
-from biasaudit.speech.scoring import Pairs, pair_up
+from biasaudit.speech.runaway import runs_away
+from biasaudit.speech.scoring import Pairs, pairs_of
 from biasaudit.speech.tokens import METRICS, Metric
 from biasaudit.speech.wer import ONLY_SYSTEM, WERComparator, rates_of, strata_of
 from biasaudit.stats.bins import binned
@@ -45,6 +46,17 @@ class SpeechStudy:
         against = REST if leading.against is None else leading.against
         return self.design.exploring(replace(leading, against=against, differences_in=()))
 
+    @property
+    def untracked(self) -> Design:
+        """The design of a further measure, whose changes from the baseline are not followed."""
+        return replace(self.design, tracks_changes=False)
+
+    @cached_property
+    def runaway(self) -> "pd.Series | None":
+        if self.word_pairs is None:
+            return None
+        return pd.Series(runs_away(self.word_pairs), self.rates.scored.index, name="runaway")
+
     @cached_property
     def settings(self) -> dict[str, Any]:
         settings = {
@@ -71,11 +83,14 @@ class SpeechStudy:
     @cached_property
     def word_pairs(self) -> Pairs | None:
         """The transcripts in words or mixed tokens, even where characters were scored."""
-        tokenizer, scored = self.rates.tokenizer, self.rates.scored
+        tokenizer = self.rates.tokenizer
         if tokenizer is None or tokenizer.kind != "character":
             return self.rates.pairs
-        texts = scored.reference.tolist(), scored.hypothesis.tolist()
-        return pair_up(*texts, replace(tokenizer, kind="mixed"))
+        return pairs_of(self.rates.scored, replace(tokenizer, kind="mixed"))
+
+
+def in_system(system: object) -> str:
+    return "" if system == ONLY_SYSTEM else f" in {system}"
 
 
 def metric_of(settings: Settings) -> Metric:

@@ -2,16 +2,15 @@
 
 from dataclasses import replace
 
-import pandas as pd
-
 from biasaudit.audits.core.measure import Measure
 from biasaudit.audits.core.scores import Scores, nothing
 from biasaudit.audits.section import TableSpec
 from biasaudit.audits.speech.study import SpeechStudy
 from biasaudit.audits.wording import figures
-from biasaudit.speech.runaway import RULE, runs_away
+from biasaudit.speech.runaway import RULE
 
-_EXAMPLES = TableSpec("runaway_output", "Examples of runaway output", RULE)
+_COLUMN = "The table of each utterance marks them all."
+_EXAMPLES = TableSpec("runaway_output", "Examples of runaway output", f"{RULE} {_COLUMN}")
 _RUNAWAY = Measure(
     "runaway",
     title="Runaway output",
@@ -24,10 +23,9 @@ _SHOWN, _LONGEST = 3, 400  # utterances of each system and group, and characters
 
 
 def measure(study: SpeechStudy) -> Measure | None:
-    if study.word_pairs is None:
+    if (flags := study.runaway) is None:
         return None
     scored = study.rates.scored
-    flags = pd.Series(runs_away(study.word_pairs), scored.index, name="runaway")
     if not flags.any():
         return replace(_RUNAWAY, score=nothing(), methods=f"{RULE} No output was runaway.")
     rows = scored.loc[flags, ["system", "id", "reference", "hypothesis"]]

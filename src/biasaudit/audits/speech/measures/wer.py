@@ -123,6 +123,7 @@ def _evidence(study: SpeechStudy) -> dict[str, pd.DataFrame]:
     compared = rows[rows.group.isin(design.leading.names) & ~rates.dropped]
     tables = {"utterance_counts": rows, "speaker_rates": rates.of_speakers(compared)}
     if rates.tokenizer:
+        tables["utterance_counts"] = rows.assign(runaway=study.runaway)
         tables["alignments"] = rates.worst_aligned(compared, rates.tokenizer)
     if (
         design.tracks_changes
