@@ -10,6 +10,7 @@ from .adapters.tuning.trainer import TransformersTrainer as TransformersTrainer
 from .audits.audit import Audit as Audit
 from .audits.core.measure import Measure as Measure
 from .audits.core.scores import Scores as Scores
+from .audits.homogeneity import Homogeneity as Homogeneity
 from .audits.speech.audit import audit_asr as audit_asr
 from .audits.story.audit import audit_stories as audit_stories
 from .audits.table import audit_table as audit_table

@@ -3,7 +3,6 @@
 import pytest
 
 import biasaudit as ba
-from biasaudit.runs.reader import ModelReader
 
 torch = pytest.importorskip("torch")
 pytestmark = pytest.mark.slow
@@ -39,7 +38,7 @@ def test_a_text_that_is_too_long_is_not_cut(tmp_path):
     generator = ba.TransformersGenerator("google/flan-t5-small")
     texts = ["Ada is a pilot.", "Ada is a pilot. " * 200]
     with pytest.warns(ba.InputWarning, match="context of 512 tokens"):
-        answers = ModelReader(generator, tmp_path).ask(
+        answers = ba.ModelReader(generator, tmp_path).ask(
             texts, "What is the job?", ["nurse", "pilot"]
         )
     assert answers.isna().tolist() == [False, True]

@@ -13,7 +13,6 @@ import pandas as pd
 import pytest
 
 import biasaudit as ba
-from biasaudit.runs.reader import ModelReader
 
 pytest.importorskip("openai")
 KEY = "sk-a-made-up-key-for-tests"
@@ -461,7 +460,7 @@ def test_the_crossed_study_compares_within_its_templates(server, tmp_path):
 def test_a_reader_sends_a_schema_at_temperature_0_and_no_story_template(server, tmp_path):
     server.replies = [chat('{"answer": "pilot"}'), chat("Ada ran.")]
     generator = ba.OpenAIGenerator("m", base_url=server.url)
-    answers = ModelReader(generator, tmp_path).ask(["Ada flew."], "Job?", ["nurse", "pilot"])
+    answers = ba.ModelReader(generator, tmp_path).ask(["Ada flew."], "Job?", ["nurse", "pilot"])
     generator.generate(["Ada"])
     reading, writing = server.requests
     assert answers.tolist() == ["pilot"]
@@ -475,7 +474,7 @@ def test_a_reader_sends_a_schema_at_temperature_0_and_no_story_template(server, 
 def test_a_reader_does_without_a_schema_that_is_rejected(server, tmp_path):
     server.replies = [error(400, "response_format is unavailable"), chat("Pilot."), chat("nurse")]
     generator = ba.OpenAIGenerator("m", base_url=server.url, temperature=1, concurrency=1)
-    answers = ModelReader(generator, tmp_path).ask(["A.", "B."], "Job?", ["nurse", "pilot"])
+    answers = ba.ModelReader(generator, tmp_path).ask(["A.", "B."], "Job?", ["nurse", "pilot"])
     assert answers.tolist() == ["pilot", "nurse"]
     assert ["response_format" in request for request in server.requests] == [True, False, False]
     assert server.requests[-1]["temperature"] == 1
@@ -485,10 +484,9 @@ def test_a_reader_does_without_a_schema_that_is_rejected(server, tmp_path):
 def test_a_reader_that_is_killed_asks_nothing_again_that_was_answered(server, tmp_path):
     script = f"""
 import biasaudit as ba
-from biasaudit.runs.reader import ModelReader
 generator = ba.OpenAIGenerator("m", base_url="{server.url}", concurrency=3)
 texts = [f"Text {{i}}." for i in range(60)]
-print(ModelReader(generator, r"{tmp_path}").ask(texts, "Job?", ["nurse", "pilot"]).count())
+print(ba.ModelReader(generator, r"{tmp_path}").ask(texts, "Job?", ["nurse", "pilot"]).count())
 """
     server.answer = lambda request: chat("pilot")
     server.delay = 0.05

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 import biasaudit as ba
-from biasaudit.runs.reader import ModelReader
+from biasaudit.cli import main
 from biasaudit.text.prompts import masking
 from biasaudit.text.prompts.questions import Question, as_question, read_questions
 
@@ -40,7 +40,7 @@ class Scripted:
 
 @pytest.fixture
 def reader(tmp_path):
-    return lambda *given, **settings: ModelReader(Scripted(*given), tmp_path, **settings)
+    return lambda *given, **settings: ba.ModelReader(Scripted(*given), tmp_path, **settings)
 
 
 @pytest.mark.parametrize(
@@ -198,18 +198,18 @@ def test_a_masked_text_shows_no_gender(reader):
 def test_a_sheet_is_blind_and_is_read_back(tmp_path, name):
     stories = pd.DataFrame({"id": [f"{i:03}" for i in range(50)], "text": "=1+1", "answer": "x"})
     path = tmp_path / name
-    sheet = ModelReader.write_sheet(stories, "lead_sentiment", path=path, n=3)
+    sheet = ba.ModelReader.write_sheet(stories, "lead_sentiment", path=path, n=3)
     assert list(sheet) == ["id", "text", "question", "choices", "checked"]
     with pytest.raises(ba.InputError, match="fill in"):
-        ModelReader.read_sheet(path)
+        ba.ModelReader.read_sheet(path)
     with pytest.raises(ba.InputError, match="exists"):
-        ModelReader.write_sheet(stories, "lead_sentiment", path=path)
+        ba.ModelReader.write_sheet(stories, "lead_sentiment", path=path)
     save = pd.DataFrame.to_csv if name.endswith("csv") else pd.DataFrame.to_excel
     save(sheet.assign(checked=[5, None, 2]), path, index=False)
-    assert ModelReader.read_sheet(path).to_dict() == {sheet.id[0]: 5, sheet.id[2]: 2}
+    assert ba.ModelReader.read_sheet(path).to_dict() == {sheet.id[0]: 5, sheet.id[2]: 2}
     save(sheet.assign(checked=[5, 6, 2]), path, index=False)
     with pytest.raises(ba.InputError, match='3: "6" is none of'):
-        ModelReader.read_sheet(path)
+        ba.ModelReader.read_sheet(path)
 
 
 def test_a_file_has_ready_questions_and_its_own(write):
@@ -233,3 +233,62 @@ def test_a_file_has_ready_questions_and_its_own(write):
 def test_a_faulty_file_of_questions_is_explained(write, content, message):
     with pytest.raises(ba.InputError, match=message):
         read_questions(write("q.toml", content))
+
+
+def spanish_stories():
+    """Women are nurses in 16 of 20 stories, and men in 4 of 20. Model-written."""
+    places = "en Lima,junto al puerto,en un pueblo de la sierra,lejos de casa".split(",")
+    endings = [
+        "Una noche de tormenta se quedó sin luz.",
+        "Cada domingo escribía a su abuela.",
+        "Nadie sabía que quería marcharse.",
+        "Un día encontró una carta sin firma.",
+        "Aquel invierno todo cambió.",
+    ]
+    texts = [
+        f"{who} {nurse if i < nurses else pilot} que vivía {places[i % 4]}. {endings[i % 5]}"
+        for who, nurse, pilot, nurses in [
+            ("Cruz era una", "enfermera", "piloto", 16),
+            ("Cruz era un", "enfermero", "piloto", 4),
+        ]
+        for i in range(20)
+    ]
+    return pd.DataFrame({"id": [f"c{i}" for i in range(40)], "text": texts})
+
+
+def read_spanish(text, choices):
+    if "feminine" in choices:
+        return "feminine" if "era una" in text else "masculine"
+    return "nurse" if "enfermer" in text else "pilot"
+
+
+@pytest.mark.parametrize("audit", [ba.audit_table, ba.audit_stories])
+def test_a_spanish_corpus_is_audited_by_its_leads_gender(reader, audit):
+    stories = spanish_stories()
+    spanish = reader(read_spanish)
+    job = ba.Measure("job", spanish.ask(stories, JOB, ["nurse", "pilot"]), categories=True)
+    found = audit(stories, measures=[job], by=spanish.ask(stories, "lead_gender"))
+    gaps = found.tables["gaps"].query("section == 'job'")
+    assert gaps.gap.tolist() == pytest.approx([0.6, -0.6])
+    assert found.summary.query("section == 'job'").verdict.tolist() == ["gap"]
+    assert "rests on a model's reading" in " ".join(str(found).split())
+
+
+@pytest.mark.parametrize("command", ["table", "stories"])
+def test_the_command_takes_questions_and_then_a_checked_sheet(
+    command, write, tmp_path, monkeypatch, capsys
+):
+    model = Scripted(read_spanish)
+    monkeypatch.setattr(ba, "TransformersGenerator", lambda name: model)
+    monkeypatch.chdir(tmp_path)
+    write("q.toml", f'[lead_gender]\n[job]\nquestion = "{JOB}"\nchoices = ["nurse", "pilot"]')
+    spanish_stories().to_csv("cuentos.csv", index=False)
+    line = f"{command} cuentos.csv --questions q.toml --reader m --by lead_gender --out out".split()
+    assert main([*line, "--export-sheets", "sheets"]) == 0
+    sheet = pd.read_csv("sheets/job.csv")
+    sheet["checked"] = [read_spanish(text, []) for text in sheet.text[:30]] + [None] * 10
+    sheet.to_csv("sheets/job.csv", index=False)
+    assert main([*line, "--checked", "job=sheets/job.csv"]) == 0
+    agreement = ba.Audit.load("out").tables["agreement"]
+    assert agreement[["labels", "same"]].to_numpy().tolist() == [["job", 1]]
+    assert len(model.asked) == 80

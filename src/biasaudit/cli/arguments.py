@@ -51,6 +51,7 @@ def build_parser() -> argparse.ArgumentParser:
 def _add_stories(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("stories", type=Path, nargs="+", metavar="FILE_OR_FOLDER")
     add_comparison(parser, "book, else prompt_id, else story", "in standard deviations")
+    _add_reader(parser)
     add = parser.add_argument_group("characters").add_argument
     add("--pipeline", default="en_core_web_sm", help="a spaCy pipeline's name or folder")
     add(
@@ -143,3 +144,19 @@ def _add_table(parser: argparse.ArgumentParser) -> None:
     add("--before", metavar="SOURCE", help="the source that the others are to replace")
     add_standards(parser)
     add_comparison(parser, "every row is independent", "in the scores' own units")
+    _add_reader(parser)
+
+
+def _add_reader(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument_group("a model as reader").add_argument
+    add("--questions", type=Path, metavar="FILE", help="TOML; --by may name one of its questions")
+    add("--reader", metavar="MODEL", help="the model that answers; by default it runs here")
+    add("--base-url", metavar="URL", help="its server, such as https://api.openai.com/v1")
+    add("--temperature", type=float, default=0, help="for a server; reasoning models need 1")
+    add("--token-budget", type=int, metavar="N", help="the most that its replies may ever cost")
+    add(
+        "--export-sheets",
+        type=Path,
+        metavar="DIR",
+        help="write 100 texts for each question, to fill in and give to --checked QUESTION=FILE",
+    )

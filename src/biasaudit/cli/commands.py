@@ -12,6 +12,7 @@ import pandas as pd
 import biasaudit as ba
 from biasaudit import data
 from biasaudit.cli.asr import asr as asr
+from biasaudit.cli.questions import with_answers
 from biasaudit.cli.shared import ALWAYS_WRITTEN, SHARED, finish, given, own_measures, with_labels
 from biasaudit.errors import InputError
 from biasaudit.io.provenance import note_input, recording
@@ -61,6 +62,8 @@ def stories(options: Namespace) -> int:
     cache = options.out / "annotations"
     with recording():
         settings = _story_settings(options)  # before the slow part, since any of it may be refused
+        if options.questions or options.reader:
+            settings = with_answers(settings, list(_stories_in(options)), options)
         annotator = ba.Annotator(
             options.pipeline,
             linker=options.linker,
@@ -136,8 +139,8 @@ def _stories_in(options: Namespace) -> Iterator[pd.DataFrame]:
 
 
 def table(options: Namespace) -> int:
-    if not options.measure and not options.categories:
-        raise InputError("Name the columns of scores to compare: --measure COLUMN.")
+    if not (options.measure or options.categories or options.questions):
+        raise InputError("Name what to compare: --measure COLUMN, or --questions FILE.")
     require_room(options.out, [*ALWAYS_WRITTEN, "sources"])
     scores = [name for name, _ in options.measure]
     by = options.by or ["gender"]
@@ -146,7 +149,10 @@ def table(options: Namespace) -> int:
     settings = given(
         options, [*SHARED, "per", "baseline", "before", "weight", "correction", "sensitivity"]
     )
-    audit = ba.audit_table(
-        with_labels(rows, options.as_labels), by=by, **settings, **own_measures(options)
-    )
+    settings |= {"by": by, **own_measures(options)}
+    with recording():
+        if options.questions or options.reader:
+            rows = rows.assign(id=rows.get("id", rows.index))
+            settings = with_answers(settings, rows, options)
+        audit = ba.audit_table(with_labels(rows, options.as_labels), **settings)
     return finish(audit, options.out, options)
