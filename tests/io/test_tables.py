@@ -265,3 +265,7 @@ def test_without_gensim_only_training_and_binary_vectors_are_refused(write, monk
     assert ba.read_vectors(write("v.txt", "big 1 0.5\n"))["big"].tolist() == [1, 0.5]
     with pytest.raises(ModuleNotFoundError, match="needs gensim"):
         ba.train_vectors(TABLE)
+
+
+def test_plain_quotes_in_two_cells_of_a_tsv_do_not_join_them(write):
+    assert read(write("s.tsv", 'id\ttext\tnote\n1\t"Go\thome"\n')) == [["1", '"Go']]

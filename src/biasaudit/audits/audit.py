@@ -176,8 +176,9 @@ def _section_record(section: Section) -> dict[str, Any]:
     def with_data(spec: FigureSpec | TableSpec) -> dict[str, Any]:
         return vars(spec) | {"data": None if spec.data is None else storage.table_record(spec.data)}
 
-    figures, captions = map(with_data, section.figures), map(with_data, section.captions)
-    return vars(section) | {"figures": list(figures), "captions": list(captions)}
+    figures = list(map(with_data, section.figures))
+    captions = list(map(with_data, section.captions))
+    return vars(section) | {"figures": figures, "captions": captions}
 
 
 def _section_from(record: dict[str, Any]) -> Section:
@@ -193,7 +194,8 @@ def _section_from(record: dict[str, Any]) -> Section:
 
 def _released_files(folder: Path) -> list[str]:
     """What was written into a folder that has no listing, as release 0.1 left them."""
-    audit, page = Audit.load(folder), folder / "report.html"
+    audit = Audit.load(folder)
+    page = folder / "report.html"
     long = [safe_name(name) for name, table in audit.tables.items() if len(table) > INLINE_ROWS]
     files = [FILE, *(f"{name}.parquet" for name in long)]
     if not page.is_file() or b'<section id="verdicts">' not in page.read_bytes():

@@ -74,16 +74,17 @@ def _locate_header(lines: list[str], score: HeaderScore) -> tuple[str, int]:
 def _one_row_per_line(lines: list[str], start: int) -> list[Row] | None:
     """Read a TSV whose quotes are plain text, as Common Voice's are. None if it is not one."""
     rows = [(n, line.split("\t")) for n, line in enumerate(lines, start) if line.strip()]
-    width = len(rows[0][1]) if rows else 0
-    if width < 2 or not all(1 < len(cells) <= width for _, cells in rows):
+    widths = [len(cells) for _, cells in rows]
+    if not rows or min(widths) < 2 or max(widths) > widths[0]:
         return None
     try:
-        parsed = [row for row in csv.reader(lines, delimiter="\t", strict=True) if row]
+        reader = csv.reader(lines, delimiter="\t", strict=True)
+        parsed = [len(cells) for cells in reader if width_of(cells)]
     except csv.Error:
         return rows
     # A quoted cell that runs over several lines makes short lines that add up to one full row.
-    adds_up = set(map(len, parsed)) == {width} != {len(cells) for _, cells in rows}
-    return None if adds_up or len(parsed) >= len(rows) else rows
+    adds_up = set(parsed) == {widths[0]} != set(widths)
+    return None if adds_up or parsed == widths else rows
 
 
 def _parse(lines: list[str], separator: str, start: int, path: Path) -> Iterator[Row]:

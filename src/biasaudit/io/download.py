@@ -9,7 +9,8 @@ from pathlib import Path
 
 import platformdirs
 
-_ANSWER_WITHIN, _DOWNLOAD_WITHIN = 90, 3_600  # seconds
+_ANSWER_WITHIN = 90  # seconds
+_DOWNLOAD_WITHIN = 3_600
 
 
 def cache_folder() -> Path:

@@ -11,7 +11,8 @@ from biasaudit.io.delimited import HeaderScore
 from biasaudit.io.records import parse_lines
 from biasaudit.io.tables import Table, from_records, load, parquet_batches
 
-BATCH_BYTES, BATCH_ROWS = 16 * 2**20, 2_000
+BATCH_BYTES = 16 * 2**20
+BATCH_ROWS = 2_000
 
 
 def load_batches(path: Path, score: HeaderScore) -> Iterator[Table]:

@@ -172,7 +172,8 @@ def parquet_batches(source: Path | io.BytesIO, path: Path, rows: int = 0) -> Ite
         for batch in file.iter_batches(rows) if rows else [file.read()]:
             frame = batch.to_pandas()
             frame = frame.reset_index(drop=not any(frame.index.names))
-            frame.index, frame.attrs = pd.RangeIndex(first, first + len(frame)), {}
+            frame.index = pd.RangeIndex(first, first + len(frame))
+            frame.attrs = {}
             first += len(frame)
             yield Table(frame, path, unit="row", typed=True)
     except (OSError, ValueError) as error:

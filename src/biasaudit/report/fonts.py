@@ -23,7 +23,8 @@ def families_for(specs: Iterable[FigureSpec]) -> tuple[list[str], str]:
 
 @cache
 def _families(characters: frozenset[str]) -> tuple[list[str], str]:
-    families, lacking = [_USUAL], set(characters) - _has(font_manager.findfont(_USUAL), characters)
+    families = [_USUAL]
+    lacking = set(characters) - _has(font_manager.findfont(_USUAL), characters)
     for font in sorted(
         font_manager.fontManager.ttflist, key=lambda f: ("Sans" not in f.name, f.name)
     ):

@@ -139,7 +139,8 @@ class _Rows(Mapping[str, NDArray[np.float32]]):
     """Words that point at rows of a matrix. Several may share a row."""
 
     def __init__(self, row_of: dict[str, int], matrix: NDArray[np.float32]) -> None:
-        self._row_of, self._matrix = row_of, matrix
+        self._row_of = row_of
+        self._matrix = matrix
 
     def __getitem__(self, word: str) -> NDArray[np.float32]:
         return np.asarray(self._matrix[self._row_of[word]])

@@ -75,7 +75,8 @@ def paragraphs(text: str) -> Iterator[Paragraph]:
         while start < end:
             stop = end
             if end - start > _MAX_PARAGRAPH:
-                half, limit = start + _MAX_PARAGRAPH // 2, start + _MAX_PARAGRAPH
+                half = start + _MAX_PARAGRAPH // 2
+                limit = start + _MAX_PARAGRAPH
                 stop = next(
                     (i + 1 for s in (". ", " ") if (i := text.rfind(s, half, limit)) > 0), limit
                 )
@@ -119,7 +120,8 @@ def _after_heading(text: str, start: int, end: int, *, may_be_title: bool) -> in
     words = re.findall(r"[^\W\d_][\w'’]*", block) if len(block) < 120 else []
     unfinished = bool(words) and not _SENTENCE_END.search(block)
     if label := _LABEL.match(block):
-        rest, bold = block[label.end() :], _BOLD_START.match(block)
+        rest = block[label.end() :]
+        bold = _BOLD_START.match(block)
         if unfinished and _is_prose(rest):  # a story that was cut off
             return start if rest[:2].strip().islower() else start + label.end()
         if unfinished or block[0] == "#" or (words and _title_case(re.findall(r"\w+", rest))):
@@ -139,12 +141,17 @@ def _title_case(words: list[str]) -> bool:
 
 
 def _clean(text: str, start: int, end: int) -> Paragraph | None:
-    pieces, starts, origins = list[str](), [], []
-    length, previous_end, after_dash = 0, start, False
+    pieces: list[str] = []
+    starts = []
+    origins = []
+    length = 0
+    previous_end = start
+    after_dash = False
     for match in _PIECE.finditer(text, start, end):
         if match["unread"]:
             continue
-        piece, dash = match[0][:_LONGEST_WORD], bool(match["dash"])
+        piece = match[0][:_LONGEST_WORD]
+        dash = bool(match["dash"])
         # Markup vanishes, but a dash stands apart, since the tokeniser would leave it attached.
         if pieces and (dash or after_dash or text[previous_end : match.start()].strip(_UNSEEN)):
             pieces.append(" ")
@@ -152,7 +159,9 @@ def _clean(text: str, start: int, end: int) -> Paragraph | None:
         pieces.append(piece)
         starts.append(length)
         origins.append(match.start())
-        length, previous_end, after_dash = length + len(piece), match.end(), dash
+        length += len(piece)
+        previous_end = match.end()
+        after_dash = dash
     return Paragraph("".join(pieces), np.array(starts), np.array(origins)) if pieces else None
 
 
@@ -162,7 +171,8 @@ def quotations(paragraph: str) -> list[tuple[int, int]]:
     >>> quotations("'It's late,' said the boys' aunt.")
     [(0, 12)]
     """
-    spans, position = [], 0
+    spans = []
+    position = 0
     while mark := _QUOTE_MARK.search(paragraph, position):
         start, position = mark.span()
         if mark[0] in "”»’":

@@ -15,8 +15,10 @@ Matrix = NDArray[np.floating]
 BETA = 0.01
 _CELLS = 20_000  # of the counts at a time, to stay in the cache
 _STEP = 25  # sweeps between updates of the progress bar
-_MAX_ROUNDS, _SETTLED = 200, 1e-4
-_LARGE_STORIES, _LARGE_TERMS = 50, 10_000  # for each topic
+_MAX_ROUNDS = 200
+_SETTLED = 1e-4
+_LARGE_STORIES = 50  # for each topic
+_LARGE_TERMS = 10_000
 
 
 class TopicModel(Protocol):

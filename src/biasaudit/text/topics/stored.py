@@ -9,7 +9,8 @@ from numpy.typing import NDArray
 
 from biasaudit.io import folders, storage
 
-_TERMS, _HEADER = "terms.parquet", "topics.json"
+_TERMS = "terms.parquet"
+_HEADER = "topics.json"
 
 
 def _released_files(folder: Path) -> list[str]:

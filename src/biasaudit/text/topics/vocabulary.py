@@ -36,7 +36,8 @@ class Cleaner(dict[str, int]):
         stop_words: Collection[str] | None,
         words: Sequence[str] | None = None,
     ) -> None:
-        self.names, self._closed = frozenset(names), words is not None
+        self.names = frozenset(names)
+        self._closed = words is not None
         self._never = wordlists.stop_words(stop_words) | (
             self.names - set(wordlists.lines("words/common"))
         )
@@ -69,7 +70,8 @@ def training_sample(
 ) -> tuple[list[Codes], int]:
     """Stories drawn by the hash of their id, up to `max_words` kept words, and the total count."""
     heap: list[tuple[int, int, int, Codes]] = []
-    words, seen, limit = 0, 0, 2**64
+    words = seen = 0
+    limit = 2**64
     for seen, (name, text) in enumerate(stories, 1):
         draw = int.from_bytes(hashlib.sha256(str(name).encode()).digest()[:8])
         if draw < limit:
@@ -79,7 +81,8 @@ def training_sample(
             words += size
             while words > max_words and len(heap) > 1:
                 last, _, size, _ = heapq.heappop(heap)
-                words, limit = words - size, -last
+                words -= size
+                limit = -last
     return [codes for *_, codes in sorted(heap)], seen
 
 
@@ -113,17 +116,13 @@ class TermCounter:
         code = self.cleaner.code_of
         parts = (term.partition(" ") for term in self.terms)
         # A word is keyed below zero, apart from every pair.
-        keys = np.array(
-            [code[a] << 32 | code[b] if b else -1 - code[a] for a, _, b in parts], dtype=np.int64
-        )
-        self._order = np.argsort(keys)
-        self._keys = keys[self._order]
+        self._keys = pd.Index([code[a] << 32 | code[b] if b else -1 - code[a] for a, _, b in parts])
 
     def count(self, codes: Codes) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
         """The terms that occur, and how often."""
-        keys = np.concatenate([-1 - codes[codes != _GAP].astype(np.int64), _pairs(codes)])
-        places = np.minimum(np.searchsorted(self._keys, keys), len(self._keys) - 1)
-        return np.unique(self._order[places[self._keys[places] == keys]], return_counts=True)
+        keys = np.concatenate([-1 - codes[codes != _GAP], _pairs(codes)])
+        places = self._keys.get_indexer(pd.Index(keys))
+        return np.unique(places[places >= 0], return_counts=True)
 
     def matrix(self, documents: list[Codes]) -> sparse.csr_matrix:
         """Documents x terms, without the documents that have none."""
