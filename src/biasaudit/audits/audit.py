@@ -167,11 +167,6 @@ def write_audit(audit: Audit, folder: Path) -> None:
     storage.write_json("audit", record, folder / FILE)
 
 
-def as_stored(section: Section) -> Section:
-    """A section as it will be after saving and loading, so that both are drawn alike."""
-    return _section_from(storage.plain(_section_record(section)))
-
-
 def _section_record(section: Section) -> dict[str, Any]:
     def with_data(spec: FigureSpec | TableSpec) -> dict[str, Any]:
         return vars(spec) | {"data": None if spec.data is None else storage.table_record(spec.data)}
