@@ -68,7 +68,7 @@ class Homogeneity(Measure):
     _: KW_ONLY
     mask: Sequence[str] = ()
     name: str = "homogeneity"
-    score: Score | None = field(default=_without_groups, repr=False)
+    score: Score | None = field(default_factory=lambda: _without_groups, repr=False)
     methods: str = field(default=_METHODS, repr=False)
     references: Sequence[str] = field(default=(_LEE,), repr=False)
 
