@@ -9,7 +9,7 @@ import pytest
 import soundfile
 
 import biasaudit as ba
-from biasaudit.adapters.tuning.trainer import TransformersTrainer
+from biasaudit import TransformersTrainer
 
 pytest.importorskip("accelerate")
 import torch
@@ -239,3 +239,25 @@ class TestWhisper:
 def test_wrong_settings_are_refused_at_once(settings, message):
     with pytest.raises(ba.InputError, match=message):
         TransformersTrainer("any", **settings)
+
+
+@pytest.mark.slow
+def test_the_study_is_killed_goes_on_and_then_trains_nothing(model, tmp_path):
+    corpus = helpers.tones(tmp_path, 20).assign(age=[8, 30] * 10)
+    folder = ba.write_manifest(corpus, tmp_path / "corpus", format="kaldi")
+    command = [helpers.ROOT / "examples/finetune_study.py", "--corpus", folder, "--model", model]
+    command += "--by age --cut 16 --quick --layers 1 --test-speakers 2 --hours 0.0014 --out".split()
+    command.append(tmp_path / "out")
+
+    def trained():
+        return {path: path.stat().st_mtime_ns for path in tmp_path.glob("out/runs/*/trainer_*")}
+
+    helpers.kill_when(lambda: len(trained()) >= 3, *command)
+    before = trained()
+    printed = helpers.python(*command)
+    after = trained()
+    assert before.items() < after.items()
+    assert len(after) == 9
+    assert printed.index("Cost: 8 runs") < printed.index("Tuning took the word error rate")
+    assert helpers.python(*command) == printed
+    assert trained() == after

@@ -26,6 +26,7 @@ EXPERIMENTS = MODEL_SEED, DATA_SEED, SHARE, SINGLE = (
     "share",
     "single group",
 )
+SEED = "seed"  # both seeds vary together
 UNTUNED = "untuned"  # the system that a pretrained model is before any run
 _GENDERS = ("female", "male")
 
@@ -247,16 +248,17 @@ def plan_training(
     supply = [rows[unit].nunique() for rows in members]
     size = size or (None if hours else _largest(supply, shares))
     mixed = BalancedSubsetSampler(size=size, hours=hours, unit=unit, by=by)
+    middle = shares[len(shares) // 2]
     if seeds is None:
         runs = _mixed_runs(shares, data_seeds, model_seeds, crossed=crossed)
     else:
         runs = [
-            _Run(share, seed, seed, [SHARE] if seed == seeds[0] else [])
+            _Run(share, seed, seed, [SEED] * (share == middle) + [SHARE] * (seed == seeds[0]))
             for share, seed in product(shares, seeds)
         ]
     subsets, rows = _draw(table, mixed, groups, runs)
     if method_share is None and not crossed:
-        method_share = shares[len(shares) // 2]
+        method_share = middle
     repeated = [at for at, run in enumerate(runs) if method_share in (None, run.share)]
     if hours:
         alone = replace(mixed, hours=min(hours, *(hours_of(own).sum() for own in members)))
@@ -308,7 +310,7 @@ def _sides(column: pd.Series, cut: float, groups: Sequence[str]) -> pd.Series:
 
 def _with_methods(runs: pd.DataFrame, methods: Sequence[str], repeated: list[int]) -> pd.DataFrame:
     """Each further method repeats some runs, and is in none of the paper's experiments."""
-    again = runs.iloc[repeated].assign(experiments=[[] for _ in repeated])
+    again = runs.iloc[repeated].assign(experiments=lambda rows: rows.run.map(lambda _: []))
     others = [again.assign(run=again.run + f", {name}", method=name) for name in methods[1:]]
     return pd.concat([runs.assign(method=methods[0]), *others], ignore_index=True)
 

@@ -8,16 +8,17 @@ import pandas as pd
 
 from biasaudit.audits.assembly import assemble
 from biasaudit.audits.audit import Audit
+from biasaudit.audits.core.decide import decide
 from biasaudit.audits.core.evaluate import evaluate
 from biasaudit.audits.speech.audit import configured
 from biasaudit.audits.speech.measures import wer
 from biasaudit.audits.speech.scope import scope_of
 from biasaudit.audits.speech.study import SpeechStudy, speech_study
-from biasaudit.audits.training import rebalancing, single_group, voice_cover
+from biasaudit.audits.training import moves, rebalancing, single_group, tuning, voice_cover
 from biasaudit.errors import InputError, some
 from biasaudit.io import frames
 from biasaudit.io.provenance import inherit, note, recording
-from biasaudit.speech.plan import TrainingPlan, as_planned, require_unseen
+from biasaudit.speech.plan import UNTUNED, TrainingPlan, as_planned, require_unseen
 from biasaudit.speech.wer import WERComparator
 from biasaudit.stats.sample import REST
 
@@ -35,13 +36,18 @@ def audit_training(
     share of the training set. The slope's interval counts both the training sets and the test
     speakers as samples. With three groups or more, the gap is the first's against the rest.
 
+    It also gives what tuning gained for each group, and how far each of the plan's methods moved
+    the gap, in the table "tuning". Where the share or a method is left undecided, the answer says
+    how many seeds would decide it.
+
     Parameters
     ----------
     plan
         The plan that was carried out.
     utterances
         The test set once for each run, with the run's name as system: what `run_training` returns,
-        or `join_transcripts` if you trained elsewhere. A run that is absent is noted.
+        or `join_transcripts` if you trained elsewhere. A run that is absent is noted. The system
+        "untuned", if there is one, is the model before any run.
     voices
         From `measure_voices`, for the training and test speakers. Adds whether the distance to
         the training voices explains WER beyond the group's label.
@@ -54,7 +60,7 @@ def audit_training(
         Print it for the answer, or pass it to `write_report`.
     """
     frames.require_columns(utterances, ["system", "speaker", plan.by], "the utterances")
-    if unknown := set(utterances.system) - set(plan.runs.run):
+    if unknown := set(utterances.system) - {UNTUNED, *plan.runs.run}:
         raise InputError(
             f"The system {some(sorted(unknown))} is none of the plan's runs, such as "
             f"{some(plan.runs.run, 1)}."
@@ -86,13 +92,20 @@ def audit_training(
         runs = runs.merge(scope.tables["systems"][["system", "wer"]])
         of_the_first = gaps.tables["gaps"].drop_duplicates("system")
         runs = runs.merge(of_the_first[["system", "gap", "ci_low", "ci_high"]])
-        speakers = _speakers(study).merge(runs[["system", "training_set"]])
+        of_systems = _speakers(study)
+        speakers = of_systems.merge(runs[["system", "training_set"]])
         results = [
             rebalancing.result(study, settings, plan, runs, speakers, gaps.tables["unit_rates"]),
+            *tuning.results(study, plan, runs, of_systems),
             single_group.result(settings, runs, gaps.tables),
             *voice_cover.results(settings, plan, speakers, voices),
             gaps,
         ]
+        verdicts = decide(results, study.design.rule).verdicts
+        said = [moves.finding(verdict, settings, len(verdicts)) for verdict in verdicts]
+        for place, result in enumerate(results):
+            own = [finding for finding in said if finding.section == result.measure.name]
+            results[place] = replace(result, findings=[*result.findings, *own])
         return assemble(replace(scope, settings=settings), results, record)
 
 

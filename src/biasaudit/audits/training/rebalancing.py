@@ -1,43 +1,43 @@
 """Does the share of a group in the training data move the gap, by more than reseeding does?"""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import asdict, replace
+from collections.abc import Iterator
+from dataclasses import asdict
 from functools import partial
-from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.stats import linregress
 
-from biasaudit.audits.core.coverage import coverage_of
 from biasaudit.audits.core.measure import Measure
-from biasaudit.audits.core.result import Finding, Question, Result
+from biasaudit.audits.core.result import Finding, Result
 from biasaudit.audits.core.tables import Tables, rows_of, select
 from biasaudit.audits.section import Exhibit, FigureSpec, TableSpec
 from biasaudit.audits.settings import Settings
-from biasaudit.audits.speech.measures.wer import BOXES, scores_of, unit_boxes
+from biasaudit.audits.speech.measures.wer import BOXES, unit_boxes
 from biasaudit.audits.speech.study import SpeechStudy
+from biasaudit.audits.training import moves
 from biasaudit.audits.wording.phrases import (
-    EFFECT,
-    NO_EFFECT,
     PERCENT,
     listed,
-    p_text,
-    slope_verdict,
 )
 from biasaudit.errors import count
-from biasaudit.speech.experiments import seed_spreads, share_slope, tests_between_runs
+from biasaudit.speech.experiments import (
+    Move,
+    of_first_method,
+    seed_spreads,
+    share_slope,
+    tests_between_runs,
+)
 from biasaudit.speech.plan import (
     DATA_SEED,
     MODEL_SEED,
     SHARE,
-    SINGLE,
     TrainingPlan,
     confound,
     in_experiment,
+    of_one_size,
 )
-from biasaudit.stats.pooling import POOLED
 from biasaudit.stats.sandwich import Estimate
-from biasaudit.stats.slopes import Slope
 from biasaudit.stats.verdicts import TOO_LITTLE
 
 
@@ -75,8 +75,8 @@ def result(
         "published_runs": tests_between_runs(runs, units),
         "spreads": spreads,
     }
-    # The single-group sets have another size. Runs that share a set are one observation of it.
-    mixed = runs.drop(in_experiment(runs, SINGLE).index)
+    mixed = of_one_size(of_first_method(plan, runs))
+    # Runs that share a set are one observation of it.
     sets = mixed.groupby("training_set").agg(share=("share", "first"), gap=("gap", "mean"))
     if sets.share.nunique() < 2:
         text = "Rebalancing: too small. A slope needs runs at two shares or more. "
@@ -85,79 +85,35 @@ def result(
     slope = share_slope(mixed, speakers, settings["groups"][0], settings["confidence"])
     centre = {"mean_share": sets.share.mean(), "mean_gap": sets.gap.mean()}
     tables["slopes"] = pd.DataFrame([{"of": "gap", "on": "share", **asdict(slope), **centre}])
-    question = _question(measure, study, slope, sets.share)
-    if caution := confound(plan, runs):
-        untested = {"p": np.nan, "reason": "the hours move with the share"}
-        question = replace(question, figures=question.figures | untested, family=[])
-    finding = _finding(settings, slope, sets.share, spreads, caution)
-    return Result(measure, tables, [question], findings=[finding])
-
-
-def _question(measure: Measure, study: SpeechStudy, slope: Slope, share: pd.Series) -> Question:
-    """The study's one primary question: the gap at the highest share minus that at the lowest."""
-    span = float(np.ptp(share))
-    first = study.settings["groups"][0]
-    moved = Estimate(span * slope.slope, span * slope.se, slope.df)
-    return Question(
-        measure=measure,
-        analysis="",
-        source=POOLED,
-        figures={
-            "a": f"{share.max():.0%} {first}",
-            "b": f"{share.min():.0%} {first}",
-            "gap": moved.value,
-            "ci_low": span * slope.ci_low,
-            "ci_high": span * slope.ci_high,
-            "p": slope.p,
-            "reason": slope.reason,
-        },
-        coverage=coverage_of(scores_of(study), study.design.leading),
-        worth=study.plan_for,
-        estimate=moved,
-        family=[moved],
+    span = np.ptp(sets.share)
+    caution = confound(plan, runs)
+    move = Move(
+        Estimate(span * slope.slope, span * slope.se, slope.df),
+        "the hours move with the share" if caution else slope.reason,
+        max((mixed.groupby("data_seed").training_set.nunique() > 1).sum(), 1),
+        span * linregress(sets.share, sets.gap).stderr,
     )
+    question = moves.question(
+        measure,
+        study,
+        move,
+        a=f"{sets.share.max():.0%} {settings['groups'][0]}",
+        b=f"{sets.share.min():.0%} {settings['groups'][0]}",
+        cause="Rebalancing",
+        reseeded=len(spreads) > 0,
+        remark=f"{_reseeding(spreads)} {caution}",
+    )
+    return Result(measure, tables, [question])
 
 
 def _reseeding(spreads: pd.DataFrame) -> str:
     if spreads.empty:
         return "No seed was varied, so what reseeding does is unknown."
-    moves = [
+    ranges = [
         f"{PERCENT.size(row.gap_range)} over {count(row.runs, row.varied)}"
         for row in rows_of(spreads)
     ]
-    return f"Reseeding alone moved the gap by {listed(moves)}."
-
-
-def _finding(
-    settings: Settings, slope: Slope, share: pd.Series, spreads: pd.DataFrame, caution: str
-) -> Finding:
-    confidence = settings["confidence"]
-    groups = settings["groups"]
-    span = np.ptp(share)
-    verdict = slope_verdict(slope.p, confidence)
-    did, do = "did more than reseeding does", "do more than reseeding does"
-    if spreads.empty:
-        did, do = "had an effect", "have an effect"
-    answer = {
-        EFFECT: f"Rebalancing {did} ({p_text(slope.p)})",
-        NO_EFFECT: f"Rebalancing was not shown to {do} ({p_text(slope.p)})",
-        TOO_LITTLE: f"Whether rebalancing {did} cannot be said ({slope.reason})",
-    }[verdict]
-    if caution and verdict == EFFECT:
-        verdict, answer = (
-            TOO_LITTLE,
-            f"The gap moved ({p_text(slope.p)}), but perhaps not for the share",
-        )
-    moved = PERCENT.gap(span * slope.slope, span * slope.ci_low, span * slope.ci_high, confidence)
-    sentence = (
-        f"{answer}: going from {share.min():.0%} to {share.max():.0%} {groups[0]} moved the gap "
-        f"({groups[0]} minus {_other(groups)}) by {moved}. {_reseeding(spreads)} {caution}"
-    )
-    return Finding("rebalancing", "", verdict, True, sentence.strip())
-
-
-def _other(groups: Sequence[Any]) -> str:
-    return str(groups[1]) if len(groups) == 2 else "the rest"
+    return f"Reseeding alone moved the gap by {listed(ranges)}."
 
 
 def experiment(tables: Tables, name: str, *, by_group: bool) -> pd.DataFrame:
@@ -177,14 +133,14 @@ def _slope_figure(tables: Tables, settings: Settings) -> list[FigureSpec]:
         return []
     runs = tables["runs"]
     fit = fits.iloc[0]
-    first, second = settings["groups"][0], _other(settings["groups"])
-    alone = runs.index.isin(in_experiment(runs, SINGLE).index)
-    by_share = runs.groupby("share").share
+    first = settings["groups"][0]
+    alone = ~runs.index.isin(of_one_size(runs).index)
+    by_share = runs.groupby(runs.share.round(2)).share
     nudge = 0.013 * (by_share.cumcount() - (by_share.transform("size") - 1) / 2)
     points = pd.DataFrame(
         {"x": runs.share + nudge, "y": runs.gap, "low": runs.ci_low, "high": runs.ci_high}
     )
-    series = np.where(alone, "a run on one group", "a run in the slope")
+    series = np.where(alone, "a run on one group", runs.get("method", "a run in the slope"))
     ends = runs.share[~alone].agg(["min", "max"])
     line = pd.DataFrame({"x": ends, "y": fit.mean_gap + fit.slope * (ends - fit.mean_share)})
     data = pd.concat(
@@ -196,7 +152,7 @@ def _slope_figure(tables: Tables, settings: Settings) -> list[FigureSpec]:
     data = data.assign(
         panel="",
         x_label=f"{first} share of the training set (%)",
-        y_label=f"{first} − {second} (points)",
+        y_label=f"{first} − {moves.other(settings)} (points)",
     )
     caption = (
         "Each run's gap against the share. A run's interval counts only the test speakers; the "

@@ -35,5 +35,6 @@ def result(settings: Settings, runs: pd.DataFrame, tables: Tables) -> Result:
             f"difference of {PERCENT.gap(test.gap, test.ci_low, test.ci_high, confidence)}{p}. "
             "This is one run, so the interval counts only the test speakers."
         )
-        findings.append(Finding("single group", "", test.verdict, True, sentence))
+        leads = len(run.experiments) == 1  # or else the slope speaks for it, with more seeds
+        findings.append(Finding("single group", "", test.verdict, leads, sentence))
     return Result(shown(settings), findings=findings)
