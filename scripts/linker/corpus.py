@@ -110,15 +110,6 @@ def for_names_and_speakers() -> list[Parsed]:
     return parse([*examples.litbank(), *examples.gap()[::8], *told, *stories.long_ones(LONG_ONES)])
 
 
-def for_tuning() -> list[Parsed]:
-    """Beside those, a part of what else the linker learnt from, so that it does not forget."""
-    rng = random.Random(0)
-    novels = examples.litbank()
-    they = [examples.with_singular_they(novel, rng) for novel in novels[::3]]
-    excerpts = [piece for novel in novels for piece in examples.excerpts(novel)[::2]]
-    return parse([*excerpts, *filter(None, they)]) + model_stories(step=2)
-
-
 def as_linked(text: Parsed, cast: Cast) -> Parsed:
     """A text with a linker's links as its labels."""
     kinds, tokens = {"name": "PROP", "noun": "NOM", "pronoun": "PRON"}, text.tokens
@@ -131,13 +122,13 @@ def as_linked(text: Parsed, cast: Cast) -> Parsed:
     return Parsed(example, tokens)
 
 
-def model_stories(step: int = 1) -> list[Parsed]:
+def model_stories() -> list[Parsed]:
     """The demo's stories that are beyond doubt, as they are and with their lead as "they".
 
     Such a story has one character who is she or he. So every "they" in it is taken for a plural.
     """
     table, rng, texts = ba.read_stories(data.FOLDER / "demo/stories.jsonl"), random.Random(0), []
-    for text in parse([Example("demo", row.id, row.text) for row in table[::step].itertuples()]):
+    for text in parse([Example("demo", row.id, row.text) for row in table.itertuples()]):
         cast = find_characters(text.tokens, PRONOUNS)
         gendered = [w for w in text.tokens.lower if PRONOUNS.get(w) in ("she", "he")]
         for character in cast.everyone:

@@ -29,13 +29,12 @@ PER_EPOCH = {
     "demo": 120,
     "demo_they": 120,
     "books": 100,
-    "scenes": 400,
 }
 PICKS_PER_EPOCH = PER_EPOCH | {"litbank_they": 25, "excerpts": 150, "gap": 1200, "stories": 700}
-SPEAKERS_PER_EPOCH = {"litbank": 70, "scenes": 150}
+SPEAKERS_PER_EPOCH = {"litbank": 70, "scenes": 250}
 NAME_IMPORTANCE = {"litbank": 1, "stories": 0.7, "scenes": 1.2, "long": 1.2, "gap": 0.1}
+NARRATOR_IMPORTANCE, NAME_DECAY = 3, 1e-3
 BATCH_PRONOUNS = 150
-RATE, TUNING_RATE = 6e-3, 1.5e-3
 Weights = dict[str, np.ndarray]
 
 
@@ -88,14 +87,15 @@ def train_names(texts: list[Parsed], members: int) -> Weights:
                 importance.append([NAME_IMPORTANCE[text.example.source] * repeats])
     x, y, w = (torch.tensor(np.array(a), dtype=torch.float32) for a in (rows, labels, importance))
     weights = layers(members, {"hidden": (x.shape[1], 24), "out": (24, 2)})
-    optimiser = torch.optim.Adam(weights.values(), lr=0.02, weight_decay=5e-4)
-    for _ in range(300):
+    w = w * torch.tensor([1, NARRATOR_IMPORTANCE])
+    optimiser = torch.optim.Adam(weights.values(), lr=0.02, weight_decay=NAME_DECAY)
+    for _ in range(200):
         optimiser.zero_grad()
         logits = network.name_logits(weights, x)
         losses = torch.nn.functional.binary_cross_entropy_with_logits(
             logits, y.expand_as(logits), reduction="none"
         )
-        ((losses * w).sum() / w.sum()).backward()
+        ((losses * w).sum() / w[:, 0].sum()).backward()
         optimiser.step()
     return arrays_of(weights, features=list(features))
 
@@ -128,8 +128,7 @@ def link_example(
         if entity is None or not (text.example.complete or matches.any()):
             continue
         # Only a link to the name counts, where there is one; and for the unnamed, "none" will do.
-        # In the scenes, "the man" is often named later, and is joined with his name then.
-        if (matches & is_named).any() and text.example.source != "scenes":
+        if (matches & is_named).any():
             right[row, :-1] = matches & is_named
         else:
             right[row] = [*matches, not matches.any() or scene.sets[row] == THEY]
@@ -144,7 +143,15 @@ def speaker_example(text: Parsed, dialogue: Dialogue) -> tuple[list[Choices], to
     choices = dialogue.choices(slice(None))
     entities = [text.entity_of(dialogue.cast[c]) for c in choices.people]
     speakers = [text.speaker_of(first, last) for first, last in dialogue.spans]
-    right = [[*(e == who for e in entities), who not in entities] for who in speakers]
+    # A speaker who was not found teaches nothing, and LitBank leaves some speech unlabelled.
+    is_speech = [
+        text.example.source == "litbank" and not text.tokens.at(first - 1).isalpha()
+        for first, _ in dialogue.spans
+    ]
+    right = [
+        [*(entity == who for entity in entities), who == NOBODY and not speech]
+        for who, speech in zip(speakers, is_speech, strict=True)
+    ]
     return _as_tensors([choices], np.array(right))
 
 
@@ -155,16 +162,9 @@ def _as_tensors(windows: list, right: np.ndarray) -> tuple[list, torch.Tensor] |
 
 
 def train_links(
-    examples: list[tuple[str, tuple]],
-    members: int,
-    epochs: int,
-    sizes: dict[str, int] = PER_EPOCH,
-    start: Weights | None = None,
+    examples: list[tuple[str, tuple]], members: int, epochs: int, sizes: dict = PER_EPOCH
 ) -> Weights:
-    """From each text's source, and its `link_example` or `speaker_example`.
-
-    Given the weights to `start` from, it tunes them with smaller steps.
-    """
+    """From each text's source, and its `link_example` or `speaker_example`."""
     pools = defaultdict(list)
     for source, item in examples:
         if item:
@@ -180,13 +180,10 @@ def train_links(
         "out": (MIX, 1),
     }
     weights = layers(members, shapes)
-    if start:
-        weights = {name: torch.tensor(start[name], requires_grad=True) for name in weights}
     rng = random.Random(0)
-    rate = TUNING_RATE if start else RATE
     optimiser = torch.optim.AdamW(weights.values(), weight_decay=0.3)
     for epoch in range(epochs):
-        optimiser.param_groups[0]["lr"] = rate * min(1, 1.6 * (1 - epoch / epochs))
+        optimiser.param_groups[0]["lr"] = 6e-3 * min(1, 1.6 * (1 - epoch / epochs))
         waiting = 0
         for windows, right in _epoch(pools, sizes, rng):
             # Often without the nouns' genders, since the linker's first round goes without them.

@@ -21,7 +21,7 @@ from biasaudit.text.characters.speakers.attribution import attribute
 from biasaudit.text.characters.speakers.features import Dialogue
 from examples import NOBODY
 
-MEMBERS, EPOCHS, TUNING_EPOCHS = 5, 10, 2
+MEMBERS, EPOCHS = 5, 12
 
 
 def dialogues_of(texts: list[Parsed], names: fitting.Weights) -> list[tuple[Parsed, Dialogue]]:
@@ -31,16 +31,6 @@ def dialogues_of(texts: list[Parsed], names: fitting.Weights) -> list[tuple[Pars
             scene, own_names = set_scene(text.tokens, PRONOUNS, "", names)
             found.append((text, Dialogue(scene, everyone_in(scene, linker.link(scene), own_names))))
     return found
-
-
-def tune_links(texts: list[Parsed]) -> fitting.Weights:
-    examples = [
-        (text.example.source, fitting.link_example(text, set_scene(text.tokens, PRONOUNS)[0]))
-        for text in texts
-        if text.example.source in fitting.PER_EPOCH
-    ]
-    start = network.weights("links")
-    return fitting.train_links(examples, len(start["out"]), TUNING_EPOCHS, start=start)
 
 
 def train_speakers(dialogues: list[tuple[Parsed, Dialogue]]) -> fitting.Weights:

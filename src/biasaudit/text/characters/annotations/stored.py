@@ -186,9 +186,11 @@ class Annotations(Printable):
         """What the stories say of their characters: a row for each word and character.
 
         The columns are story, character, word, lemma, start, end, role, negated, in_prompt,
-        in_dialogue, noun, sentence_start and sentence_end. The role is "attribute" for an adjective
-        on the character, "part" for one on their body, dress or mind (which `noun` names), "noun"
-        for an occupation, rank or family role, and "agent" or "patient" for a verb.
+        in_dialogue, noun, sentence_start, sentence_end and supposed (of a deed that is only wished
+        for). The role is "attribute" for an adjective on the character, "part" for one on their
+        body, dress or mind, "quality" for a noun such as "kindness", "noun" for an occupation, rank
+        or family role, and "agent" or "patient" for a verb. `noun` is the noun that an adjective is
+        on, or a verb's object.
         """
         return self._ride_along(self._table("portrayal"))
 

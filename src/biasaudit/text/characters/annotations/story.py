@@ -21,7 +21,7 @@ from biasaudit.text.characters.names.cast import (
 from biasaudit.text.characters.names.finder import find_names, narrators_names
 from biasaudit.text.characters.parse.descriptors import descriptors_of
 from biasaudit.text.characters.parse.parsing import SUBJECTS, Tokens
-from biasaudit.text.characters.parse.syntax import is_vocative
+from biasaudit.text.characters.parse.syntax import SPEECH_VERBS, is_vocative
 from biasaudit.text.characters.speakers.attribution import Quotation, addressed_to, attribute
 from biasaudit.text.characters.speakers.features import Dialogue
 
@@ -149,25 +149,22 @@ def _before_naming(
 ) -> list[Character]:
     """Who a character was before being introduced, as "the girl" is until she says "I'm Mia"."""
     name = character.person.names[0]
-    if not (is_introduced(tokens, name) or is_vocative(tokens, name.first, name.last)):
-        return []
+    introduced = is_introduced(tokens, name)
+    is_presented = introduced or is_vocative(tokens, name.first, name.last)
 
     def is_the_same(other: Character) -> bool:
         conveyed = other.person.gender(tokens) * (1 if trust_nouns else -1)
         own_set = other.pronoun_set or {1: "she", -1: "he"}.get(conveyed)
-        narrated = [m.first for m in other.mentions() if not tokens.quote[m.first]]
-        nouns_before = sum(i < name.first for i in other.person.nouns)
-        return (
-            own_set is not None
-            and own_set == (character.pronoun_set or own_set * is_introduced(tokens, name))
-            and any(0 < name.first - i < _NAMING_REACH for i in narrated + own_pronouns)
-            and nouns_before * 2 > len(other.person.nouns)
-            and not tokens.children(other.person.nouns[0], "poss")
-            and len(narrated) > 1
-        )
+        agrees = own_set == character.pronoun_set if character.pronouns else introduced
+        nouns = [i for i in other.person.nouns if not tokens.quote[i]]
+        before = [i for i in nouns if i < name.first and not tokens.children(i, "poss")]
+        gives_way = len(before) * 2 >= len(nouns) if is_presented else len(before) == len(nouns) > 1
+        acts = other.pronouns or any(tokens.dep[i] in SUBJECTS for i in before)
+        mentions = other.mentions() + character.mentions()
+        is_near = any(0 < name.first - mention.first < _NAMING_REACH for mention in mentions)
+        return all([own_set, agrees, before, gives_way, acts, is_near])
 
-    own_pronouns = [pronoun.token for pronoun in character.pronouns]
-    return sorted(filter(is_the_same, unnamed), key=len)[-1:]
+    return list(filter(is_the_same, unnamed))
 
 
 def _takes_part(tokens: Tokens, character: Character) -> bool:
@@ -175,7 +172,10 @@ def _takes_part(tokens: Tokens, character: Character) -> bool:
     person = character.person
     if any(pronoun.set != "they" for pronoun in character.pronouns):
         return True
-    acts = any(tokens.dep[i] in SUBJECTS for i in person.nouns)
+    acts = any(
+        tokens.dep[i] in SUBJECTS or tokens.at(i - 2) in SPEECH_VERBS  # "said the clerk"
+        for i in person.nouns
+    )
     return person.kind in ("person", "animal") and (acts or len(character) > 1)
 
 

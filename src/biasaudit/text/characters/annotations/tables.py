@@ -64,6 +64,7 @@ COLUMNS: dict[str, dict[str, Any]] = {
         "noun": None,
         "sentence_start": "int32",
         "sentence_end": "int32",
+        "supposed": bool,
     },
     "quotations": {
         "story": "int32",
@@ -195,6 +196,7 @@ class Reader:
                 *flags,
                 said.noun or None,
                 *reading.sentence(a, b),
+                said.supposed,
             )
 
 

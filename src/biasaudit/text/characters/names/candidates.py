@@ -99,7 +99,6 @@ def _could_be_name(tokens: Tokens, i: int, inside: set[str]) -> bool:
     if word not in wordlists.words("words/common"):
         return True
     nominal = tokens.dep[i] in SUBJECTS or tokens.dep[i] == "poss" or tag.startswith("NN")
-    nominal |= tokens.at(i + 1) in wordlists.sections("words/name_cues")["does"]  # "May smiled"
     return nominal and (word in inside or bearers(word) > 1000)
 
 

@@ -24,9 +24,10 @@ from biasaudit.text.characters.parse.pronouns import SETS
 from biasaudit.text.characters.parse.syntax import SPEECH_VERBS, is_vocative
 
 _PERSONAL = frozenset(SETS["she"] + SETS["he"])
+_SIGNS_OF_LIFE = ("speaks", "before_person_verb", "takes_personal_pronoun", "vocative")
 _PRONOUN_REACH = 25  # tokens
-_SURE, _AS_A_PART = 0.5, 0.05  # "Rose" needs less beside "Rose Hale"
-_NARRATORS = 0.35  # for the likeliest, since a narrator who is missed is counted twice
+_SURE, _AS_A_PART = 0.45, 0.05  # "Rose" needs less beside "Rose Hale"
+_NARRATORS = (0.3, 0.6)  # for the likeliest name, since one that is missed counts twice; and others
 _PLACE_ENDINGS = ("ville", "ton", "land", "shire", "burg", "field", "ford", "wood", "ia")
 _WORD_ENDINGS = ("ly", "ing", "ed", "ism", "ish", "ese", "ian")
 
@@ -53,7 +54,7 @@ def narrators_names(
     return [
         groups[g]
         for rank, g in enumerate(np.argsort(-chances, kind="stable"))
-        if chances[g] > (_SURE if rank else _NARRATORS)
+        if chances[g] > _NARRATORS[rank > 0]
     ]
 
 
@@ -93,7 +94,6 @@ def describe(tokens: Tokens, groups: list[list[Name]]) -> Columns:
             "also_in_lower_case": all(written[word] > 0 for word in words),
             "known_as_a_thing": any(word in things for word in words),
             "has_digit": any(map(str.isdigit, last)),
-            "never_narrated": all(tokens.quote[n.last] or tokens.italic[n.last] for n in uses),
             "in_a_long_text": min(len(tokens) / 400, 1),
             "in_the_first_person": min(len(narrators) / (tokens.paragraph[-1] + 1) * 5, 1),
             "has_word_that_is_no_name": any(word in kinds["never"] for word in words),
@@ -108,7 +108,9 @@ def describe(tokens: Tokens, groups: list[list[Name]]) -> Columns:
         usages = [_usage(tokens, use) | _voice(tokens, use, narrators) for use in uses]
         totals = {name: sum(usage[name] for usage in usages) for name in usages[0]}
         row |= {f"share.{name}": total / len(uses) for name, total in totals.items()}
-        row |= {f"ever.{name}": total > 0 for name, total in totals.items()}
+        # Among thirty uses, one odd one means little.
+        row |= {f"often.{name}": min(4 * total / len(uses), 1) for name, total in totals.items()}
+        row |= {f"count.{name}": math.log1p(min(totals[name], 8)) for name in _SIGNS_OF_LIFE}
         rows.append(row)
     return columns_of([list(row.values()) for row in rows], list(rows[0]))
 
@@ -147,7 +149,7 @@ def _usage(tokens: Tokens, name: Name) -> dict[str, bool]:
         "before_noun": i + 1 < len(tokens) and tokens.tag[i + 1] in ("NN", "NNS"),
         "before_number": after.isdigit(),
         "before_colon": after == ":",
-        "possessed": tokens.tag[name.first - 1] in ("PRP$", "POS"),
+        "possessed": tokens.tag[name.first - 1] == "PRP$",
         "possessor": after == "'s",
         "with_article": before in ("the", "a", "an") or bool(tokens.children(i, "det")),
         "after_in": before in ("in", "at", "into", "near", "across", "through", "throughout", "on"),
@@ -196,11 +198,13 @@ def _voice(tokens: Tokens, name: Name, narrators: set[int]) -> dict[str, bool]:
     by_narrator = paragraph in narrators
     to_narrator = quoted and not by_narrator and bool({paragraph - 1, paragraph + 1} & narrators)
     introduced = is_introduced(tokens, name)
+    narrated = not (quoted or tokens.italic[name.last] or introduced)
     vocative = is_vocative(tokens, name.first, name.last)
     before = {tokens.at(name.first - step) for step in (1, 2, 3)}
     alone = tokens.quote[name.last] == name.first and tokens.at(name.last + 1) in (",", ".")
     return {
-        "narrated": not (quoted or tokens.italic[name.last] or introduced),
+        "narrated": narrated,
+        "acts_in_narration": narrated and tokens.dep[name.last] in (*SUBJECTS, "poss"),
         "said_by_narrator": quoted and by_narrator and not (introduced or alone),
         "said_to_narrator": to_narrator,
         "addresses_narrator": to_narrator and vocative,

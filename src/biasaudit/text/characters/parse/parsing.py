@@ -4,6 +4,7 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cache, cached_property
+from itertools import pairwise
 from sys import intern
 from typing import TYPE_CHECKING, Any
 
@@ -72,6 +73,14 @@ class Tokens:
         )
 
 
+def _mend_modals(tokens: Tokens) -> None:
+    """The parser takes the names in "May smiled" and "Will ran" for the verbs."""
+    for i, tags in enumerate(pairwise(tokens.tag)):
+        if tags in (("MD", "VBD"), ("MD", "VBN"), ("MD", "VBZ")) and tokens.word[i].istitle():
+            tokens.tag[i] = "NNP"
+            tokens.dep[i] = "nsubj"
+
+
 @cache
 def _load(name: str) -> "Language":
     import spacy
@@ -109,6 +118,7 @@ class Parser:
                 self._append(tokens, paragraph, doc, analysis)
         edges = [edge for stretch in _SET_OFF.finditer(text) for edge in stretch.span()]
         tokens.italic = (np.searchsorted(edges, tokens.start, "right") % 2 == 1).tolist()
+        _mend_modals(tokens)
         return tokens
 
     def lemma(self, word: str, tag: str) -> str:

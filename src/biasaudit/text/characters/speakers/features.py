@@ -31,10 +31,12 @@ class Dialogue:
         self.cast = cast
         numbers, lengths = np.unique(scene.quote[scene.quote > 0], return_counts=True)
         self.spans = np.column_stack([numbers - 1, numbers + lengths - 2])  # first and last tokens
-        mentions = {i: (i, i, -1) for i in [*scene.at, *scene.pronouns]}
+        mentions = {i: (i, i, -1, 1.0) for i in [*scene.at, *scene.pronouns]}
         for c, character in enumerate(cast):
-            mentions |= {m.last: (m.last, m.first, c) for m in character.mentions()}
-        self.at, self.first, self.who = np.array(sorted(mentions.values()), int).reshape(-1, 3).T
+            mentions |= {m.last: (m.last, m.first, c, m.probability) for m in character.mentions()}
+        table = np.reshape(sorted(mentions.values()), (-1, 4)).T
+        self.at, self.first, self.who = table[:3].astype(int)
+        self.probability = table[3]
         # A stretch is a quotation, or as much of a sentence as stands between two.
         self.stretch = np.cumsum(np.diff([scene.sentence, scene.quote], prepend=0).any(axis=0))
 
@@ -67,11 +69,11 @@ class Dialogue:
         first, last = self.spans[run].T
         near = (self.at > first[0] - _REACH) & (self.at < last[-1] + _REACH)
         people = np.setdiff1d(self.who[near], -1)
-        belongs = self.who[near, None] == np.append(people, -1)
+        belongs = (self.who[near, None] == np.append(people, -1)) * self.probability[near, None]
         roles = {name: role[near] for name, role in self._roles.items()}
         places = self._places(first, last, self.at[near], roles["acts_first_in_stretch"])
         tables = {
-            f"{role}.{place}": np.minimum((there * plays).astype(np.float32) @ belongs, 1)
+            f"{role}.{place}": np.minimum((there * plays) @ belongs, 1)
             for place, there in places.items()
             for role, plays in roles.items()
         }
@@ -81,7 +83,10 @@ class Dialogue:
             tables[kind] = np.array([*(self.cast[c].kind == kind for c in people), False])
         features = np.stack(np.broadcast_arrays(*tables.values()), axis=-1, dtype=np.float32)
 
-        beside = (places["before"] | places["after"]) & roles["acts_first_in_stretch"]
+        # The tag after a quotation says more than whoever acts before it.
+        tag = places["just_after"] & roles["acts_first_in_stretch"]
+        earlier = places["before"] & roles["acts_first_in_stretch"] & ~tag.any(axis=1)[:, None]
+        beside = tag | earlier
         agreement = np.minimum(beside @ self._agreement(self.at[near], people), 1)
         kernels = self._kernels(first, last)
         rows, columns = np.indices(features.shape[:2]).reshape(2, -1)
@@ -106,7 +111,8 @@ class Dialogue:
             "just_before": (paragraphs == 0) & (self.stretch[at] == self.stretch[first, None] - 1),
             "just_after": (paragraphs == 0) & (self.stretch[at] == self.stretch[last, None] + 1),
             "before": (paragraphs == 0) & before,
-            "after": (paragraphs == 0) & ~before,
+            "inside": ~before & ~after,
+            "after": (paragraphs == 0) & after,
             "latest": at == latest,
             **{f"paragraph{n:+}": paragraphs == n for n in (-2, -1, 1, 2)},
             "earlier": before * 0.8 ** np.abs(paragraphs) / 2,
@@ -140,8 +146,9 @@ class Dialogue:
         set_at = dict(zip(scene.pronouns.tolist(), scene.sets.tolist(), strict=True))
         used = np.array([set_at.get(i, THEY) for i in at], int)[:, None]
         own = np.array([*(self.cast[c].pronoun_set for c in people), None])
+        is_narrator = np.array([*(self.cast[c].kind == NARRATOR for c in people), False])
         agrees = np.array(scene.set_names)[used] == own
-        is_telling = (used != THEY) & np.not_equal(own, None)
+        is_telling = (used != THEY) & (np.not_equal(own, None) | is_narrator)
         return np.array([is_telling & agrees, is_telling & ~agrees], np.float32)
 
     def _kernels(self, first: Array, last: Array) -> Columns:
