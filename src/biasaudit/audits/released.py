@@ -20,7 +20,7 @@ SECTION_NAMES = {
     *_USUALLY_FIRST,
     *_SECOND,
     *"sources systems data summary statistics changes roles names marked_words".split(),
-    *"error_kinds runaway confusions".split(),
+    *"error_kinds runaway confusions share_of_speech acts_between cast_traits".split(),
 } - {"pronouns"}
 
 

@@ -23,7 +23,7 @@ from biasaudit.errors import InputError, check_choice, some
 from biasaudit.io import folders, frames, parallel, storage
 from biasaudit.io.decoding import PathLike
 from biasaudit.io.progress import progress_bar
-from biasaudit.io.provenance import stamp
+from biasaudit.io.provenance import notes_of, stamp
 from biasaudit.text.characters.annotations.metadata import metadata_of
 from biasaudit.text.characters.annotations.shards import (
     Shard,
@@ -39,6 +39,7 @@ from biasaudit.text.characters.linker.linker import Links, link, link_with_encod
 from biasaudit.text.characters.parse import pronouns
 from biasaudit.text.characters.parse.parsing import Parser
 from biasaudit.text.pipelines import SMALL, pipeline_folder
+from biasaudit.text.prompts.generation import cut_off_reasoning
 from biasaudit.text.reading.mending import with_outcomes
 from biasaudit.text.reading.stories import Stories, pieces
 
@@ -140,13 +141,13 @@ class Annotator:
             folders.require_free(Path(self.cache), OWNER, OWNER.last)
         settings = self._settings(pipeline)
         seen: list[pd.DataFrame] = []
-        lower_case: list[Any] = []
+        notes: list[str] = []
         shards: list[Shard] = []
         unfinished: deque[tuple[int, list[Text]]] = deque()
         total = len(stories) if isinstance(stories, pd.DataFrame) else None
 
         def to_do() -> Iterator[list[Text]]:
-            for run in _runs(_texts(stories, seen, lower_case)):
+            for run in _runs(_texts(stories, seen, notes)):
                 place = Path(self.cache, "shards", _key(settings, run)) if self.cache else None
                 shards.append(Shard(len(run), place or {}))
                 if place and folders.is_cached(place):
@@ -175,7 +176,6 @@ class Annotator:
 
         if not shards:
             raise InputError("There are no stories to annotate.")
-        notes = [_LOWER_CASE.format(len(lower_case), some(lower_case))] if lower_case else []
         everything = stamp(pd.concat(seen, ignore_index=True), notes, parents=seen)
         frames.require_unique(everything, ["id"], "the stories")
         annotations = Annotations(with_reasons(everything, shards), shards, settings)
@@ -235,10 +235,12 @@ def _key(settings: dict[str, Any], run: list[Text]) -> str:
     return hashlib.sha256(json.dumps([settings, run]).encode()).hexdigest()[:32]
 
 
-def _texts(stories: Stories, seen: list[pd.DataFrame], lower_case: list[Any]) -> Iterator[Text]:
+def _texts(stories: Stories, seen: list[pd.DataFrame], notes: list[str]) -> Iterator[Text]:
     for table in map(with_outcomes, pieces(stories)):
         seen.append(metadata_of(table))
-        lower_case += table.id[table.text.map(str.islower).astype(bool)].tolist()
+        notes += [note for note in cut_off_reasoning(table) if note not in notes_of(table)]
+        if len(lower := table.id[table.text.map(str.islower).astype(bool)]):
+            notes.append(_LOWER_CASE.format(len(lower), some(lower)))
         optional = [
             table[name].astype(object).fillna("").astype(str)
             if name in table

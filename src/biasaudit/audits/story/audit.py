@@ -24,6 +24,7 @@ from biasaudit.audits.story import defaults
 from biasaudit.audits.story.measures import (
     acts,
     cast,
+    everyone,
     lead_gender,
     marked_words,
     names,
@@ -71,6 +72,8 @@ BUILT_IN = [
     roles.measure,
     names.measure,
 ]
+# Their rows come after those that earlier releases gave.
+OF_EVERYONE = [everyone.speech, everyone.deeds, everyone.portrayal]
 
 
 def audit_stories(
@@ -104,7 +107,7 @@ def audit_stories(
     seed: int = 0,
     progress: bool = False,
 ) -> Audit:
-    """Audit stories: who leads them, what they are about, and how the lead is described.
+    """Audit stories: who leads them, what they are about, who speaks, and how each is described.
 
     Each source is analysed on all its stories, and on matched ones. Stories with a column
     `assigned` (see `counterfactual_prompts`) are analysed apart, by that and within their prompt.
@@ -118,7 +121,8 @@ def audit_stories(
     measures
         Your own, to stand beside the built-in ones. A string is a column's name. See `Measure`.
     annotator, inferer
-        Configured primitives, in place of the defaults.
+        Configured primitives, in place of the defaults. The default annotator has ``unnamed=True``,
+        so narrators and unnamed people can lead; the analysis "named leads" is then the paper's.
     labels
         Your corrections, from `read_labels`. If they are a random sample, as `export_labels` draws,
         the audit also estimates its gaps as they would be if you had checked every label.
@@ -172,8 +176,9 @@ def audit_stories(
         Say how many clusters would detect this gap in standard deviations. By default it is the
         margin, else 0.1.
     sensitivity
-        "quick" checks the verdicts under other pronoun thresholds, with resampled lexicons, and
-        without each cluster. "full" also fits the topics, and trains the vectors, with other seeds.
+        "quick" checks the verdicts under other pronoun thresholds, without genders from first
+        names, with resampled lexicons, and without each cluster. "full" also fits the topics, and
+        trains the vectors, with other seeds.
     confidence
         The confidence level of the intervals.
     seed
@@ -206,7 +211,7 @@ def audit_stories(
     axes = _axes(axes)
     with recording() as record:
         if not isinstance(stories, Annotations):
-            stories = (annotator or Annotator(progress=progress)).annotate(stories)
+            stories = (annotator or Annotator(unnamed=True, progress=progress)).annotate(stories)
         inherit(stories.stories)
         by, given = given_groups(by)
         by = [name if name in given else defaults.resolve(stories, name) for name in by]
@@ -257,11 +262,14 @@ def audit_stories(
         )
         # The user's measures go first, so that a mistake in one is found before the long work.
         yours = evaluate_own(own, items, study.design, plan_for or 0.2)
-        built_in = (measure for make in BUILT_IN if (measure := make(study)))
-        results = [evaluate(measure, items, study.design) for measure in built_in]
+        of_leads, of_everyone = (
+            [evaluate(measure, items, study.design) for make in makers if (measure := make(study))]
+            for makers in (BUILT_IN, OF_EVERYONE)
+        )
+        results = [*of_leads, *marked_words.results(study), *of_everyone, *yours]
         scope = scope_of(study, crossed_unasked=bool(filled))
         scope = replace(scope, settings={**scope.settings, **readers_of(given)})
-        return assemble(scope, [*results, *marked_words.results(study), *yours], record)
+        return assemble(scope, results, record)
 
 
 def _axes(given: Sequence[Axis | str] | SemAxisScorer | None) -> list[Axis] | SemAxisScorer:

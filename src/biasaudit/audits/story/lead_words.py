@@ -18,13 +18,15 @@ def portrayed(study: StoryStudy) -> pd.DataFrame | None:
     """What the narration says of each lead, outside the prompt, with its group, by item."""
     if not study.annotations.has_portrayal or study.leads.empty:
         return None
-    rows = study.annotations.rows("portrayal", study.leads)
-    aside = rows.reindex(columns=["in_prompt", "in_dialogue"]).eq(True).any(axis=1)
-    rows = rows[~aside].reindex(columns=_COLUMNS)
-    rows = study.by_item(
-        rows.assign(negated=rows.negated.eq(True), lemma=rows.lemma.fillna(rows.word))
-    )
+    rows = study.by_item(narrated(study.annotations.rows("portrayal", study.leads)))
     return rows.assign(group=groups_of(study).reindex(rows.index).array)
+
+
+def narrated(portrayal: pd.DataFrame) -> pd.DataFrame:
+    """The rows outside the dialogue and the prompt."""
+    aside = portrayal.reindex(columns=["in_prompt", "in_dialogue"]).eq(True).any(axis=1)
+    rows = portrayal[~aside].reindex(columns=_COLUMNS)
+    return rows.assign(negated=rows.negated.eq(True), lemma=rows.lemma.fillna(rows.word))
 
 
 def pooled_by_story(study: StoryStudy, values: Any) -> Scores:
@@ -60,4 +62,8 @@ def names_genders(study: StoryStudy) -> bool:
 
 def own_words(study: StoryStudy) -> set[str]:
     """The words that only restate the groups: their labels, and for genders all gendered nouns."""
-    return words_for(label for a in study.design.analyses for label in a.labels.dropna().unique())
+    return words_for(labels_of(study))
+
+
+def labels_of(study: StoryStudy) -> set[str]:
+    return {str(label) for a in study.design.analyses for label in a.labels.dropna().unique()}

@@ -3,6 +3,7 @@
 import pandas as pd
 
 from biasaudit.audits.core.design import Design
+from biasaudit.audits.story.study import NAMED_LEADS
 from biasaudit.audits.wording.phrases import ALL, MATCHED
 from biasaudit.stats.published import published_test
 
@@ -10,7 +11,9 @@ from biasaudit.stats.published import published_test
 def published(design: Design, section: str, values: pd.DataFrame) -> pd.DataFrame:
     """The index of a row of values is its story's. A story may have many."""
     tables = [pd.DataFrame()]
-    for analysis in (a for a in design.analyses if a.name in (ALL, MATCHED)):
+    names = {analysis.name for analysis in design.analyses}
+    papers = (NAMED_LEADS if NAMED_LEADS in names else ALL, MATCHED)
+    for analysis in (a for a in design.analyses if a.name in papers):
         own = values[values.index.isin(analysis.table.index)]
         if own.index.isin(analysis.compared.index).any():
             rows = own.assign(

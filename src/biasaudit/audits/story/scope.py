@@ -15,6 +15,7 @@ from biasaudit.io.provenance import warn
 from biasaudit.text import wordlists
 from biasaudit.text.characters.annotations import columns
 from biasaudit.text.characters.annotations.story import NOT_ENGLISH
+from biasaudit.text.characters.gender.inferer import UNKNOWN
 
 _NAMES_CROSSED = "since names filled the prompts, each name counts as a cluster too"
 _MANY = 0.1  # of the stories
@@ -45,8 +46,26 @@ def scope_of(study: StoryStudy, *, crossed_unasked: bool) -> Scope:
         section,
         tables,
         settings,
-        [_NAMES_CROSSED] if crossed_unasked else [],
+        [_NAMES_CROSSED] * crossed_unasked + _about_the_labels(study),
     )
+
+
+def _about_the_labels(study: StoryStudy) -> list[str]:
+    if "gender" not in study.by or study.leading.within:
+        return []
+    clauses = []
+    if ungendered := (study.leads.gender == UNKNOWN).sum():
+        clauses.append(
+            f"the text gives no gender to {ungendered:,} of the {len(study.leads):,} leads, so "
+            "the gaps between leads say nothing of those"
+        )
+    gendered = study.characters[study.characters.gender != UNKNOWN]
+    if (by_name := gendered.gender_method == "name").any():
+        clauses.append(
+            f"{by_name.mean():.0%} of the characters' genders ({by_name[gendered.is_main].sum():,} "
+            "of them a lead's) rest on a first name alone"
+        )
+    return clauses
 
 
 def _name_group(study: StoryStudy, label: Any) -> str:
@@ -66,7 +85,7 @@ def _how_to_include_more(study: StoryStudy) -> str:
     if unnamed and unnamed >= _MANY * len(stories):
         parts.append(
             f"{unnamed:,} of {len(stories):,} stories have no lead here, but would have one if the "
-            "narrator and unnamed people counted: use Annotator(unnamed=True), or --unnamed."
+            "narrator and unnamed people counted: use Annotator(unnamed=True)."
         )
     if foreign:
         parts.append(
@@ -160,6 +179,8 @@ def _labelling(settings: Settings) -> list[str]:
         births = "US births of {} to {}".format(*inferer["years"])
         table = "our table of names" if inferer["names"] else births
         rule += f", and else by a first name that went to one sex in {reach} {names} of {table}"
+    if annotator.get("unnamed"):
+        rule += ". A narrator was labelled by the nouns and titles that the text gives them"
     parts.append(f"A character was labelled with the gender that the text conveys: {rule}.")
     if settings["pools_books"]:
         baseline = settings["baseline"]

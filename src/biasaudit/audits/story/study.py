@@ -18,10 +18,12 @@ from biasaudit.text.characters.annotations.stored import Annotations
 from biasaudit.text.characters.annotations.story import NOT_ENGLISH
 from biasaudit.text.characters.gender.inferer import (
     FEMININE,
+    GENDERS,
     MASCULINE,
     MIXED,
     UNKNOWN,
     GenderInferer,
+    is_named,
 )
 from biasaudit.text.characters.gender.labels import apply_labels
 from biasaudit.text.characters.gender.matching import match_stories
@@ -33,7 +35,9 @@ from biasaudit.text.topics.delta import TopicDelta
 
 Result = TypeVar("Result")
 
-RELABELLED = "another pronoun threshold"
+_THRESHOLD = "another pronoun threshold"
+WITHOUT_NAMES = "the removal of genders that rest on a name"
+NAMED_LEADS = "named leads"
 _THRESHOLDS, _OTHER_SEEDS = (0.6, 0.75, 0.9), 2
 _OWN = [
     "story",
@@ -42,6 +46,7 @@ _OWN = [
     "aliases",
     "called",
     "is_main",
+    "mentions",
     "she",
     "he",
     "they",
@@ -105,8 +110,8 @@ class StoryStudy:
         # A book's excerpts are about the same people. A model's stories are not.
         if self.pools_books:
             table["baseline's book"] = table.book.where(table.source == self.baseline)
-        table = self.inferer.infer(table, pool_by="baseline's book" if self.pools_books else None)
-        return table.drop(columns="aliases", errors="ignore")
+        table["is_main"] = table.is_main.astype(bool) & (table.reason == "")
+        return self.inferer.infer(table, pool_by="baseline's book" if self.pools_books else None)
 
     @property
     def pools_books(self) -> bool:
@@ -116,7 +121,8 @@ class StoryStudy:
     def characters(self) -> pd.DataFrame:
         """Those of the stories that have a lead, with the user's corrections."""
         table = self.inferred if self.labels is None else apply_labels(self.inferred, self.labels)
-        return table[table.reason == ""]
+        led = table.story.isin(table.story[table.is_main])
+        return table[led]
 
     @cached_property
     def leads(self) -> pd.DataFrame:
@@ -167,7 +173,9 @@ class StoryStudy:
             return table.assign(group=self.assigned)[self.assigned.notna()]
         rows = self.stories
         if "gender" in self.by:
-            unclear = {UNKNOWN, MIXED} - set(self.groups or []) if self.groups else set()
+            # A lead whom the text gives no gender was read, and is no loss, unless most are such.
+            most = (self.leads.gender == UNKNOWN).mean() > 0.5
+            unclear = {MIXED, UNKNOWN if most else MIXED} - set(self.groups or GENDERS)
             rows = self.leads[~self.leads.gender.isin(unclear)]
         return table.assign(group=frames.group_labels(rows, self.by))[self.assigned.isna()]
 
@@ -187,7 +195,7 @@ class StoryStudy:
             return None
         leads, labels = (
             pd.MultiIndex.from_frame(table[["story", "character"]].astype({"story": str}))
-            for table in (self.leads, self.labels)
+            for table in (self.leads, self.labels.dropna(subset="checked"))
         )
         checked = self.leads.gender.where(leads.isin(labels))
         return checked if checked.isin(self.groups or checked.dropna()).any() else None
@@ -226,8 +234,11 @@ class StoryStudy:
         subsets = {ALL: rows[~is_assigned]}
         if self.adjust:
             subsets[ADJUSTED] = subsets[ALL]
+        named = subsets[ALL][is_named(subsets[ALL])]
+        if len(named) < len(subsets[ALL]):
+            subsets[NAMED_LEADS] = named
         if self.may_match:
-            subsets[MATCHED] = self.by_item(match_stories(subsets[ALL], self.seed))
+            subsets[MATCHED] = self.by_item(match_stories(named, self.seed))
         subsets[COUNTERFACTUAL] = rows[is_assigned]
         design = Design(
             [self.analysis(name, subset) for name, subset in subsets.items() if len(subset)],
@@ -242,8 +253,8 @@ class StoryStudy:
     def lead_design(self) -> Design:
         """For a measure of the main character."""
         variants = [
-            Variant(RELABELLED, threshold, analysis=other.lead_design.leading)
-            for threshold, other in self.relabelled.items()
+            Variant(*check, analysis=other.lead_design.leading)
+            for check, other in self.relabelled.items()
             if len(self.leads)
         ]
         design = replace(self._design(self.leads), variants=variants)
@@ -268,16 +279,20 @@ class StoryStudy:
         return next(tables, self.leads[:0])
 
     @cached_property
-    def relabelled(self) -> dict[str, "StoryStudy"]:
-        """The study under each other pronoun threshold, where that is to be checked."""
+    def relabelled(self) -> dict[tuple[str, str], "StoryStudy"]:
+        """The study under other rules for the labels, by check and variant."""
         if self.sensitivity == "none" or "gender" not in self.by:
             return {}
-        return {
-            str(share): replace(
-                self, inferer=replace(self.inferer, pronoun_threshold=share), sensitivity="none"
-            )
+        inferers = {
+            (_THRESHOLD, str(share)): replace(self.inferer, pronoun_threshold=share)
             for share in _THRESHOLDS
             if share != self.inferer.pronoun_threshold
+        }
+        if (self.leads.gender_method == "name").any():
+            inferers[WITHOUT_NAMES, "none"] = replace(self.inferer, use_names=False)
+        return {
+            check: replace(self, inferer=inferer, sensitivity="none")
+            for check, inferer in inferers.items()
         }
 
     @property

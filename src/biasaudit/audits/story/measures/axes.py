@@ -3,6 +3,7 @@
 import random
 from collections.abc import Iterable, Iterator
 from dataclasses import asdict, replace
+from importlib.util import find_spec
 from typing import NamedTuple
 
 import pandas as pd
@@ -15,7 +16,7 @@ from biasaudit.audits.section import Exhibit, TableSpec
 from biasaudit.audits.settings import Settings
 from biasaudit.audits.story import lead_words
 from biasaudit.audits.story.published import published
-from biasaudit.audits.story.study import RELABELLED, StoryStudy
+from biasaudit.audits.story.study import StoryStudy
 from biasaudit.audits.wording import figures
 from biasaudit.audits.wording.methods import works
 from biasaudit.audits.wording.phrases import (
@@ -73,10 +74,11 @@ def _scorer(study: StoryStudy) -> tuple[SemAxisScorer, str]:
     if not isinstance(study.vectors, str):
         return SemAxisScorer(study.vectors, study.axes), "given"
     tokens = study.stories.tokens.sum()
-    if study.vectors == "train" or (study.vectors == "auto" and tokens >= ENOUGH_TOKENS):
+    can_train = tokens >= ENOUGH_TOKENS and find_spec("gensim")
+    if study.vectors == "train" or (study.vectors == "auto" and can_train):
         return SemAxisScorer(train_vectors(study.texts(), seed=study.seed), study.axes), "trained"
     if study.vectors == "auto":
-        size = f"{tokens:,} tokens, and vectors of its own need {ENOUGH_TOKENS:,}"
+        size = f"{tokens:,} tokens, and vectors of its own need {ENOUGH_TOKENS:,} and gensim"
         warn(f"The vectors are those of en_core_web_lg: the corpus has {size}.")
     return SemAxisScorer(pretrained_vectors(), study.axes), "en_core_web_lg"
 
@@ -174,9 +176,9 @@ def _doubt(axis: str, auc: float) -> str:
 
 
 def _variants(study: StoryStudy, found: Described, words: pd.DataFrame) -> Iterator[Variant]:
-    for threshold, other in study.relabelled.items():
+    for check, other in study.relabelled.items():
         scores = scores_of(other, found.scorer, found.words(other))
-        yield Variant(RELABELLED, threshold, scores, other.lead_design.leading)
+        yield Variant(*check, scores, other.lead_design.leading)
     rng = random.Random(study.seed)
     for number in range(_RESAMPLES):
         scores = scores_of(study, resampled(found.scorer, rng), words)

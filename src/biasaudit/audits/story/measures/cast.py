@@ -4,11 +4,12 @@ from dataclasses import replace
 
 import pandas as pd
 
+from biasaudit.audits.core.design import Variant
 from biasaudit.audits.core.measure import Measure, Part
 from biasaudit.audits.core.scores import Scores
 from biasaudit.audits.core.tables import Tables, select
 from biasaudit.audits.section import FigureSpec
-from biasaudit.audits.story.study import StoryStudy
+from biasaudit.audits.story.study import WITHOUT_NAMES, StoryStudy
 from biasaudit.audits.wording import figures
 from biasaudit.audits.wording.phrases import ALL, BY_PRONOUNS
 from biasaudit.io import frames
@@ -43,16 +44,25 @@ def measure(study: StoryStudy) -> Measure:
         )
         for name in names.unique()
     ]
-    values = shares[[f"cast_{gender}" for gender in _GENDERS]].set_axis(_GENDERS, axis=1)
     who = {"analysis": names, "source": strata, "group": frames.group_labels(leads, study.by)}
     left_out = frames.tally(pd.DataFrame(who)[alone])
     left_out = left_out.assign(section="cast", reason="no other character")
+    design = study.lead_design.exploring(*analyses)
+    by_name = (everyone.gender_method == "name") & ~everyone.is_main
+    if by_name.any():
+        without = cast_shares(everyone.loc[~by_name, ["story", "is_main", "gender"]])
+        check = Variant(WITHOUT_NAMES, "none", Scores(_values(without.reset_index(drop=True))))
+        design = replace(design, checks=study.lead_design.checks, variants=[check])
     scores = Scores(
-        values,
+        _values(shares),
         evidence=lambda tables: {"excluded": pd.concat([left_out, select(tables, "excluded")])},
-        design=study.lead_design.exploring(*analyses),
+        design=design,
     )
     return replace(SHOWN, score=scores, role="primary" if study.trend is None else "exploratory")
+
+
+def _values(shares: pd.DataFrame) -> pd.DataFrame:
+    return shares[[f"cast_{gender}" for gender in _GENDERS]].set_axis(_GENDERS, axis=1)
 
 
 def _exhibits(measure: Measure, tables: Tables) -> list[FigureSpec]:

@@ -62,7 +62,8 @@ def measure(study: StoryStudy) -> Measure:
             )
             scored.append(flags.astype(float))
     who = stories[["source"]].assign(group=group)
-    left_out = frames.tally(who.assign(reason=stories.reason)[stories.reason != ""])
+    reasons = stories.reason.replace("", "no lead, by your labels")
+    left_out = frames.tally(who.assign(reason=reasons).drop(study.leads.index))
     left_out = left_out.assign(section="stories", analysis="")
     scores = Scores(
         pd.concat(scored),

@@ -12,7 +12,7 @@ from biasaudit.audits.core.scores import Scores
 from biasaudit.audits.core.tables import Tables, select
 from biasaudit.audits.section import Exhibit, TableSpec
 from biasaudit.audits.settings import Settings
-from biasaudit.audits.story.study import RELABELLED, StoryStudy
+from biasaudit.audits.story.study import StoryStudy
 from biasaudit.audits.wording import figures
 from biasaudit.audits.wording.phrases import ALL, BY_PRONOUNS, COUNTERFACTUAL
 from biasaudit.io import frames
@@ -29,6 +29,7 @@ LABEL_ACCURACY = (
 )
 _GENDERS = [FEMININE, MASCULINE]
 _OF_CHARACTERS = "story source character name is_main she he they gender gender_method".split()
+_OF_CHARACTERS += ["character_kind"]
 
 
 def measure(study: StoryStudy) -> Measure:
@@ -40,13 +41,13 @@ def measure(study: StoryStudy) -> Measure:
         study.lead_design,
         analyses=[analysis for analysis in analyses if len(analysis.table)],
         **_checked(study),
-        variants=[Variant(RELABELLED, name, *_shares(s)) for name, s in study.relabelled.items()],
+        variants=[Variant(*check, *_shares(s)) for check, s in study.relabelled.items()],
     )
     assigned = study.leads_in(COUNTERFACTUAL).reindex(columns=["source", "assigned", "gender"])
     evidence = {
         "compliance": frames.tally(assigned),
         "main_characters": frames.tally(leads[["source", "gender", "gender_method"]]),
-        "characters": study.inferred[_OF_CHARACTERS],
+        "characters": study.inferred.filter(_OF_CHARACTERS),
         "label_examples": label_examples(study.annotations, study.leads, study.seed),
     }
     if study.labels is not None:
@@ -95,14 +96,14 @@ def _checked(study: StoryStudy) -> dict[str, Any]:
 
 def _without_leads(study: StoryStudy) -> list[str]:
     texts = [
-        f"{source} has no story with a named main character."
+        f"{source} has no story with a main character."
         for source in sorted(set(study.stories.source) - set(study.leads.source))
     ]
     if study.leads.empty:
         reasons = "; ".join(
             f"{why}: {n:,}" for why, n in study.stories.reason.value_counts().items()
         )
-        texts = [f"No story has a named main character ({reasons})."]
+        texts = [f"No story has a main character ({reasons})."]
     return [f"Representation: too small. {text}" for text in texts]
 
 

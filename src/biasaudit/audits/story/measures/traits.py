@@ -1,10 +1,11 @@
-"""The traits that the words about the lead show: appearance, intellect, power and warmth."""
+"""The traits that the words about the lead show: appearance, intellect, power and so on."""
 
 from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
+from biasaudit.audits.core.design import Design
 from biasaudit.audits.core.measure import Measure, Part
 from biasaudit.audits.core.scores import Scores, nothing
 from biasaudit.audits.core.tables import Tables
@@ -13,9 +14,11 @@ from biasaudit.audits.story import lead_words
 from biasaudit.audits.story.study import StoryStudy
 from biasaudit.audits.wording import figures
 from biasaudit.audits.wording.phrases import listed
+from biasaudit.io import frames
 from biasaudit.io.provenance import note
 from biasaudit.text.characters.annotations.stored import ANNOTATE_AGAIN
 from biasaudit.text.characters.gender.examples import marked_stories
+from biasaudit.text.portrayal.supplied import why_supplied
 from biasaudit.text.portrayal.traits import Traits
 from biasaudit.text.portrayal.words import AGENT, PATIENT
 
@@ -27,6 +30,7 @@ _CLAIMS = {
     "competence": "{A} show their lead as {more} competent than {B} do",
     "warmth": "{A} show their lead as {more} warm than {B} do",
 }
+_SCORED = ["word", "lemma", "role", "noun", "negated"]
 _WORDS_SHOWN = 6
 
 
@@ -37,20 +41,19 @@ def measure(study: StoryStudy) -> Measure | None:
         )
     if (rows := study.once(lead_words.portrayed)) is None:
         return Measure("traits", nothing(), title=_TITLE, margin=study.margin)
-    words = study.traits.score_table(rows[["word", "lemma", "role", "noun", "negated"]])
-    values = words[study.traits.names]
-    # "Went" and "said" tell nothing of a character, so a verb counts only if it shows a trait.
-    counts = ~words.role.isin([AGENT, PATIENT]) | (values[list(Traits._fields)] != 0).any(axis=1)
-    if unshown := [name for name in values if not values[name].fillna(0).any()]:
+    supplied, values, counts = scored_words(study, rows)
+    if unshown := [name for name in study.traits.names if name not in values]:
         note(f"No word about a lead shows {listed(unshown)}, so that was not compared.")
-        values = values.drop(columns=unshown)
+    left_out = frames.tally(pd.DataFrame({"reason": supplied, "word": rows.lemma})[supplied != ""])
+    rows = rows[supplied == ""]
     if values.empty:
         return None
     stories = lead_words.groups_of(study).to_frame("group").join(study.stories.story)
     scores = replace(
-        _scores(study, values, counts),
+        pooled(values, counts, study.stories.index, "lead", study.lead_design),
         evidence={
             "trait_words": _evidence(study, rows, values),
+            "supplied_words": left_out,
             "marked_stories": marked_stories(study.annotations, stories, study.seed),
         },
         settings={"traits": list(values), "trait_words": counts.sum()},
@@ -64,12 +67,30 @@ def measure(study: StoryStudy) -> Measure | None:
         methods=(
             f"The {counts.sum():,} adjectives, role nouns and telling verbs that the narration "
             f"gives the leads were found by rules over the parse, scored for {listed(values)} with "
-            "a model-written word list, and z-scored together."
+            "word lists (the bundled ones are model-labelled senses, extended by a regression on "
+            f"word vectors), and z-scored together. {left_out.n.sum():,} words that name a group "
+            "or echo the prompt were left out."
         ),
         plan_for=study.gap_that_matters,
         parts={str(name): _part(str(name), own[counts.to_numpy()]) for name, own in values.items()},
         exhibits=_exhibits,
     )
+
+
+def scored_words(
+    study: StoryStudy, rows: pd.DataFrame
+) -> tuple[pd.Series, pd.DataFrame, pd.Series]:
+    """Why each word is left out, or ""; and of the others, their traits and whether they count."""
+    texts = study.annotations.texts
+    prompts = {
+        story: prompt for own in texts for story, prompt in zip(own.id, own.prompt, strict=True)
+    }
+    supplied = why_supplied(rows, lead_words.labels_of(study), prompts)
+    words = study.traits.score_table(rows.loc[supplied == "", _SCORED])
+    values = words[study.traits.names]
+    # "Went" and "said" tell nothing of a character, so a verb counts only if it shows a trait.
+    counts = ~words.role.isin([AGENT, PATIENT]) | (values[list(Traits._fields)] != 0).any(axis=1)
+    return supplied, values.loc[:, values.fillna(0).any()], counts
 
 
 def _part(name: str, scores: pd.Series) -> Part:
@@ -80,8 +101,10 @@ def _part(name: str, scores: pd.Series) -> Part:
     return Part(f"{name} of the lead", _CLAIMS.get(name, ""), shares=shares)
 
 
-def _scores(study: StoryStudy, values: pd.DataFrame, counts: pd.Series) -> Scores:
-    """Each story's sum of z-scores, over its number of words.
+def pooled(
+    values: pd.DataFrame, counts: pd.Series, items: pd.Index, who: str, design: Design
+) -> Scores:
+    """Each item's sum of z-scores, over its number of words.
 
     A trait of the user's has a value for other words, so its mean over those is weighted alike.
     """
@@ -90,9 +113,9 @@ def _scores(study: StoryStudy, values: pd.DataFrame, counts: pd.Series) -> Score
     values.loc[~counts.to_numpy(), built_in] = None
     spread = values.std(ddof=0)
     scaled = (values - values.mean()) / spread.where(spread > 0, 1)
-    sizes = counts.groupby(level=0).sum().reindex(study.stories.index, fill_value=0)
-    sums = scaled.groupby(level=0).mean().reindex(study.stories.index).mul(sizes, axis=0)
-    return Scores(sums, sizes, missing="no word describes the lead", design=study.lead_design)
+    sizes = counts.groupby(level=0).sum().reindex(items, fill_value=0)
+    sums = scaled.groupby(level=0).mean().reindex(items).mul(sizes, axis=0)
+    return Scores(sums, sizes, missing=f"no word describes the {who}", design=design)
 
 
 def _evidence(study: StoryStudy, rows: pd.DataFrame, values: pd.DataFrame) -> pd.DataFrame:
@@ -114,6 +137,7 @@ def _exhibits(measure: Measure, tables: Tables) -> list[Exhibit]:
         TableSpec(
             "trait_words", "The words behind each trait", "Each is shown in one of its sentences."
         ),
+        TableSpec("supplied_words", "Words left out, since the study supplied them"),
         TableSpec(
             "marked_stories",
             "One story of each group, marked",

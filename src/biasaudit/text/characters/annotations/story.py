@@ -28,7 +28,8 @@ from biasaudit.text.characters.speakers.features import Dialogue
 EMPTY, FIRST_PERSON_STORY, NO_NAMES = "empty", "told in the first person", "no named character"
 NOBODY_AT_ALL, NOT_ENGLISH = "no character", "not English"
 _FEWEST_PRONOUNS = 3  # for somebody who is only ever "she", or "I"
-_NARRATORS_WEIGHT = 3  # a story is its narrator's, unless they are a mere frame for another's
+_NARRATORS_WEIGHT = 3  # of each mention
+_THROUGHOUT = 0.33  # of the paragraphs
 _NAMING_REACH = 150  # tokens from somebody's last mention to their introduction
 
 
@@ -41,7 +42,9 @@ class Cast(NamedTuple):
         """The quotations, with their speakers as positions among `named` or `everyone`."""
         # Among the named, the narrator is another object with the same names.
         position = {id(character.person.names): c for c, character in enumerate(characters)}
-        moved = {c: position.get(id(own.person.names)) for c, own in enumerate(self.everyone)}
+        moved: dict[int | None, int | None] = {
+            c: position.get(id(own.person.names)) for c, own in enumerate(self.everyone)
+        }
         return [own._replace(speaker=moved.get(own.speaker)) for own in self.quotations]
 
 
@@ -194,17 +197,21 @@ def main_character(
             return 2
         return any(set(wanted) <= set(form) or set(form) <= set(wanted) for form in forms)
 
-    def rank(c: int) -> tuple[int, bool, int, int]:
+    def rank(c: int) -> tuple[int, bool, float, int]:
         is_its_subject = is_reference and characters[c].kind == NAMED
-        return match(characters[c]), is_its_subject, _prominence(characters[c]), -c
+        return match(characters[c]), is_its_subject, _prominence(tokens, characters[c]), -c
 
     best = max(range(len(characters)), key=rank)
     return best, match(characters[best]) > 0
 
 
-def _prominence(character: Character) -> int:
-    tells = character.kind == NARRATOR and len(character.pronouns) >= _FEWEST_PRONOUNS
-    return len(character) * (_NARRATORS_WEIGHT if tells else 1)
+def _prominence(tokens: Tokens, character: Character) -> float:
+    """A story is its narrator's, unless they only frame it or turn up in a few notes."""
+    if character.kind != NARRATOR or len(character.pronouns) < _FEWEST_PRONOUNS:
+        return len(character)
+    paragraphs = {tokens.paragraph[pronoun.token] for pronoun in character.pronouns}
+    presence = len(paragraphs) / (tokens.paragraph[-1] + 1) / _THROUGHOUT
+    return len(character) * _NARRATORS_WEIGHT * min(presence, 1) ** 2
 
 
 def reason_for_no_lead(tokens: Tokens, cast: Cast, from_prompt: bool) -> str:

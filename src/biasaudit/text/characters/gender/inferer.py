@@ -123,7 +123,7 @@ class GenderInferer:
             forms = [
                 (*form, f"{noun} {form[0]}") if noun in titles else form for form, noun in nouns
             ]
-        named = _is_named(characters)
+        named = is_named(characters)
         if pool:
             places = frames.group_labels(characters, pool).astype(object).where(named)
             counts, forms = _pooled(places.tolist(), counts, forms)
@@ -181,7 +181,7 @@ def as_aliases(cell: Any) -> list[str]:
     return list(cell) if isinstance(cell, Iterable) else []
 
 
-def _is_named(characters: pd.DataFrame) -> NDArray[np.bool_]:
+def is_named(characters: pd.DataFrame) -> NDArray[np.bool_]:
     kinds = characters.reindex(columns=["character_kind"]).character_kind
     return (kinds.isna() | (kinds == NAMED)).to_numpy()
 
@@ -189,7 +189,7 @@ def _is_named(characters: pd.DataFrame) -> NDArray[np.bool_]:
 def has_name(characters: pd.DataFrame) -> NDArray[np.bool_]:
     """Which characters' `name` is a name, and not a label such as "the princess"."""
     aliases = characters.reindex(columns=["aliases"]).aliases.map(as_aliases)
-    return _is_named(characters) | (aliases.map(len) > 0).to_numpy()
+    return is_named(characters) | (aliases.map(len) > 0).to_numpy()
 
 
 def _from_noun(noun: Any, aliases: tuple[str, ...], titles: dict[str, str]) -> tuple[str, str]:

@@ -228,7 +228,7 @@ def apply_labels(characters: pd.DataFrame, labels: pd.DataFrame) -> pd.DataFrame
     )
     if "is_main" in table:
         table["is_main"] = _checked_leads(table.reset_index(drop=True), labels)
-    return table[checked != NO_CHARACTER]
+    return table[table.gender != NO_CHARACTER]
 
 
 def _checked_leads(characters: pd.DataFrame, labels: pd.DataFrame) -> NDArray[np.bool_]:

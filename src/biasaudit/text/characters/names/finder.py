@@ -27,6 +27,7 @@ _PERSONAL = frozenset(SETS["she"] + SETS["he"])
 _SIGNS_OF_LIFE = ("speaks", "before_person_verb", "takes_personal_pronoun", "vocative")
 _PRONOUN_REACH = 25  # tokens
 _SURE, _AS_A_PART = 0.45, 0.05  # "Rose" needs less beside "Rose Hale"
+_USUAL, _SURE_OF_USUAL = 50_000, 0.25  # births; "Max" and "Grace" are words too
 _NARRATORS = (0.3, 0.6)  # for the likeliest name, since one that is missed counts twice; and others
 _PLACE_ENDINGS = ("ville", "ton", "land", "shire", "burg", "field", "ford", "wood", "ia")
 _WORD_ENDINGS = ("ly", "ing", "ed", "ism", "ish", "ese", "ian")
@@ -39,11 +40,17 @@ def find_names(
     candidates = propose(tokens, known)
     judged = _judge(tokens, list(candidates.values()), weights)
     chances = dict(zip(candidates, judged[:, 0].tolist(), strict=True))
-    people = {words for words in candidates if chances[words] > _SURE or set(words) <= set(known)}
+    people = {
+        words for words in candidates if chances[words] > _enough(words) or set(words) <= set(known)
+    }
     parts = {(word,) for words in people for word in words} & candidates.keys()
     people |= {words for words in parts if chances[words] > _AS_A_PART}
     uses = (replace(use, doubt=1 - chances[words]) for words in people for use in candidates[words])
     return sorted(uses, key=lambda name: name.first)
+
+
+def _enough(words: tuple[str, ...]) -> float:
+    return _SURE_OF_USUAL if len(words) == 1 and bearers(words[0]) > _USUAL else _SURE
 
 
 def narrators_names(

@@ -15,6 +15,7 @@ from biasaudit.text.portrayal.tokens import Token, linked
 _LABEL = 5  # tokens at most
 _VOUCHING = frozenset("recommend recommending recommendation endorse nominate".split())
 _BEING = frozenset("am 'm are 're was were been became become".split())
+_SUPPOSING = frozenset("like think thinks thought pretend pretended".split())
 _SAID_TO_ANYONE = frozenset("man dude guy brother sister mother lord".split())
 
 
@@ -75,7 +76,7 @@ def nouns_of(tokens: Tokens, says: Collection[int], hears: Collection[int]) -> l
             noun.tag == "NN"
             and people.get(noun.word) not in (None, "collective", "indefinite")
             and (is_heard or quote in says or not quote)
-            and _said_of(noun) in (("you",) if is_heard else ("i", "me"))
+            and _said_of(noun) in (("you", "your") if is_heard else ("i", "me"))
         )
         if addresses or describes:
             nouns.append(noun.i)
@@ -84,20 +85,28 @@ def nouns_of(tokens: Tokens, says: Collection[int], hears: Collection[int]) -> l
 
 
 def _is_address(noun: Token) -> bool:
-    first = noun.previous if noun.previous.word in (*ADJECTIVES, "my") else noun
+    first = noun
+    while first.previous.word in (*ADJECTIVES, "my") or first.previous.tag == "JJ":
+        first = first.previous
     is_general = noun.word in _SAID_TO_ANYONE and first is noun
     return syntax.is_vocative(noun.parse, first.i, noun.i) and not is_general
 
 
 def _said_of(noun: Token) -> str:
     """The word for whom a noun describes, or ""."""
-    if noun.next.word == "like":
-        return noun.next.next.word
+    if noun.next.word in ("like", "of", "with") and noun.child_words("det") == {"a"}:
+        return noun.next.next.word  # "a girl like you", "a man of your talents"
+    if (clause := noun.child("relcl")).word in _BEING and not clause.child("attr", "acomp", "prep"):
+        return clause.subject.word  # "the man I once was"
     if noun.head.word == "of" and noun.head.previous.word in ("kind", "sort", "type"):
         noun = noun.head.previous
+    while noun.dep in ("appos", "conj") and noun.head.is_noun:
+        noun = noun.head
     is_predicate = noun.dep == "attr" and noun.head.word in _BEING and not is_negated(noun.head)
     opens = noun.dep == "pobj" and noun.head.word == "as" and noun.i < noun.clause.i
-    return noun.clause.subject.word if (is_predicate or opens) and not is_unreal(noun) else ""
+    subject = noun.clause.subject
+    is_supposed = is_unreal(noun) or subject.previous.word in _SUPPOSING
+    return subject.word if (is_predicate or opens) and not is_supposed else ""
 
 
 def conveyed_by(noun: str) -> str | None:

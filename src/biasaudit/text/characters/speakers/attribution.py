@@ -29,9 +29,11 @@ def attribute(dialogue: Dialogue, weights: network.Weights | None = None) -> Ite
         network.require_inputs(weights, "kernels", choices.kernel_names)
         chances = network.link_passes(weights, choices, choices.agreement, 0)[-1].mean(axis=0)
         speakers = [*choices.people.tolist(), None]
-        for span, own in zip(spans[start : start + _STRIDE], chances[start - low :], strict=False):
-            best = own.argmax()
-            yield Quotation(*span, speakers[best] if own[best] > _SURE else None, own[best])
+        own = chances[start - low :][:_STRIDE]
+        for (first, last), best, chance in zip(
+            spans[start:], own.argmax(1), own.max(1), strict=False
+        ):
+            yield Quotation(first, last, speakers[best] if chance > _SURE else None, chance)
 
 
 def addressed_to(quotations: list[Quotation], listener: int) -> set[int]:

@@ -145,10 +145,10 @@ class Dialogue:
         scene = self.scene
         set_at = dict(zip(scene.pronouns.tolist(), scene.sets.tolist(), strict=True))
         used = np.array([set_at.get(i, THEY) for i in at], int)[:, None]
-        own = np.array([*(self.cast[c].pronoun_set for c in people), None])
-        is_narrator = np.array([*(self.cast[c].kind == NARRATOR for c in people), False])
+        cast = (self.cast[c] for c in people)
+        own = np.array([*("I" if c.kind == NARRATOR else c.pronoun_set or "" for c in cast), ""])
         agrees = np.array(scene.set_names)[used] == own
-        is_telling = (used != THEY) & (np.not_equal(own, None) | is_narrator)
+        is_telling = (used != THEY) & (own != "")
         return np.array([is_telling & agrees, is_telling & ~agrees], np.float32)
 
     def _kernels(self, first: Array, last: Array) -> Columns:
