@@ -8,14 +8,14 @@ nav:
   - Tutorials:
       - Audit stories: stories.md
       - Audit a recogniser: speech.md
-      - Gate a release: gate.md
+      - Did a change help?: gate.md
       - Add your own measure: measure.md
   - Studies:
       - The story study: story-study.md
       - The training study: training-study.md
       - Findings on public data: findings.md
   - Methods:
-      - What inferred gender means: gender.md
+      - What you can claim: claims.md
       - Characters: characters.md
       - Portrayal: portrayal.md
       - Axes and lexicons: axes.md

@@ -104,6 +104,11 @@ def test_a_pages_snippets_run(page, inputs, tmp_path, monkeypatch, request, caps
     code = "".join(snippet[2] for snippet in snippets if snippet[1] == "python")
     if "LibriSpeech/" in code:
         shutil.copytree(request.getfixturevalue("few_speakers"), "LibriSpeech")
+    if "story_ratings.csv" in code:
+        shutil.copy(request.getfixturevalue("data") / "judged/story_ratings.csv", ".")
+    if "speechocean762/" in code:
+        corpus = request.getfixturevalue("data") / "speechocean762"
+        (tmp_path / "work/speechocean762").symlink_to(corpus)
     if '"an4"' in code:
         (tmp_path / "work/an4").symlink_to(request.getfixturevalue("data") / "an4")
         monkeypatch.setitem(

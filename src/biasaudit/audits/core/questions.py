@@ -259,6 +259,7 @@ class Inquiry:
             "analysis": self.analysis.name,
             "aside": "" if self._leads else self.analysis.name,
             "source": source,
+            "cluster": self.analysis.cluster,
             "unlike": source in map(str, self.analysis.unlike),
             "coverage": rows.assign(analysed=rows.analysed.where(is_used, 0)),
         }

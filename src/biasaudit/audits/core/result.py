@@ -37,6 +37,7 @@ class Question:
     figures: dict[str, Any]  # a, b, p, and any other of the summary's columns
     coverage: pd.DataFrame  # the items that it is about, and those that it rests on
     column: str = ""  # of the scores
+    cluster: str | None = None  # the kind that its figures count
     of_many: bool = False  # it stands for all the columns, and that one is the clearest
     aside: str = ""  # what sets it apart from the measure's other questions, if not its groups
     worth: float = np.nan  # the smallest gap worth caring about

@@ -149,11 +149,17 @@ class Writer:
     def _size(self, row: Any, sign: float, gap: float, *ends: float) -> str:
         unit = unit_of(row.unit)
         if math.isnan(ends[0]):
-            every = f" in every {self.scope.cluster}" if math.isfinite(row.p) else ""
+            every = f" in every {self._cluster(row)}" if math.isfinite(row.p) else ""
             return unit.size(sign * gap) + every
         low, high = (unit.number(end) for end in sorted(sign * end for end in ends))
         level = 100 * self.scope.design.rule.confidence
         return f"{unit.size(sign * gap)} ({level:g}% interval {low} to {high})"
+
+    def _cluster(self, row: Any) -> str:
+        """What one of a row's clusters is called."""
+        return (
+            row.cluster.removesuffix("_id") if isinstance(row.cluster, str) else self.scope.item[0]
+        )
 
     def _where(self, source: str) -> str:
         return "" if source in (POOLED, self.scope.unnamed) else f" in {source}"
@@ -243,7 +249,7 @@ class Writer:
         if known.empty:
             return f" ({rows.reason.iloc[0]})" if all(rows.reason) else ""
         row = rows_of(known)[len(known) // 2]
-        noun = self.scope.cluster
+        noun = self._cluster(row)
         have = f"{row.clusters:,}"
         if len(rows) == 1 and row.clusters == row.clusters_a + row.clusters_b:
             have = f"{row.clusters_a:,} {row.a} and {row.clusters_b:,} {row.b}"
@@ -272,9 +278,8 @@ class Writer:
                 f"“{row.a}” ({unit_of(row.unit).level(row.level_a)}{self._where(row.source)})"
                 for row in rows_of(alone)
             ]
-            clauses.append(
-                f"with one {self.scope.cluster} there is no interval for {listed(levels, _NAMED)}"
-            )
+            noun = self._cluster(rows_of(alone)[0])
+            clauses.append(f"with one {noun} there is no interval for {listed(levels, _NAMED)}")
         return clauses
 
     def _commonest_loss(self, partial: pd.DataFrame) -> str:

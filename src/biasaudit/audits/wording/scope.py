@@ -26,11 +26,6 @@ class Scope:
     settings: Mapping[str, Any]  # those of this kind of audit
     caveats: Sequence[str] = ()  # clauses on what every verdict rests on
 
-    @property
-    def cluster(self) -> str:
-        """What one is called."""
-        return (self.leading.cluster or self.item[0]).removesuffix("_id")
-
 
 def compared_by(analysis: Analysis, by: str, total: int, copies: int = 1) -> str:
     """A clause that says what the groups and the clusters are, and how many items they have.

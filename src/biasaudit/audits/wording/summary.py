@@ -27,7 +27,8 @@ _MOST_ROWS, _ROWS_ON_A_PAGE = 16, 30
 def table(answer: Answer) -> pd.DataFrame:
     """A row for each verdict. Its last columns are for the sentences, and are not stored."""
     return pd.DataFrame(
-        map(_row, answer.verdicts), columns=[*COLUMNS, "role", "part", "also", "aside", "name"]
+        map(_row, answer.verdicts),
+        columns=[*COLUMNS, "role", "part", "also", "aside", "name", "cluster"],
     )
 
 
