@@ -18,6 +18,7 @@ from biasaudit.stats.pooling import EXPECTED, POOLED
 from biasaudit.stats.verdicts import BEYOND, GAP, WITHIN
 
 _NAMED, _RANKED = 3, 8
+_FEW = 10  # clusters
 _WORTH_SAYING = 0.9  # a verdict on less of the items than this says so
 _CLAIM = "{A} score {higher} on {title} than {B} do"
 _CAUSES = {
@@ -70,11 +71,19 @@ class Writer:
         rows = rows.dropna(subset="level_a").sort_values("level_a", ascending=False)
         if len(rows) < _NAMED or not self._is_rest(top.b):
             return []
-        ranks = [f"{row.a} ({self._level(row, row.level_a)})" for row in rows_of(rows)]
+        ranks = list(map(self._ranked, rows_of(rows)))
         if len(ranks) > _RANKED:
             ranks[_RANKED - 3 : -2] = [count(len(ranks) - _RANKED + 1, "other")]
         what = f"{lowered(top.part.title)}{self._where(top.source)}"
         return [f"from highest to lowest in {what}, the groups are {listed(ranks)}"]
+
+    def _ranked(self, row: Any) -> str:
+        """A small group may be first or last by chance, so its size is given."""
+        noun = self._cluster(row)
+        size = (
+            f", from {count(row.clusters_a, noun, plural(noun))}" if row.clusters_a < _FEW else ""
+        )
+        return f"{row.a} ({self._level(row, row.level_a)}{size})"
 
     def _level(self, row: Any, level: float) -> str:
         """A z-score is given as the score for each 100 of what was scored."""
@@ -179,9 +188,8 @@ class Writer:
         for word, sign in (("higher", 1), ("lower", -1)):
             places: dict[str, list[str]] = {}
             for row in (row for row in others if row.gap * sign > 0):
-                ranked = self._is_rest(row.b) and (row.title, row.source) == (top.title, top.source)
-                if (ranked and sign * top.gap < 0) or (top.aside and not row.aside):
-                    continue  # the ranking, or the main effects, say it
+                if top.aside and not row.aside:
+                    continue  # the main effects say it more simply
                 than = "" if self._is_rest(row.b) else f" than for {self._name(row.b)}"
                 places.setdefault(self._name(row.a) + than, []).append(row.source)
             named = [
@@ -189,7 +197,8 @@ class Writer:
                 for who, sources in places.items()
             ]
             if named:
-                clauses.append(f"it is also {word} for {listed(named, _NAMED, 'other group')}")
+                also = "also " if sign * top.gap > 0 else ""
+                clauses.append(f"it is {also}{word} for {listed(named, _NAMED, 'other group')}")
         return clauses
 
     def _further(self, measures: list[pd.DataFrame]) -> str:
@@ -254,6 +263,8 @@ class Writer:
         if len(rows) == 1 and row.clusters == row.clusters_a + row.clusters_b:
             have = f"{row.clusters_a:,} {row.a} and {row.clusters_b:,} {row.b}"
         measure = f" in {lowered(row.title)}" if rows.title.nunique() > 1 else ""
+        if self._is_rest(row.b) and len(rows) > 1:
+            measure += f" for {self._name(row.a)}"
         return (
             f", and finding one of {unit_of(row.unit).size(row.worth)}{measure} would take "
             f"{count(row.clusters_needed, noun, plural(noun))}, where there are {have}"
@@ -273,6 +284,7 @@ class Writer:
                 f"{self.scope.item[1]}{self._commonest_loss(partial)}, and {loss}"
             )
         alone = summary[(summary.clusters_a == 1) & (summary.title == summary.title.iloc[0])]
+        alone = alone.drop_duplicates("a")
         if len(alone) and len(self.scope.leading.names) > 2:
             levels = [
                 f"“{row.a}” ({unit_of(row.unit).level(row.level_a)}{self._where(row.source)})"
