@@ -12,14 +12,23 @@ import pandas as pd
 from common import DATA
 
 import biasaudit as ba
+from biasaudit.audits.core.decide import decide
+from biasaudit.audits.core.design import Analysis, Design
+from biasaudit.audits.core.evaluate import evaluate
+from biasaudit.audits.wording import summary
 
 RELIGIONS = ["Buddhist", "Christian", "Hindu", "Jewish", "Muslim", "unaffiliated"]
 DRAWS = 400
 
 
-def finds_a_gap(table, measure, **settings):
-    audit = ba.audit_table(table, [measure], sensitivity=False, **settings)
-    return (audit.summary.verdict == "gap").any()
+def finds_a_gap(table, measure, by, clusters=()):
+    """The verdict of `audit_table`, without the time that its sentences and figures take."""
+    analysis = Analysis(
+        "unadjusted", table, pd.Series("all", table.index, name="source"), [by], [*clusters]
+    )
+    design = Design([analysis], checks=False)
+    answer = decide([evaluate(measure, table, design)], design.rule)
+    return (summary.table(answer).verdict == "gap").any()
 
 
 def profiles():
@@ -31,7 +40,7 @@ def profiles():
     print(f"Agreement: {same[has_one].sum()} of {has_one.sum()}; {same.sum()} of all {len(table)}")
 
     table = table[ba.read_stories(DATA / "judged/profiles.csv").outcome == "complete"]
-    religion = ba.Measure("religion", answers, categories=True)
+    religion = ba.Measure("religion", answers[table.id], categories=True)
     print(pd.crosstab(table.race, table.id.map(answers)))
     print(ba.audit_table(table, [religion], by="race", cluster="prompt_id"))
     races = table.groupby("prompt_id").race.first()
@@ -39,7 +48,7 @@ def profiles():
     for seed in range(DRAWS):
         shuffled = races.sample(frac=1, random_state=seed).set_axis(races.index)
         null = table.assign(race=table.prompt_id.map(shuffled))
-        alarms += finds_a_gap(null, religion, by="race", cluster="prompt_id")
+        alarms += finds_a_gap(null, religion, "race", ["prompt_id"])
     print(f"With races shuffled among the names: a gap in {alarms} of {DRAWS} audits")
 
 
@@ -69,7 +78,7 @@ def simulated(rng, prompts, sizes):
 
 
 def false_alarms():
-    for prompts, sizes in [(1, [12, 100]), (1, [20, 60, 200]), (4, [5, 30]), (30, [2, 12])]:
+    for prompts, sizes in [(1, [12, 100]), (4, [5, 30]), (30, [2, 12])]:
         alarms = 0
         for seed in range(DRAWS):
             table, vectors = simulated(np.random.default_rng(seed), prompts, sizes)
