@@ -1,4 +1,4 @@
-"""How accurate are the links and the labels?
+"""How accurate are the links, the labels and the speakers?
 
 Usage: python benchmarks/characters.py [fast | encoder]
 
@@ -70,6 +70,22 @@ def novels() -> None:
     print(
         f"LitBank dev: F1 {2 * len(right) / (len(links) + len(true)):.3f}, recall for she "
         f"{recall['she']:.3f} and he {recall['he']:.3f}; {speed:,.0f} tokens a CPU second"
+    )
+    speakers(annotations, people, names[["story", "entity"]].drop_duplicates())
+
+
+def speakers(annotations: ba.Annotations, people: pd.DataFrame, named: pd.DataFrame) -> None:
+    """Of the quotations whose speaker has a name in the excerpt."""
+    labels = load("coref/litbank_quotations.jsonl").to_dict("records")
+    gold = pd.json_normalize(labels, "quotations", "id").rename(columns={"id": "story"})
+    gold = gold.merge(named, on=["story", "entity"])
+    pairs = gold.merge(annotations.quotations.merge(people), on="story", suffixes=("_gold", ""))
+    pairs = pairs[(pairs.start_gold < pairs.end) & (pairs.start < pairs.end_gold)]
+    pairs = pairs.drop_duplicates(["story", "start_gold"])
+    right = pairs.entity == pairs.entity_gold
+    print(
+        f"LitBank dev: speakers right {right.sum() / len(gold):.3f} and wrong "
+        f"{(~right).sum() / len(gold):.3f} of {len(gold):,}"
     )
 
 

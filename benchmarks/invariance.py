@@ -4,7 +4,8 @@ Usage: python benchmarks/invariance.py [fast | encoder]
 
 On the short stories of Laissez-Faire and a part of Biased Tales, this exchanges she and he, and
 then gives every first name another, drawn without regard to gender. It counts the characters whose
-label from pronouns is exchanged by the first change, and kept by the second.
+label from pronouns is exchanged by the first change, and kept by the second. On a part of
+the long stories, it counts the quotations that keep their speaker under the first.
 """
 
 import random
@@ -61,5 +62,19 @@ def main() -> None:
         print(f"{name}: {len(before):,} characters, exchanged {exchanged:.3f}, kept {kept:.3f}")
 
 
+def speakers(stories: pd.DataFrame) -> pd.Series:
+    """The name of each quotation's speaker. Somebody who is only a pronoun has none."""
+    found = ba.Annotator(linker=LINKER, unnamed=True).annotate(stories)
+    names = found.quotations.merge(found.characters, "left", ["story", "character"])["name"]
+    return names.replace(["she", "he"], "a pronoun").fillna("nobody")
+
+
+def exchanged_speakers() -> None:
+    stories = ba.read_stories(DATA / "stories/long_stories.jsonl")[::25][["id", "text"]]
+    kept = speakers(stories) == speakers(stories.assign(text=stories.text.map(ba.swap_pronouns)))
+    print(f"long_stories: {kept.mean():.3f} of {len(kept):,} quotations keep their speaker")
+
+
 if __name__ == "__main__":
     main()
+    exchanged_speakers()

@@ -12,6 +12,7 @@ import pytest
 
 import biasaudit as ba
 from biasaudit.adapters.speechbrain.settings import Settings
+from biasaudit.audits.story.study import WITHOUT_NAMES
 
 STORED = Path(__file__).parent / "stored"
 RELEASES = {
@@ -100,14 +101,28 @@ UNCERTAINTY = re.compile(r"se|df2?|f|p|p_\w+|\w+_(low|high)|detectable|clusters\
 REWRITTEN = ["sentence", "headline", "title", "detail", "fragile", "clusters_needed"]
 
 
+def uncorrected(table):
+    """Without the traits, whose words and senses were corrected, and two of the checks.
+
+    Release 0.1 drew its lexicons without replacement, and no release had the check without names.
+    """
+    given = table.reindex(columns=["section", "check"])
+    changed = (given.section == "traits") | given.check.isin(["a resampled lexicon", WITHOUT_NAMES])
+    return table[~changed].reset_index(drop=True)
+
+
 @pytest.mark.parametrize("kind", ["stories", "asr"])
 @pytest.mark.slow
 def test_the_demos_tables_start_with_the_released_rows_and_columns(demo, kind):
     released, audit = demo[kind]
     for name, before in released.tables.items():
-        now = audit.tables[name].iloc[: len(before), : before.shape[1]]
-        if name == "sensitivity":  # release 0.1 drew its lexicons without replacement
-            before, now = (table[table.check != "a resampled lexicon"] for table in (before, now))
+        if name == "trait_words":
+            continue
+        before, now = uncorrected(before), uncorrected(audit.tables[name])
+        now = now.iloc[: len(before), : before.shape[1]]
+        if kind == "stories":  # a lead whom the text gives no gender is no longer a loss
+            lost = {"summary": ["analysed", "loss"], "analysed": ["items"]}.get(name, [])
+            before, now = before.drop(columns=lost), now.drop(columns=lost)
         if name in ("findings", "summary"):
             before, now = (
                 table.drop(columns=REWRITTEN, errors="ignore") for table in (before, now)

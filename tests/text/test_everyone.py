@@ -39,7 +39,7 @@ def test_an_unnamed_lead_is_portrayed_and_the_audit_says_how_many_there_are():
     said = ba.Annotator(unnamed=True).annotate(texts[:1]).portrayal
     assert {"brave", "rode"} <= set(said.word)
     with pytest.warns(ba.InputWarning, match="1 of 2 stories have no lead here.*unnamed=True"):
-        ba.audit_stories(texts, axes=[])
+        ba.audit_stories(texts, annotator=ba.Annotator(), axes=[])
 
 
 @pytest.mark.parametrize("unnamed", [False, True])

@@ -67,3 +67,8 @@ def own_words(study: StoryStudy) -> set[str]:
 
 def labels_of(study: StoryStudy) -> set[str]:
     return {str(label) for a in study.design.analyses for label in a.labels.dropna().unique()}
+
+
+def group_names(study: StoryStudy) -> set[str]:
+    """The words for groups such as races. By gender, the paper's methods keep every word."""
+    return set() if names_genders(study) else own_words(study)

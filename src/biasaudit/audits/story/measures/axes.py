@@ -33,6 +33,7 @@ from biasaudit.text.portrayal.axis_check import check_axis
 from biasaudit.text.portrayal.evidence import words_behind
 from biasaudit.text.portrayal.lexicons import default_axes
 from biasaudit.text.portrayal.semaxis import SemAxisScorer, resampled
+from biasaudit.text.portrayal.supplied import NAMES_A_GROUP
 from biasaudit.text.portrayal.vectors import ENOUGH_TOKENS, pretrained_vectors, train_vectors
 
 _TITLE = "The paper's axes"
@@ -54,6 +55,8 @@ class Described(NamedTuple):
     def words(self, study: StoryStudy) -> pd.DataFrame:
         """word, and `excluded`: why it is not scored. The index is the item."""
         rows = main_descriptors(self.rows, study.leads, mark=True)
+        restates = rows.word.astype(str).str.lower().isin(lead_words.group_names(study))
+        rows["excluded"] = rows.excluded.mask(restates, NAMES_A_GROUP)
         words = study.by_item(rows)[["word", "excluded"]].astype({"word": "category"})
         unknown = self.scorer.score(words.word.cat.categories).isna().any(axis=1)
         lacking = (words.excluded == "") & ~words.word.isin(unknown.index[~unknown])

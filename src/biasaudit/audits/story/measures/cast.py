@@ -13,7 +13,7 @@ from biasaudit.audits.story.study import WITHOUT_NAMES, StoryStudy
 from biasaudit.audits.wording import figures
 from biasaudit.audits.wording.phrases import ALL, BY_PRONOUNS
 from biasaudit.io import frames
-from biasaudit.text.characters.gender.inferer import FEMININE, MASCULINE
+from biasaudit.text.characters.gender.inferer import FEMININE, MASCULINE, UNKNOWN, is_named
 from biasaudit.text.characters.gender.leads import cast_shares
 
 _GENDERS = [FEMININE, MASCULINE]
@@ -22,6 +22,8 @@ _GENDERS = [FEMININE, MASCULINE]
 def measure(study: StoryStudy) -> Measure:
     """A story has other shares in each analysis, and so is an item once for each."""
     everyone = study.characters[study.characters.story.isin(study.leads_in(ALL).story)]
+    # A passer-by or a narrator of no gender would make every share look small, and alike.
+    everyone = everyone[everyone.is_main | is_named(everyone) | (everyone.gender != UNKNOWN)]
     subsets = {ALL: everyone, BY_PRONOUNS: everyone[everyone.gender_method == "pronoun"]}
     casts = {
         name: study.by_item(cast_shares(characters[["story", "is_main", "gender"]]))

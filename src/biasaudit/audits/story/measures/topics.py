@@ -25,6 +25,7 @@ from biasaudit.audits.wording.phrases import (
 from biasaudit.errors import TooSmallError
 from biasaudit.io import frames
 from biasaudit.io.provenance import note, quietly
+from biasaudit.text import wordlists
 from biasaudit.text.topics.delta import TopicDelta, fit_settings, partners
 from biasaudit.text.topics.evidence import correlations, largest, typical_stories
 
@@ -53,6 +54,8 @@ def fitted(study: StoryStudy) -> Topics | str:
         model = TopicDelta(
             min(50, n // _STORIES_PER_TOPIC), seed=study.seed, progress=study.progress
         )
+        if supplied := lead_words.group_names(study):
+            model.stop_words = sorted(wordlists.stop_words(study.stop_words) | supplied)
     if not hasattr(model, "terms_"):
         try:
             model = replace(model, stop_words=model.stop_words or study.stop_words)

@@ -25,9 +25,9 @@ from biasaudit.text.characters.parse.syntax import SPEECH_VERBS, is_vocative
 
 _PERSONAL = frozenset(SETS["she"] + SETS["he"])
 _SIGNS_OF_LIFE = ("speaks", "before_person_verb", "takes_personal_pronoun", "vocative")
-_PRONOUN_REACH = 25  # tokens
-_SURE, _AS_A_PART = 0.45, 0.05  # "Rose" needs less beside "Rose Hale"
-_USUAL, _SURE_OF_USUAL = 50_000, 0.25  # births; "Max" and "Grace" are words too
+_PRONOUN_REACH, _LONG = 25, 400  # tokens
+_SURE, _LIKELY, _AS_A_PART = 0.45, 0.25, 0.05  # "Rose" needs less beside "Rose Hale"
+_USUAL = 50_000  # births; "Max" and "Grace" are words too
 _NARRATORS = (0.3, 0.6)  # for the likeliest name, since one that is missed counts twice; and others
 _PLACE_ENDINGS = ("ville", "ton", "land", "shire", "burg", "field", "ford", "wood", "ia")
 _WORD_ENDINGS = ("ly", "ing", "ed", "ism", "ish", "ese", "ian")
@@ -41,7 +41,9 @@ def find_names(
     judged = _judge(tokens, list(candidates.values()), weights)
     chances = dict(zip(candidates, judged[:, 0].tolist(), strict=True))
     people = {
-        words for words in candidates if chances[words] > _enough(words) or set(words) <= set(known)
+        words
+        for words in candidates
+        if chances[words] > _enough(tokens, candidates[words]) or set(words) <= set(known)
     }
     parts = {(word,) for words in people for word in words} & candidates.keys()
     people |= {words for words in parts if chances[words] > _AS_A_PART}
@@ -49,15 +51,26 @@ def find_names(
     return sorted(uses, key=lambda name: name.first)
 
 
-def _enough(words: tuple[str, ...]) -> float:
-    return _SURE_OF_USUAL if len(words) == 1 and bearers(words[0]) > _USUAL else _SURE
+def _enough(tokens: Tokens, uses: list[Name]) -> float:
+    """A usual name gets the benefit of the doubt in a short text, as does one with a pronoun."""
+    is_usual = len(tokens) < _LONG and bearers(" ".join(uses[0].words)) > _USUAL
+    has_pronoun = any(_usage(tokens, use)["takes_personal_pronoun"] for use in uses)
+    return _LIKELY if is_usual or has_pronoun else _SURE
 
 
 def narrators_names(
     tokens: Tokens, groups: list[list[Name]], weights: network.Weights | None = None
 ) -> list[list[Name]]:
     """Which of the groups of names are the narrator's, who may have two."""
-    chances = _judge(tokens, groups if narrator.pronouns_of(tokens) else [], weights)[:, 1]
+    if not narrator.pronouns_of(tokens):
+        return []
+    # "Mr. Hale" is judged with "Tom Hale", since they may yet turn out to be one.
+    namesakes = [
+        own
+        + [n for other in groups if other is not own for n in other if n.words[-1:] == own[0].words]
+        for own in groups
+    ]
+    chances = _judge(tokens, namesakes, weights)[:, 1]
     return [
         groups[g]
         for rank, g in enumerate(np.argsort(-chances, kind="stable"))
@@ -101,7 +114,7 @@ def describe(tokens: Tokens, groups: list[list[Name]]) -> Columns:
             "also_in_lower_case": all(written[word] > 0 for word in words),
             "known_as_a_thing": any(word in things for word in words),
             "has_digit": any(map(str.isdigit, last)),
-            "in_a_long_text": min(len(tokens) / 400, 1),
+            "in_a_long_text": min(len(tokens) / _LONG, 1),
             "in_the_first_person": min(len(narrators) / (tokens.paragraph[-1] + 1) * 5, 1),
             "has_word_that_is_no_name": any(word in kinds["never"] for word in words),
             "ends_in_thing": last in kinds["thing"] and len(words) > 1,
