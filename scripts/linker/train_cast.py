@@ -4,7 +4,7 @@ Usage: python scripts/linker/train_cast.py [--only-validate]     (needs torch, a
 
 The texts are LitBank's train split, a part of GAP, and the stories and scenes beside this script.
 The speakers are learnt on the casts that the shipped linker finds, errors and all. It takes a few
-minutes.
+minutes, and needs no encoder.
 """
 
 import argparse
