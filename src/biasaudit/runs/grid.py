@@ -3,6 +3,7 @@
 import hashlib
 import json
 import traceback
+from collections.abc import Mapping
 from concurrent.futures import Executor, as_completed
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -121,8 +122,9 @@ def _runs(
         return trainer.with_method(method, plan.by) if method else trainer
 
     def places(trainer: Trainer) -> list[Path]:
+        settings = {method: of_method(trainer, method).settings for method in set(methods)}
         return [
-            folder / _name(of_method(trainer, method), seed, data[name], sets[name])
+            folder / _name(settings[method], seed, data[name], sets[name])
             for _, name, seed, method in rows
         ]
 
@@ -141,10 +143,10 @@ def _runs(
     return runs
 
 
-def _name(trainer: Trainer, seed: int, data: str, train: pd.DataFrame) -> str:
+def _name(settings: Mapping[str, Any], seed: int, data: str, train: pd.DataFrame) -> str:
     """A run's folder is named after all that shapes it: the groups too, if training reads them."""
-    identity = [trainer.settings, seed, data]
-    if (by := trainer.settings.get("by")) in train:
+    identity = [settings, seed, data]
+    if (by := settings.get("by")) in train:
         identity.append(dict(zip(map(str, train.id), map(str, train[by]), strict=True)))
     text = json.dumps(storage.plain(identity), sort_keys=True)
     return hashlib.sha256(text.encode()).hexdigest()[:16]

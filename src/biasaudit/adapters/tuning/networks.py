@@ -19,6 +19,7 @@ from biasaudit.adapters.pretrained import TransformersRecognizer, _identity
 from biasaudit.adapters.tuning.settings import Settings
 from biasaudit.errors import InputError
 from biasaudit.io.writing import staged
+from biasaudit.speech.languages import language_code
 from biasaudit.speech.normalizers import basic
 from biasaudit.speech.recognition import SAMPLE_RATE, Wave
 
@@ -189,7 +190,7 @@ def load(settings: Settings, source: str, cache: Path, device: str) -> CTC | Whi
         nn.init.zeros_(model.base_model.masked_spec_embed)  # it would be left as the memory was
     processor = transformers.AutoProcessor.from_pretrained(source)
     if whisper and getattr(model.generation_config, "is_multilingual", False):
-        processor.tokenizer.set_prefix_tokens(settings.language, "transcribe")
+        processor.tokenizer.set_prefix_tokens(language_code(settings.language), "transcribe")
     mixed = settings.precision == "bf16" and best_dtype(device) == "bfloat16"
     revision = TransformersRecognizer(settings.model).revision
     frozen = repr([_identity(settings.model), revision, settings.layers, mixed])
