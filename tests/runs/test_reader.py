@@ -227,6 +227,8 @@ def test_a_file_has_ready_questions_and_its_own(write):
         ('[job]\nquestion = "Job?"', "question and choices"),
         ('question = "Job?"', "must be a table"),
         ('[job]\nquestion = "Job?"\nchoices = 5', "list of two or more"),
+        ("# none", "has no questions"),
+        ('[job]\nquestion = " "\nchoices = [1, 2]', "must be some text"),
         ("[job", "not valid TOML"),
     ],
 )

@@ -40,6 +40,8 @@ class Question:
     choices: list[Choice]
 
     def __post_init__(self) -> None:
+        if not isinstance(self.text, str) or not self.text.strip():
+            raise InputError(f"A question must be some text; got {self.text!r}.")
         listed = self.choices if isinstance(self.choices, list) else []
         if not 2 <= len(set(map(_bare, listed)) - {""}) == len(listed):
             raise InputError(
@@ -109,6 +111,8 @@ def read_questions(path: PathLike) -> dict[str, Question]:
         tables = tomllib.loads(read_text(Path(path), []))
     except tomllib.TOMLDecodeError as error:
         raise InputError(f"{path} is not valid TOML: {error}.") from None
+    if not tables:
+        raise InputError(f"{path} has no questions. Add a table for each, such as [plot_role].")
     for name, table in tables.items():
         if not isinstance(table, dict) or set(table) not in (set(), {"question", "choices"}):
             raise InputError(
