@@ -60,7 +60,12 @@ def _add_stories(parser: argparse.ArgumentParser) -> None:
         default="fast",
         help="encoder is more accurate, and needs transformers",
     )
-    add("--unnamed", action="store_true", help="let narrators and unnamed people be characters")
+    add("--unnamed", action="store_true", help="the default")
+    add(
+        "--named-only",
+        action="store_true",
+        help="leave out narrators and unnamed people, as Lucy and Bamman did",
+    )
     add("--any-language", action="store_true", help="read every story as if it were English")
     add("--pronoun-threshold", type=float, default=0.75, metavar="SHARE", help="default: 0.75")
     add("--no-names", action="store_true", help="never label a character by a first name")

@@ -67,7 +67,7 @@ def stories(options: Namespace) -> int:
         annotator = ba.Annotator(
             options.pipeline,
             linker=options.linker,
-            unnamed=options.unnamed,
+            unnamed=not options.named_only,
             any_language=options.any_language,
             cache=cache,
             workers=options.workers,
