@@ -74,9 +74,12 @@ def joint_checksum(paths: Iterable[Path]) -> str:
 
 def warn(*notes: str) -> None:
     """Report notes as warnings that point at the caller of the library."""
-    package, level, frame = str(Path(__file__).parents[1]), 1, inspect.currentframe()
+    package = str(Path(__file__).parents[1])
+    level = 1
+    frame = inspect.currentframe()
     while frame and frame.f_code.co_filename.startswith(package):
-        level, frame = level + 1, frame.f_back
+        level = level + 1
+        frame = frame.f_back
     note(*notes)
     for text in notes:
         warnings.warn(text, InputWarning, stacklevel=level)
@@ -133,7 +136,8 @@ def stamp(
     inputs: Iterable[dict[str, Any]] = (),
 ) -> pd.DataFrame:
     """Report new notes, and record them on a frame with its files and its parents' records."""
-    notes, record = list(dict.fromkeys(notes)), Provenance()
+    notes = list(dict.fromkeys(notes))
+    record = Provenance()
     warn(*notes)
     for parent in parents:
         record.add(notes_of(parent), inputs_of(parent))

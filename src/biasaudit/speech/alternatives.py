@@ -128,7 +128,8 @@ def choose_hypothesis(marked: str, reference: str, split: Splitter) -> str:
         return Levenshtein.distance(split(choose(reference, heard, split).text), heard)
 
     while found := _INNERMOST.search(marked):
-        before, after = marked[: found.start()], marked[found.end() :]
+        before = marked[: found.start()]
+        after = marked[found.end() :]
         marked = min((before + option + after for option in _options(found)), key=errors)
     return marked
 
@@ -210,15 +211,18 @@ class _Table:
     """
 
     def __init__(self, tokens: list[str]) -> None:
-        self.length, self.places = len(tokens), dict[str, int]()
+        self.length = len(tokens)
+        self.places = dict[str, int]()
         for i, token in enumerate(tokens):
             self.places[token] = self.places.get(token, 0) | 1 << i
 
     def advance(self, costs: Costs, tokens: list[str]) -> Costs:
         if not tokens:
             return costs
-        steps, everywhere = np.diff(costs), (1 << self.length) - 1
-        rises, falls = _as_bits(steps > 0), _as_bits(steps < 0)
+        steps = np.diff(costs)
+        everywhere = (1 << self.length) - 1
+        rises = _as_bits(steps > 0)
+        falls = _as_bits(steps < 0)
         for token in tokens:
             equal = self.places.get(token, 0)
             unchanged = (((equal & rises) + rises) ^ rises) | equal | falls  # along the diagonal

@@ -13,7 +13,9 @@ from biasaudit.stats.multiplicity import adjust_p
 from biasaudit.stats.verdicts import GAP, NO_GAP
 
 ANYTHING, NOTHING = "(any error)", "(nothing)"  # what a word was heard as
-COMMONEST, FEWEST_ERRORS, FEWEST_SPEAKERS = 100, 8, 5
+COMMONEST = 100
+FEWEST_ERRORS = 8
+FEWEST_SPEAKERS = 5
 _COLUMNS = "group word heard_as errors said rate rate_of_rest gap ci_low ci_high p".split()
 
 
@@ -50,7 +52,8 @@ def _errors(pairs: Pairs, rows: list[int], speaker: Any) -> pd.DataFrame:
     """word, heard and speaker. A code is one character, so two can stand for a deletion."""
     errors = []
     for row, voice in zip(rows, speaker.tolist(), strict=True):
-        said, heard = pairs.references[row], pairs.hypotheses[row]
+        said = pairs.references[row]
+        heard = pairs.hypotheses[row]
         errors += [
             (said[edit.src_pos], heard[edit.dest_pos] if edit.tag == "replace" else "--", voice)
             for edit in Levenshtein.editops(said, heard)
@@ -74,7 +77,8 @@ def _against_the_rest(
     cluster, _ = pd.factorize(voices.get_level_values(1))
     labels = voices.get_level_values(0)
     for group in groups:
-        cell, shape = 2 * cluster + (labels != group), (cluster.max() + 1, 2)
+        cell = 2 * cluster + (labels != group)
+        shape = (cluster.max() + 1, 2)
         totals, weights = (np.bincount(cell, v, 2 * shape[0]).reshape(shape) for v in (wrong, said))
         if (weights > 0).sum(axis=0).min() >= FEWEST_SPEAKERS:
             gap = gap_in_events(totals, weights)

@@ -30,21 +30,26 @@ def match_ids(ids: pd.Series, wanted: pd.Series) -> tuple[pd.Series, list[str]]:
 
     A difference is ignored only while the ids on each side stay distinct.
     """
-    ours, theirs = ids.tolist(), wanted.tolist()
-    matched, ignored = len(set(ours) & set(theirs)), []
+    ours = ids.tolist()
+    theirs = wanted.tolist()
+    matched = len(set(ours) & set(theirs))
+    ignored = []
     best = ours
     for difference, respell in _RESPELLINGS.items():
         if matched == min(len(ours), len(theirs)):
             break
-        new_ours, new_theirs = list(map(respell, ours)), list(map(respell, theirs))
+        new_ours = list(map(respell, ours))
+        new_theirs = list(map(respell, theirs))
         distinct = len(set(new_ours)) == len(ours) and len(set(new_theirs)) == len(theirs)
         if not distinct or (new_ours, new_theirs) == (ours, theirs):
             continue
-        ours, theirs = new_ours, new_theirs
+        ours = new_ours
+        theirs = new_theirs
         ignored.append(difference)
         if (now := len(set(ours) & set(theirs))) > matched:
             original = dict(zip(theirs, wanted, strict=True))
-            best, matched = [original.get(k, name) for k, name in zip(ours, ids, strict=True)], now
+            best = [original.get(k, name) for k, name in zip(ours, ids, strict=True)]
+            matched = now
     return pd.Series(best, index=ids.index), ignored if best != ids.tolist() else []
 
 

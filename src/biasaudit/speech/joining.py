@@ -138,7 +138,8 @@ def _align(
     frames.require_unique(table, ["id"], what)
     theirs = _respell(table.id.astype(str), ids, what, notes)
     text = ids.map(dict(zip(theirs, frames.require_text(table, "text"), strict=True)))
-    absent, extra = ids[text.isna()], theirs[~theirs.isin(set(ids))]
+    absent = ids[text.isna()]
+    extra = theirs[~theirs.isin(set(ids))]
     faults = [
         f"{count(len(found), 'id')} {fault} ({some(found)})"
         for found, fault in ((absent, "with no hypothesis"), (extra, "with no reference"))

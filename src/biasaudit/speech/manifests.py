@@ -163,7 +163,8 @@ def _kaldi(rows: pd.DataFrame, folder: Path) -> str:
             "The ids do not sort by speaker, which Kaldi's own scripts require. Begin each id with "
             "its speaker's, in the test set too."
         )
-    speakers, recordings = rows.groupby("speaker"), rows.drop_duplicates("recording")
+    speakers = rows.groupby("speaker")
+    recordings = rows.drop_duplicates("recording")
     channels = ["" if pd.isna(channel) else f"{channel:.0f}" for channel in rows.audio_channel]
     times = zip(rows.recording, rows.offset, rows.offset + rows.duration, channels, strict=True)
     files: dict[str, Any] = {

@@ -37,7 +37,8 @@ class _Punctuation(dict[int, str]):
     """A table for str.translate that learns each character on first sight."""
 
     def __missing__(self, code: int) -> str:
-        character, category = chr(code), unicodedata.category(chr(code))
+        character = chr(code)
+        category = unicodedata.category(chr(code))
         if character in "'’‘ʼʻ":
             character = "'"
         elif category.startswith("P") or character.isspace():

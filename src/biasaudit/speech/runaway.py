@@ -8,7 +8,9 @@ from rapidfuzz.distance import Levenshtein
 
 from biasaudit.speech.scoring import Pairs
 
-REPEATS, INSERTED, _LONGEST_PHRASE = 4, 10, 20
+REPEATS = 4
+INSERTED = 10
+_LONGEST_PHRASE = 20
 RULE = (
     f"Output counts as runaway if it repeats a word or a phrase {REPEATS} times in a row and at "
     f"least {REPEATS - 1} times more than the reference has it, or if a stretch of errors adds "
@@ -23,7 +25,8 @@ def runs_away(pairs: Pairs) -> NDArray[np.bool_]:
     added = (pairs.counts.insertions + pairs.counts.substitutions).to_numpy()
     found = np.zeros(len(added), bool)
     for row in np.flatnonzero(added >= REPEATS - 1).tolist():
-        reference, hypothesis = pairs.references[row], pairs.hypotheses[row]
+        reference = pairs.references[row]
+        hypothesis = pairs.hypotheses[row]
         found[row] = _loops(reference, hypothesis) or (
             added[row] >= INSERTED and _inserts(reference, hypothesis)
         )

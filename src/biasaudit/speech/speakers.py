@@ -49,7 +49,8 @@ def _is_no_answer(label: str) -> bool:
 
 def tidy_metadata(table: Table) -> None:
     """Merge the spellings of a gender, and make a missing answer missing. Both are noted."""
-    rows, name = table.frame, table.path.name
+    rows = table.frame
+    name = table.path.name
     for column in rows.columns.intersection(["gender", "age", "accent", "accents"]):
         labels = [label for label in rows[column].dropna().unique() if isinstance(label, str)]
         if absent := list(filter(_is_no_answer, labels)):

@@ -208,7 +208,8 @@ class WERComparator:
             Each group's rate, the gaps between them, and the counts behind them.
         """
         rates = rates_of(self, utterances)
-        kept, adjust = rates.kept, frames.as_list(self.adjust)
+        kept = rates.kept
+        adjust = frames.as_list(self.adjust)
         comparison = compare_groups(
             rates.columns.reindex(kept.index),
             kept.errors,
@@ -276,7 +277,8 @@ def _score(comparator: WERComparator, utterances: pd.DataFrame) -> _Scored:
 
 
 def _tokenizer_for(comparator: WERComparator, references: pd.Series) -> Tokenizer:
-    kind, normalizer = comparator.tokens, comparator.normalizer
+    kind = comparator.tokens
+    normalizer = comparator.normalizer
     if normalizer == "whisper" and (language := language_of(references.tolist())):
         warn(
             f'The references seem to be in "{language}". The whisper normaliser is for '

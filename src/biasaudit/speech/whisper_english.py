@@ -1,22 +1,21 @@
 """OpenAI's normaliser for English, run only on the stretches of a text that it can change."""
 
-import copy
 import re
 from functools import cache, lru_cache
-from itertools import groupby
 from typing import Any, NamedTuple
 
 _NOT_OPENAIS = ("cause", "kinda", "sorta", "dunno")  # whisper-normalizer adds rules for these
 _BESIDE_NUMBERS = "a half st nd rd th s".split()  # in rules that the library does not list
 _BRACKET = re.compile(r"[\[<(]")
 _SPACED_APOSTROPHE = re.compile(r"\s+'")
+_SYMBOL = re.compile("[^a-z0-9 ]")
+_NOT_PLAIN = re.compile(b"\\0+")  # in a byte for each word
 _REMEMBERED = 2**17
 
 
 class _Rules(NamedTuple):
     whole: Any
-    without_contractions: Any
-    contraction: re.Pattern[str]
+    beyond_numbers: re.Pattern[str]  # what the rules for symbols, contractions and fillers need
     words: set[str]  # all that any rule mentions
 
 
@@ -27,12 +26,10 @@ def _rules() -> _Rules:
     whole = EnglishTextNormalizer()
     for word in _NOT_OPENAIS:
         whole.replacers.pop(rf"\b{word}\b", None)
-    shorter = copy.copy(whole)
-    shorter.replacers = {}
     patterns = "|".join([*whole.replacers, whole.ignore_patterns]).replace(r"\b", "")
     words = {*re.findall("[a-z]+", patterns), *_BESIDE_NUMBERS}
     words |= {*whole.standardize_numbers.words, *whole.standardize_spellings.mapping}
-    return _Rules(whole, shorter, re.compile(f"'|{patterns}"), words)
+    return _Rules(whole, re.compile(f"{_SYMBOL.pattern}|{patterns}"), words)
 
 
 def whisper(text: str) -> str:
@@ -49,11 +46,15 @@ def whisper(text: str) -> str:
     text = text.lower()
     if "'" in text:  # it joins the word before, even over an "um"
         text = _SPACED_APOSTROPHE.sub("'", re.sub(whole.ignore_patterns, "", text))
-    runs = [(plain, " ".join(words)) for plain, words in groupby(text.split(" "), _is_plain)]
-    return "".join(
-        run if plain else _normalized(run, place > 0, place < len(runs) - 1)
-        for place, (plain, run) in enumerate(runs)
-    )
+    words = text.split(" ")
+    pieces = []
+    done = 0
+    for run in _NOT_PLAIN.finditer(bytes(map(_is_plain, words))):
+        start, end = run.span()
+        changed = _normalized(" ".join(words[start:end]), start > 0, end < len(words))
+        pieces += " ".join(words[done:start]), changed
+        done = end
+    return "".join(pieces) + " ".join(words[done:])
 
 
 @lru_cache(_REMEMBERED)
@@ -65,6 +66,11 @@ def _is_plain(word: str) -> bool:
 def _normalized(run: str, follows: bool, precedes: bool) -> str:
     """With the spaces around it. An "x" stands for the plain word that it follows or precedes."""
     rules = _rules()
-    normalizer = rules.whole if rules.contraction.search(run) else rules.without_contractions
-    text = normalizer("x " * follows + run + " x" * precedes)
-    return str(text[follows : len(text) - precedes])
+    whole = rules.whole
+    text = "x " * follows + run + " x" * precedes
+    if rules.beyond_numbers.search(run):
+        found = whole(text)
+    else:  # the rules for numbers and spellings are all that can apply, unless they write a symbol
+        found = whole.standardize_spellings(whole.standardize_numbers(text))
+        found = whole(text) if _SYMBOL.search(found) else found
+    return str(found[follows : len(found) - precedes])

@@ -57,7 +57,9 @@ class Explanation:
         products = [x[cluster == c].T @ weighted[cluster == c] for c in range(n_clusters)]
         means = sums / np.where(sizes > 1e-9, sizes, np.inf)
         within = _without_each(np.array(products)) - sums[..., :-1].mT @ means
-        slopes = (np.linalg.pinv(within[..., :-1], 1e-10) @ within[..., -1:])[..., 0]
+        slopes = (np.linalg.pinv(within[..., :-1], 1e-10, hermitian=True) @ within[..., -1:])[
+            ..., 0
+        ]
         differences = means[:, 0] - means[:, 1]
         parts = slopes * differences[:, :-1]
         return np.column_stack([differences[:, -1], slopes, parts])

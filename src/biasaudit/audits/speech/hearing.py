@@ -37,6 +37,8 @@ def transcribed(
     missing: Missing = "error",
 ) -> pd.DataFrame:
     """A row for each utterance, system and condition. Other systems' transcripts may be given."""
+    if "condition" in corpus and len(conditions) > 1:
+        raise InputError('The corpus has a column "condition" of its own. Rename it.')
     parts = []
     for name, condition in conditions.items():
         heard = {

@@ -36,8 +36,8 @@ def scope_of(study: SpeechStudy, kind: str = "asr", conditions: Sequence[str] = 
     introduction = f"{_size(systems, study.metric.token)}{each}, {compared}."
     if conditions[1:]:
         introduction += (
-            f" They were heard under {count(len(conditions), 'condition')}, and what names none "
-            f"is for “{conditions[0]}”."
+            f" They were heard under {count(len(conditions), 'condition')}, and results are for "
+            f"“{conditions[0]}” unless they say otherwise."
         )
     section = data_section(kind, tables, cast(Settings, study.settings), introduction)
     name = "{} speakers" if leading.by == ["gender"] else "the “{}” speakers"

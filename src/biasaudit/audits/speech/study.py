@@ -88,9 +88,9 @@ class SpeechStudy:
             return self.rates.pairs
         return pairs_of(self.rates.scored, replace(tokenizer, kind="mixed"))
 
-
-def in_system(system: object) -> str:
-    return "" if system == ONLY_SYSTEM else f" in {system}"
+    def in_system(self, system: object) -> str:
+        """The words that name a system in a sentence, where there are several."""
+        return f" in {system}" if self.design.leading.strata.nunique() > 1 else ""
 
 
 def metric_of(settings: Settings) -> Metric:

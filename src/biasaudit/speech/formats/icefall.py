@@ -21,7 +21,8 @@ def is_recogs(text: str) -> bool:
 
 def parse(text: str, path: Path, side: str) -> Table:
     """Read one side: "reference" or "hypothesis"."""
-    rows, cuts = {}, {}
+    rows = {}
+    cuts = {}
     for number, line in numbered_lines(text):
         if not (match := _LINE.fullmatch(line)):
             raise InputError(f'{path}, line {number}: expected "id: ref=..." or "id: hyp=...".')

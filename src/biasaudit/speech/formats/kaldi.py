@@ -33,7 +33,8 @@ def read_directory(folder: Path) -> Table:
     """A data directory. A pipe in wav.scp is never run."""
     notes: list[str] = []
     table = parse_pairs(read_text(folder / "text", notes), folder / "text")
-    table.notes, rows = notes, table.frame
+    table.notes = notes
+    rows = table.frame
 
     def add(column: str, file: str, key: str) -> None:
         if key in rows and (folder / file).exists():
@@ -56,8 +57,10 @@ def read_directory(folder: Path) -> Table:
     try:
         if "segment" in rows:
             parts = rows.pop("segment").str.split(expand=True)
-            start, end = parts[1].astype(float), parts[2].astype(float)
-            rows["recording"], rows["offset"] = parts[0], start
+            start = parts[1].astype(float)
+            end = parts[2].astype(float)
+            rows["recording"] = parts[0]
+            rows["offset"] = start
             rows["duration"] = (end - start).where(end >= 0, rows.get("duration"))  # -1: to the end
             if 3 in parts:
                 rows["audio_channel"] = parts[3].astype(float)

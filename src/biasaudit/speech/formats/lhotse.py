@@ -82,7 +82,8 @@ def _audio(recording: dict[str, Any], channel: int | list[int]) -> dict[str, Any
     """The file that has a supervision's channel, which of its channels that is, and its speed."""
     wanted = channel if isinstance(channel, list) else [channel]
     source = next(s for s in recording["sources"] if wanted[0] in s.get("channels", wanted))
-    channels, speed = source.get("channels", wanted), 1.0
+    channels = source.get("channels", wanted)
+    speed = 1.0
     for transform in recording.get("transforms") or []:
         if transform["name"] == "Speed":
             speed *= transform["kwargs"]["factor"]

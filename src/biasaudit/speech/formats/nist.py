@@ -40,7 +40,8 @@ def _without_tags(text: str) -> str:
 
 def parse_stm(text: str, path: Path) -> Table:
     """A row for each segment. A label such as <o,f0,female> gives the speaker's gender."""
-    titles, rows = dict(_LABEL.findall(text)), {}
+    titles = dict(_LABEL.findall(text))
+    rows = {}
     for number, line in _content(text):
         if not (found := _STM.fullmatch(line)) or float(found[5]) < float(found[4]):
             raise InputError(
@@ -67,7 +68,8 @@ def parse_stm(text: str, path: Path) -> Table:
 
 def parse_ctm(text: str, path: Path) -> Table:
     """A row for each word, or for each set of alternatives."""
-    rows, depth = list[tuple[int, str, str, list[str], list[float]]](), 0
+    rows = list[tuple[int, str, str, list[str], list[float]]]()
+    depth = 0
     for number, line in _content(text):
         found = _CTM.fullmatch(line)
         mark = _MARKS.get(found[5].upper(), "") if found else ""

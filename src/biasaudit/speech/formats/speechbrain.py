@@ -17,7 +17,8 @@ def is_wer_file(text: str) -> bool:
 
 def parse(text: str, path: Path, side: str) -> Table:
     """Under each heading stand the reference, the edits and the hypothesis."""
-    lines, rows = text.split("\n"), {}
+    lines = text.split("\n")
+    rows = {}
     for i, line in enumerate(lines):
         if heading := _HEADING.fullmatch(line.strip()):
             block = [row.split(" ; ") for row in lines[i + 1 : i + 4]]

@@ -51,7 +51,8 @@ UTTERANCES = Schema(
 
 def transcript_schema(side: str) -> Schema:
     """A table with both sides gives the one asked for; one with a single side gives that."""
-    own, other = ["reference", *_REFERENCE], ["hypothesis", *_HYPOTHESIS]
+    own = ["reference", *_REFERENCE]
+    other = ["hypothesis", *_HYPOTHESIS]
     if side == "hypothesis":
         own, other = other, own
     return replace(

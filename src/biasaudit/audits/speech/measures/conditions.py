@@ -15,7 +15,7 @@ from biasaudit.audits.core.result import Finding, Result
 from biasaudit.audits.core.scores import Scores, nothing
 from biasaudit.audits.core.tables import Tables, join, rows_of
 from biasaudit.audits.section import Exhibit, FigureSpec, TableSpec
-from biasaudit.audits.speech.study import SpeechStudy, in_system
+from biasaudit.audits.speech.study import SpeechStudy
 from biasaudit.audits.wording import figures
 from biasaudit.audits.wording.phrases import PERCENT, listed, opening
 from biasaudit.errors import InputError, count
@@ -39,20 +39,15 @@ def results(studies: Studies) -> Iterator[Result]:
     (first, base), *others = studies.items()
     if not others:
         return
-    for name, study in others:
-        yield evaluate(_under(name, study), study.rates.scored, study.design)
-    rule = base.design.rule
     counts, unpaired = _paired(studies)
     tables = join(
         part
         for system, own in counts.groupby("stratum", observed=True)
         for part in _compared(system, own, studies)
     )
-    table = tables["conditions"] = judged(tables["conditions"], rule)
+    table = tables["conditions"] = judged(tables["conditions"], base.design.rule)
     findings = [
-        Finding(
-            "conditions", UNADJUSTED, row.verdict, False, _in_words(row, first, rule.confidence)
-        )
+        Finding("conditions", UNADJUSTED, row.verdict, False, _in_words(row, first, base))
         for row in rows_of(table)
     ]
     kinds = dict.fromkeys(name.partition(":")[0] for name in studies)
@@ -65,8 +60,10 @@ def results(studies: Studies) -> Iterator[Result]:
     )
     lost = f"The comparison of conditions leaves out {count(unpaired, 'utterance')} that some lack."
     scores = replace(nothing(lost) if unpaired else nothing(), settings={"conditions": [*studies]})
-    brief = Finding("conditions", UNADJUSTED, "in brief", True, _brief(table))
+    brief = Finding("conditions", UNADJUSTED, "in brief", True, _brief(table, base))
     yield Result(measure, tables, (), scores, findings=[brief, *findings])
+    for name, study in others:
+        yield evaluate(_under(name, study), study.rates.scored, study.design)
 
 
 def _under(condition: str, study: SpeechStudy) -> Measure:
@@ -122,7 +119,7 @@ def _compared(system: Any, counts: pd.DataFrame, studies: Studies) -> Iterator[T
 
 def _verb(row: Any) -> str:
     if row.verdict == SHIFTED:
-        return f"shifted against {row.a if row.after > row.before else row.b}"
+        return f"shifted against “{row.a if row.after > row.before else row.b}”"
     return _UNMOVED.get(row.verdict, str(row.verdict))
 
 
@@ -132,19 +129,20 @@ def _from_to(row: Any) -> str:
     return f"from {PERCENT.number(row.before, '+')} to {PERCENT.gap(row.after)}"
 
 
-def _in_words(row: Any, first: str, confidence: float) -> str:
-    what = f"gap of {row.a} minus {row.b}"
+def _in_words(row: Any, first: str, study: SpeechStudy) -> str:
+    confidence = study.design.rule.confidence
+    what = f"gap of “{row.a}” minus “{row.b}”"
     change = "a change of " + PERCENT.gap(row.change, row.ci_low, row.ci_high, confidence)
     if row.scale == "ratio":
-        what = f"ratio of {row.a} to {row.b}"
+        what = f"ratio of “{row.a}” to “{row.b}”"
         change = f"a factor of {row.change:.2f}"
         if pd.notna(row.ci_low):
             change += f" ({100 * confidence:g}% interval {row.ci_low:.2f} to {row.ci_high:.2f})"
-    where = f"{first} to {row.condition}{in_system(row.system)}"
+    where = f"{first} to {row.condition}{study.in_system(row.system)}"
     return f"From {where}, the {what} {_verb(row)}: {_from_to(row)}, {change}."
 
 
-def _brief(table: pd.DataFrame) -> str:
+def _brief(table: pd.DataFrame, study: SpeechStudy) -> str:
     """What each condition did to the gap that changed most clearly."""
     gaps = table.sort_values("p", kind="stable")[["system", "a", "b"]].drop_duplicates()
     system, a, b = gaps.iloc[0]
@@ -155,7 +153,7 @@ def _brief(table: pd.DataFrame) -> str:
             size = "" if row.verdict in _UNMOVED else f" ({_from_to(row)})"
             places.setdefault(_verb(row), []).append(row.condition + size)
         clauses[scale] = ", and ".join(f"{v} under {listed(own)}" for v, own in places.items())
-    text = f"The gap of {a} minus {b}{in_system(system)}"
+    text = f"The gap of “{a}” minus “{b}”{study.in_system(system)}"
     if len(gaps) > 1:
         text += f", whose change is the clearest of {len(gaps)},"
     text += f" {clauses['difference']}"

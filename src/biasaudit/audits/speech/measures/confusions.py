@@ -17,7 +17,9 @@ from biasaudit.speech import confusions
 from biasaudit.speech.wer import ONLY_SYSTEM
 from biasaudit.stats.verdicts import GAP, NO_GAP
 
-_MOST_GROUPS, _NAMED, _SHOWN = 12, 4, 15
+_MOST_GROUPS = 12
+_NAMED = 4
+_SHOWN = 15
 _METHODS = (
     f"Of each system's {confusions.COMMONEST} commonest errors on single words, we compared each "
     "group's rate with the others' on the same word, clustered by speaker and corrected by the "

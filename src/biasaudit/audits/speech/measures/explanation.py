@@ -14,14 +14,15 @@ from biasaudit.audits.core.scores import nothing
 from biasaudit.audits.core.tables import Tables, join, rows_of
 from biasaudit.audits.section import Exhibit, TableSpec
 from biasaudit.audits.speech.measures import wer
-from biasaudit.audits.speech.study import SpeechStudy, in_system
+from biasaudit.audits.speech.study import SpeechStudy
 from biasaudit.audits.wording import figures
 from biasaudit.audits.wording.phrases import PERCENT, listed
 from biasaudit.io import frames
 from biasaudit.io.provenance import warn
 from biasaudit.stats.explanation import TOGETHER, Explanation
 
-RAW, LEFT = "raw gap", "adjusted gap"
+RAW = "raw gap"
+LEFT = "adjusted gap"
 _MOST_GAPS = 8  # of each system: the clearest
 _LITTLE_OVERLAP = 0.5
 _NO_CAUSE = "These are associations, and show no cause."
@@ -51,26 +52,23 @@ def results(study: SpeechStudy, covariates: pd.DataFrame) -> Iterator[Result]:
         text = f"No gap can be explained by {listed(names)}: too few utterances have them all, or "
         yield Result(_MEASURE, scores=nothing(text + "they cannot be told apart from the group."))
         return
-    confidence = study.design.rule.confidence
     gaps = [rows for _, rows in tables["explanation"].groupby(["system", "a", "b"], sort=False)]
     findings = [
-        Finding(
-            "explanation", ADJUSTED, "association", rows is gaps[0], _in_words(rows, confidence)
-        )
+        Finding("explanation", ADJUSTED, "association", rows is gaps[0], _in_words(rows, study))
         for rows in gaps
     ]
     effects = tables.get("covariate_effects", pd.DataFrame(columns=["system"]))
     for _, rows in effects.groupby("system", sort=False):
         findings.append(
-            Finding("explanation", ADJUSTED, "association", False, _effects(rows, confidence))
+            Finding("explanation", ADJUSTED, "association", False, _effects(rows, study))
         )
     cautions = list(_on_overlap(tables["explanation"]))
     warn(*cautions)
     if not usable.all():
         lacking = listed(name for name in names if table[name][~usable].isna().any())
         cautions.append(
-            f"The explanation leaves out {(~usable).sum():,} of {len(table):,} transcripts, which "
-            f"have no {lacking}."
+            f"The explanation leaves out {(~usable).sum():,} of {len(table):,} transcripts, for "
+            f"want of {lacking}."
         )
     scores = replace(nothing(*cautions), settings={"explain": names})
     yield Result(_MEASURE, tables, scores=scores, findings=findings)
@@ -119,7 +117,8 @@ def _as_covariate(column: pd.Series) -> pd.Series:
     return column.astype(str).mask(frames.is_blank(column), "(blank)")
 
 
-def _in_words(rows: pd.DataFrame, confidence: float) -> str:
+def _in_words(rows: pd.DataFrame, study: SpeechStudy) -> str:
+    confidence = study.design.rule.confidence
     raw, *parts, together, left = rows_of(rows)
 
     def size(row: Any) -> str:
@@ -137,13 +136,16 @@ def _in_words(rows: pd.DataFrame, confidence: float) -> str:
     )
     if len(parts) == 1 or clear:
         text = listed(f"{row.part} accounts for {share(row)}" for row in clear or parts)
+    if len(parts) > 1:
+        text += ", before any correction for trying several"
     return (
-        f"The gap of {raw.a} minus {raw.b}{in_system(raw.system)} is {size(raw)} raw, and "
-        f"{size(left)} with {listed(row.part for row in parts)} held equal; {text}. {_NO_CAUSE}"
+        f"The gap of “{raw.a}” minus “{raw.b}”{study.in_system(raw.system)} is {size(raw)} raw, "
+        f"and {size(left)} with {listed(row.part for row in parts)} held equal; {text}. {_NO_CAUSE}"
     )
 
 
-def _effects(rows: pd.DataFrame, confidence: float) -> str:
+def _effects(rows: pd.DataFrame, study: SpeechStudy) -> str:
+    confidence = study.design.rule.confidence
     effects = [
         PERCENT.gap(row.effect, row.ci_low, row.ci_high, confidence)
         + (
@@ -153,7 +155,7 @@ def _effects(rows: pd.DataFrame, confidence: float) -> str:
         )
         for row in rows_of(rows.drop_duplicates(["covariate", "label"]))
     ]
-    where = in_system(rows.system.iloc[0])
+    where = study.in_system(rows.system.iloc[0])
     return f"Within the groups{where}, the error rate differs by {listed(effects, 10)}."
 
 

@@ -27,7 +27,8 @@ from biasaudit.stats.changes import pass_plans
 from biasaudit.stats.comparison import samples_of
 
 BOXES = "A box spans the middle half, and the mark is the mean."
-_MOST_SPEAKERS, _GROUPS_AT_A_GLANCE = 400, 6
+_MOST_SPEAKERS = 400
+_GROUPS_AT_A_GLANCE = 6
 _WORDS_TO_RESCORE = 500_000  # more would keep the user waiting for a mere check
 
 
