@@ -66,7 +66,7 @@ def read_booknlp(path: PathLike) -> Annotations:
                 for key, relation in _RELATIONS.items()
                 for word in c[key]
             ]
-        except (KeyError, TypeError) as error:
+        except (AttributeError, KeyError, TypeError) as error:
             raise InputError(f"{file} is not BookNLP's .book output ({error!r}).") from None
         if file.with_suffix(".quotes").is_file():
             quotations.append(_quotations(file, [c["id"] for c in named], notes))
