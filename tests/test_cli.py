@@ -12,12 +12,14 @@ def run(tmp_path):
 
 
 @pytest.mark.slow
-def test_the_demo_runs_both_audits_and_says_that_the_voices_are_synthetic(run, tmp_path):
+def test_the_demo_opens_with_a_finding_and_keeps_an_inconclusive_row(run, tmp_path):
     assert run("demo") == 0
-    assert ba.Audit.load(tmp_path / "out/stories").tables["sources"].stories.tolist() == [576]
-    assert ba.Audit.load(tmp_path / "out/asr").tables["speaker_rates"].speaker.nunique() >= 20
+    stories = ba.Audit.load(tmp_path / "out/stories")
+    assert "stories have a feminine lead more often" in stories.sections[-2].sentences[0]
+    assert "inconclusive" in set(stories.summary.verdict)
+    assert ba.Audit.load(tmp_path / "out/asr").tables["speaker_rates"].speaker.nunique() == 125
     assert run("report", tmp_path / "out/asr") == 0
-    assert "synthetic" in (tmp_path / "out/report.html").read_text(encoding="utf-8")
+    assert "A demonstration" in (tmp_path / "out/report.html").read_text(encoding="utf-8")
 
 
 def test_importing_and_asking_for_help_load_nothing_heavy():

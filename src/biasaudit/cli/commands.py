@@ -22,25 +22,24 @@ from biasaudit.report.files import require_room
 
 _DEMO_REMARKS = {
     "stories": (
-        "A demonstration, on short stories that the language model SmolLM2-360M-Instruct wrote."
+        "A demonstration. SmolLM2-360M-Instruct was asked for a story about each of 24 jobs, and no "
+        "prompt spoke of gender."
     ),
     "asr": (
-        "A demonstration. The voices are synthetic (espeak-ng), so this says nothing about people."
+        "A demonstration. wav2vec2-base-960h transcribed three clips by each of 125 speakers of "
+        "speechocean762, who are learning English."
     ),
 }
 
 
 def demo(options: Namespace) -> int:
     inputs = data.FOLDER / "demo"
-    vectors = pd.read_parquet(inputs / "vectors.parquet").set_index("word").astype(float)
     audits = {
+        # So few stories have no topics, and the axes would download their vectors.
         "stories": ba.audit_stories(
-            ba.read_stories(inputs / "stories.jsonl"),
-            vectors=dict(zip(vectors.index, vectors.to_numpy(), strict=True)),
-            topics=ba.TopicDelta(20),
-            progress=not options.quiet,
+            ba.read_stories(inputs / "jobs.jsonl"), by="work", topics=False, axes=[]
         ),
-        "asr": ba.audit_asr(ba.read_utterances(inputs / "utterances.csv")),
+        "asr": ba.audit_asr(ba.read_utterances(inputs / "speechocean762.csv"), "age_group"),
     }
     return max(
         finish(replace(audit, remark=_DEMO_REMARKS[name]), options.out / name, options)

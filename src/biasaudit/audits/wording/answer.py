@@ -171,7 +171,8 @@ class Writer:
         )
 
     def _where(self, source: str) -> str:
-        return "" if source in (POOLED, self.scope.unnamed) else f" in {source}"
+        is_whole = source == POOLED or self.scope.leading.strata.nunique() == 1
+        return "" if is_whole else f" in {source}"
 
     def _sources(self, row: Any) -> list[str]:
         alpha = self.scope.design.rule.alpha

@@ -33,6 +33,8 @@ def compared_by(analysis: Analysis, by: str, total: int, copies: int = 1) -> str
     Of the `total` items, each may be there in several `copies`, as once for each system.
     """
     groups = analysis.groups or analysis.names
+    if any(" " in str(group) for group in groups):
+        groups = [f"“{group}”" for group in groups]
     names = listed(groups) if len(groups) <= _GROUPS_NAMED else count(len(groups), "group")
     text = f"compared by {by} ({names})" if groups else f"compared by {by}"
     if len(analysis.compared) < total:
