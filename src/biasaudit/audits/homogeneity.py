@@ -105,9 +105,10 @@ class Homogeneity(Measure):
         shared = _in_shared_prompts(cells)
         cells = shared if len(shared) else cells
         vectors = self._vectors(items.loc[cells.index], cells.group.unique().tolist())
-        values = pd.Series(0.0, cells.index)
+        pseudo = np.empty(len(cells))
         for rows in cells.groupby(_CELL).indices.values():
-            values.iloc[rows] = pseudo_values(vectors[rows])
+            pseudo[rows] = pseudo_values(vectors[rows])
+        values = pd.Series(pseudo, cells.index)
         if len(shared) and not by_prompt:
             values -= _effects_of_prompts(values, cells)
         prompts = count(cells.prompt.nunique(), "prompt")
