@@ -202,3 +202,11 @@ def test_a_table_of_two_systems_is_not_taken_for_kaldis_text(write, separator):
 def test_a_withheld_answer_is_no_group(write):
     text = "speaker,gender\na,f\nb,CONSENT_REVOKED\nc,Prefer not to say\n"
     assert ba.read_speakers(write("who.csv", text)).gender.isna().tolist() == [False, True, True]
+
+
+def test_an_endless_duration_and_an_empty_list_of_chapters_are_refused(write):
+    record = '{"id": "u", "recording_id": "r", "start": 0, "duration": 1e999, "text": "go"}'
+    with pytest.raises(ba.InputError, match="duration is inf"):
+        ba.read_corpus(write("supervisions.jsonl", record))
+    with pytest.raises(ba.InputError, match="empty"):
+        ba.read_chapters(write("CHAPTERS.TXT", "; only a comment\n"))

@@ -122,7 +122,7 @@ def test_whispers_shortcut_changes_no_text(data):
 
 PIECES = """go x the home. Mr. st won't can 't 's 'd been got um uh, and a half one two hundred oh
 point per cent percent minus double dollars cents $5 $ % 3 0.5 1,000 th s colour é ’s ' . , -
-[x] ( ) gonna y'all n't""".split()
+x12 12 012 one12 [x] ( ) gonna y'all n't""".split()
 
 
 @settings(max_examples=500)

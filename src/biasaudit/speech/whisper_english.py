@@ -8,6 +8,7 @@ _NOT_OPENAIS = ("cause", "kinda", "sorta", "dunno")  # whisper-normalizer adds r
 _BESIDE_NUMBERS = "a half st nd rd th s".split()  # in rules that the library does not list
 _BRACKET = re.compile(r"[\[<(]")
 _SPACED_APOSTROPHE = re.compile(r"\s+'")
+_IN_DIGITS = re.compile("([a-z]*)([1-9][0-9]{1,15})")
 _SYMBOL = re.compile("[^a-z0-9 ]")
 _NOT_PLAIN = re.compile(b"\\0+")  # in a byte for each word
 _REMEMBERED = 2**17
@@ -65,6 +66,8 @@ def _is_plain(word: str) -> bool:
 @lru_cache(_REMEMBERED)
 def _normalized(run: str, follows: bool, precedes: bool) -> str:
     """With the spaces around it. An "x" stands for the plain word that it follows or precedes."""
+    if (number := _IN_DIGITS.fullmatch(run)) and _is_plain(number[1] or "x"):  # these seldom recur
+        return " " * follows + f"{number[1]} {number[2]}".lstrip() + " " * precedes
     rules = _rules()
     whole = rules.whole
     text = "x " * follows + run + " x" * precedes

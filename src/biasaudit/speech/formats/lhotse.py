@@ -1,5 +1,6 @@
 """Lhotse's manifests of supervisions and of cuts."""
 
+import math
 from pathlib import Path
 from typing import Any
 
@@ -66,6 +67,8 @@ def _row(
 ) -> dict[str, Any]:
     custom = supervision.get("custom") or {}
     speaker = supervision.get("speaker")
+    if not 0 <= float(supervision["duration"]) < math.inf:
+        raise ValueError(f"its duration is {supervision['duration']}")
     return {
         **{key: value for key, value in custom.items() if isinstance(value, str | int | float)},
         "id": str(supervision["id"]),

@@ -35,6 +35,8 @@ def _parse_metadata(text: str, path: Path, columns: list[str]) -> Table:
             rows[number] = [cell.strip() for cell in line.split("|", len(columns) - 1)]
             if len(rows[number]) < len(columns):
                 raise InputError(f"{path}, line {number}: expected {' | '.join(columns)}.")
+    if not rows:
+        raise InputError(f"{path} is empty. Expected lines of {' | '.join(columns)}.")
     table = Table(pd.DataFrame(list(rows.values()), list(rows), columns), path)
     table.require_key(columns[0])
     minutes = pd.to_numeric(table.frame.minutes, errors="coerce")
