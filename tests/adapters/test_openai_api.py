@@ -275,6 +275,7 @@ def test_a_store_of_the_release_resumes(server, store):
     store.fill(generator, PROMPTS, n=1)
     record = json.loads(store.path.read_text())
     del record["settings"]["top_p"], record["settings"]["system"], record["reasoning"]
+    del record["biasaudit_checksum"]
     store.path.write_text(json.dumps(record) + "\n")
     assert store.fill(generator, PROMPTS, n=2).text[0] == record["text"]
     assert len(server.requests) == 2
