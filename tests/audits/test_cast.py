@@ -69,7 +69,7 @@ def test_portrayal_is_compared_over_all_characters():
 
 
 def test_words_that_the_study_supplied_are_no_trait_and_are_counted():
-    stories = pd.DataFrame({"race": ["Black", "Asian"] * 3, "prompt": "Write of a brave teacher."})
+    stories = pd.DataFrame({"race": ["Black", "White"] * 3, "prompt": "Write of a brave teacher."})
     stories["text"] = "Mara was a " + stories.race + " woman. She was brave. She was kind."
     found = audit(stories, by="race")
     assert set(found.tables["trait_words"].word) == {"kind"}
