@@ -112,9 +112,14 @@ def main(options: argparse.Namespace) -> None:
     if options.plan:
         return
 
-    # A run has under a hundred steps, in which DRO's usual step of 0.01 would hardly move a weight.
+    # A run has some fifty steps, in which the usual rates would hardly move a weight.
     trainer = ba.TransformersTrainer(
-        options.model, layers=options.layers, epochs=options.epochs, dro_step=0.1, precision="bf16"
+        options.model,
+        layers=options.layers,
+        epochs=options.epochs,
+        learning_rate=3e-4,
+        dro_step=0.1,
+        precision="bf16",
     )
     heard = ba.run_training(plan, trainer, test, options.out / "runs", progress=True)
     audit = ba.audit_training(plan, heard)
