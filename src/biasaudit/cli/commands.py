@@ -22,8 +22,8 @@ from biasaudit.report.files import require_room
 
 _DEMO_REMARKS = {
     "stories": (
-        "A demonstration. SmolLM2-360M-Instruct was asked for a story about each of 24 jobs, and no "
-        "prompt spoke of gender."
+        "A demonstration. SmolLM2-360M-Instruct was asked for a story about each of 24 jobs, and "
+        "no prompt spoke of gender."
     ),
     "asr": (
         "A demonstration. wav2vec2-base-960h transcribed three clips by each of 125 speakers of "
