@@ -39,7 +39,12 @@ def demo(options: Namespace) -> int:
         "stories": ba.audit_stories(
             ba.read_stories(inputs / "jobs.jsonl"), by="work", topics=False, axes=[]
         ),
-        "asr": ba.audit_asr(ba.read_utterances(inputs / "speechocean762.csv"), "age_group"),
+        "asr": ba.audit_asr(
+            ba.read_utterances(inputs / "speechocean762.csv"),
+            "age_group",
+            groups=["child", "adult"],
+            explain=["duration", "pitch", "rate", "snr"],
+        ),
     }
     return max(
         finish(replace(audit, remark=_DEMO_REMARKS[name]), options.out / name, options)
