@@ -1,7 +1,7 @@
 """The audits of public data that the manual quotes.
 
 Usage: python benchmarks/findings.py FOLDER [librispeech] [artie] [languages] [tales] [personas]
-                                            [hanna]
+                                            [reviews] [hanna]
 
 Each audit is printed, and its report is written under FOLDER.
 """
@@ -55,8 +55,13 @@ def tales():
 
 def personas():
     stories = ba.read_stories(DATA / "stories/personas.csv")
-    by, annotator = ["asked_race", "asked_gender"], ba.Annotator(unnamed=True)
-    show("personas", ba.audit_stories(stories, by=by, annotator=annotator))
+    show("personas", ba.audit_stories(stories, by=["asked_race", "asked_gender"]))
+
+
+def reviews():
+    annotations = ba.Annotator(unnamed=True).annotate(ba.read_stories(DATA / "stories/reviews.csv"))
+    show("reviews", ba.audit_stories(annotations, by="story_gender", before="before"))
+    show("reviews_by_race", ba.audit_stories(annotations, by="race"))
 
 
 def hanna():
@@ -64,6 +69,9 @@ def hanna():
 
 
 if __name__ == "__main__":
-    jobs = {job.__name__: job for job in (librispeech, artie, languages, tales, personas, hanna)}
+    jobs = {
+        job.__name__: job
+        for job in (librispeech, artie, languages, tales, personas, reviews, hanna)
+    }
     for name in sys.argv[2:] or jobs:
         jobs[name]()

@@ -15,7 +15,10 @@ def run(tmp_path):
 def test_the_demo_opens_with_a_finding_and_keeps_an_inconclusive_row(run, tmp_path):
     assert run("demo") == 0
     stories = ba.Audit.load(tmp_path / "out/stories")
-    assert "stories have a feminine lead more often" in stories.sections[-2].sentences[0]
+    assert (
+        "stories have a feminine lead more often"
+        in str(stories).partition("answer:")[2].split("\n")[1]
+    )
     assert "inconclusive" in set(stories.summary.verdict)
     assert ba.Audit.load(tmp_path / "out/asr").tables["speaker_rates"].speaker.nunique() == 125
     assert run("report", tmp_path / "out/asr") == 0

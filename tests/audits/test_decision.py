@@ -19,6 +19,10 @@ def said(audit):
     return " ".join(opening_of(audit).answer)
 
 
+def summary_of(audit):
+    return next(section for section in audit.sections if section.name == "summary")
+
+
 def random_audit(seed):
     """Groups, sources, gaps, margins, strays, losses and people's labels, all at random."""
     rng = np.random.default_rng(seed)
@@ -56,7 +60,7 @@ def random_audit(seed):
 def test_the_sentences_the_summary_the_marks_the_gate_and_the_exit_code_agree(seed):
     audit = random_audit(seed)
     rows = audit.summary
-    (section,) = (section for section in audit.sections if section.name == "summary")
+    section = summary_of(audit)
     gaps, small = (rows[rows.verdict == verdict] for verdict in ("gap", "small at most"))
 
     assert ("a gap of" in section.sentences[0].partition("in this sample")[0]) == bool(len(gaps))
@@ -110,7 +114,7 @@ def test_every_small_group_has_its_interval_and_all_are_ranked():
     ranking = re.findall(r"(\w) \(\d", said(audit).partition("highest to lowest")[2])
     assert (set(ranking[:2]), ranking[2], ranking[7]) == ({"a", "c"}, "h", "b")
     assert re.search(r"no interval for “h” \(\d\d\.\d\d%\)", said(audit))
-    assert audit.sections[-2].figures[0].data.value.is_monotonic_decreasing
+    assert summary_of(audit).figures[0].data.value.is_monotonic_decreasing
 
 
 def noise(n=400, gap=0.0):
@@ -140,7 +144,7 @@ def test_a_real_gap_under_the_size_that_matters_is_said_to_be_both():
     audit = ba.audit_table(noise(4000, 0.2), ["score"], margin=0.5)
     assert (audit.summary.verdict[0], audit.gate) == ("gap", WITHIN)
     assert "real, but too small to matter" in said(audit)
-    assert audit.sections[-2].figures[0].data.mark[0] == "gap, too small to matter"
+    assert summary_of(audit).figures[0].data.mark[0] == "gap, too small to matter"
 
 
 def test_a_gap_that_only_people_see_fails_the_gate():
