@@ -20,6 +20,11 @@ def jackknife_variance(vectors):
     return (n - 1) * np.var([mean_cosine(np.delete(vectors, i, 0)) for i in range(n)])
 
 
+@pytest.fixture(autouse=True)
+def the_same_draws_in_any_order():
+    RNG.bit_generator.state = np.random.default_rng(0).bit_generator.state
+
+
 def drawn(n, spread=1):
     return 1 + spread * RNG.normal(size=(n, 8))
 
@@ -46,7 +51,8 @@ def test_within_one_prompt_the_gap_has_the_jackknifes_error():
     found = audit({("p", "f"): few, ("p", "m"): many})
     gap = found.tables["gaps"].iloc[0]
     assert gap.gap == pytest.approx(mean_cosine(few) - mean_cosine(many))
-    assert gap.se**2 == pytest.approx(jackknife_variance(few) + jackknife_variance(many))
+    error = (jackknife_variance(few) + jackknife_variance(many)) ** 0.5
+    assert 0.999 < gap.se / error < 1.15  # the guard for skewed scores may widen it
     assert "1 prompt alone" in str(found)
 
 

@@ -111,10 +111,13 @@ class Homogeneity(Measure):
         values = pd.Series(pseudo, cells.index)
         if len(shared) and not by_prompt:
             values -= _effects_of_prompts(values, cells)
+        # A group's weights add up to its size, from which the degrees of freedom follow.
+        weights = 1 / cells.n
+        weights /= weights.groupby([cells.source, cells.group]).transform("mean")
         prompts = count(cells.prompt.nunique(), "prompt")
         return Scores(
-            (values / cells.n).rename(self.name),
-            1 / cells.n,
+            (values * weights).rename(self.name),
+            weights,
             missing="its prompt has too few texts of some group",
             cautions=[]
             if by_prompt
