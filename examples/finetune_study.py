@@ -20,8 +20,8 @@ SHARES = (0, 0.2, 1)  # of the first group. The methods are compared at the midd
 # The hours of each training set, and the clips to use of each training and each test speaker.
 FULL = {"hours": 0.25, "train_clips": 8, "test_clips": 5, "seeds": 3, "epochs": 2}
 QUICK = {"hours": 0.05, "train_clips": 1, "test_clips": 1, "seeds": 2, "epochs": 1}
-# The seconds that one core takes for a second of speech: wav2vec2-base, three layers, no bfloat16.
-FROZEN, TRAINING, DECODING = 0.14, 0.1, 0.03
+# The seconds that one core takes for a second of speech: wav2vec2-base, three layers, bfloat16.
+SECONDS = {"frozen": 0.1, "training": 0.06, "decoding": 0.02}
 
 
 def arguments() -> argparse.Namespace:
@@ -83,14 +83,15 @@ def cost(plan: ba.TrainingPlan, test: pd.DataFrame, epochs: int) -> str:
     frozen = sets.drop_duplicates("id").duration.sum() + tested
     trained = epochs * sum(plan.subsets[name].duration.sum() for name in plan.runs.training_set)
     runs = len(plan.runs) + 1
-    seconds = FROZEN * frozen + TRAINING * trained + DECODING * runs * tested
+    speech = {"frozen": frozen, "training": trained, "decoding": runs * tested}
+    seconds = sum(SECONDS[step] * speech[step] for step in speech) + 10 * runs  # to load and save
     gigabytes = 0.38 * runs + 154e-6 * frozen
     return (
         f"Cost: {len(plan.runs)} runs train on {trained / 3600:.1f} hours of speech in all. Each, "
         f"and the untuned model, is tested on {len(test):,} clips of {test.speaker.nunique()} "
         f"speakers.\nFor three layers of wav2vec2-base that is about {seconds / 60:.0f} minutes on "
-        f"one core, or half of that with bfloat16, and {gigabytes:.0f} GB of disk. A run that is "
-        "finished costs nothing."
+        f"one core with bfloat16, or twice that without, and {gigabytes:.0f} GB of disk. A run "
+        "that is finished costs nothing."
     )
 
 
