@@ -147,6 +147,7 @@ def test_one_seed_cannot_show_that_a_method_works(pool):
     row, findings = method_of(tuned(pool, -0.03, by_seed=[0]))
     assert row.verdict == "inconclusive"
     assert "it has one seed" in findings.sentence.iloc[1]
+    assert "95% interval" not in " ".join(findings.sentence)
 
 
 @pytest.mark.slow

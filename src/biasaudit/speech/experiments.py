@@ -86,7 +86,10 @@ class PairedRuns:
         for number, group in enumerate(self.groups):
             (before, after, *interval), estimate = changes.of_group(number)
             rows.append((group, before, after, after - before, *interval, estimate.p))
-        return pd.DataFrame(rows, columns="group before after change ci_low ci_high p".split())
+        table = pd.DataFrame(rows, columns="group before after change ci_low ci_high p".split())
+        if self.pairs[self._seeds[0]].nunique() < 2:  # the interval would count only the speakers
+            table[["ci_low", "ci_high", "p"]] = np.nan
+        return table
 
     def of_gap(self) -> Move:
         """The first group's rate minus the others', after minus before."""
