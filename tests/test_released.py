@@ -134,4 +134,5 @@ def test_the_demos_tables_start_with_the_released_rows_and_columns(demo, kind):
         )
         if {"ci_low", "ci_high", "se"} <= set(before):
             widths = (now.ci_high - now.ci_low) / (before.ci_high - before.ci_low)
-            assert widths.median() == pytest.approx(1, abs=0.02), name
+            # The stories' names are now clusters too, which widens their intervals a little.
+            assert 0.99 < widths.median() < (1.1 if kind == "stories" else 1.01), name
