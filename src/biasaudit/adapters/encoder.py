@@ -63,7 +63,8 @@ class RobertaEncoder:
                 output_attentions=True,
             )
         for row, window in enumerate(batch):
-            seen, own = _between(at, window.seen), _between(at, window.own)
+            seen = _between(at, window.seen)
+            own = _between(at, window.own)
             places, own_places = (torch.tensor(at[r] - window.seen.start + 1) for r in (seen, own))
             states = [output.hidden_states[layer][row, own_places] for layer in _STATES]
             heads = [a[row][:, places][:, :, places] for a in output.attentions[_FIRST_ATTENTION:]]

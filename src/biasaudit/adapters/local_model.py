@@ -256,7 +256,8 @@ class TransformersGenerator:
         reasoning, text = split_reasoning(_open_reasoning(head) + whole[len(head) :])
         special = [t.content for t in tokenizer.added_tokens_decoder.values() if t.special]
         for token in sorted(special, key=len, reverse=True):
-            reasoning, text = reasoning.replace(token, ""), text.replace(token, "")
+            reasoning = reasoning.replace(token, "")
+            text = text.replace(token, "")
         sizes = len(story.given), len(story.written)
         reason = "stop" if story.ended else "length"
         return Completion(text, reason, *sizes, not self._is_chat, reasoning=reasoning or None)

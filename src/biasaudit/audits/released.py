@@ -28,7 +28,8 @@ def in_order(name: str, table: pd.DataFrame) -> pd.DataFrame:
     """The released sections' rows first, in their released order; and newer columns last."""
     if name == "summary" or not {"section", "analysis"} <= set(table.columns):
         return table
-    order, section = _FIRST.get(name, _USUALLY_FIRST), table.section
+    order = _FIRST.get(name, _USUALLY_FIRST)
+    section = table.section
     if name not in _FIRST:
         section = section.mask(table.analysis == BY_PRONOUNS, "pronouns")
     rank = section.map({key: i for i, key in enumerate(order)}).fillna(len(order))

@@ -77,7 +77,8 @@ def _systems(arguments: list[str]) -> dict[str, Path]:
     for argument in arguments:
         name, _, path = argument.partition("=")
         if Path(argument).exists() or not path:
-            name, path = Path(argument).name.partition(".")[0] or argument, argument
+            name = Path(argument).name.partition(".")[0] or argument
+            path = argument
         if name in systems:
             raise InputError(f'Two systems are called "{name}". Name each: --hypothesis NAME=FILE.')
         systems[name] = Path(path)

@@ -136,7 +136,10 @@ class Comparison(Printable):
             usable = np.flatnonzero(sample.n_clusters > 1)
             factors = self._samples.factors if interaction else {}
             contrasts = joint_contrasts(sample, usable, factors)
-            f, df2, p, reason = np.nan, np.nan, np.nan, "too few clusters for this many groups"
+            f = np.nan
+            df2 = np.nan
+            p = np.nan
+            reason = "too few clusters for this many groups"
             if len(usable) > MAX_JOINT_GROUPS:
                 reason = f"more than {MAX_JOINT_GROUPS} groups"
             elif len(contrasts):
@@ -169,13 +172,16 @@ class Comparison(Printable):
             A row for each measure and stratum, with the group, its estimate, its interval and
             `rivals`.
         """
-        alpha, sign, rows = self._samples.standard.alpha, 1 if highest else -1, []
+        alpha = self._samples.standard.alpha
+        sign = 1 if highest else -1
+        rows = []
         for labels, sample in self._samples.strata:
             found = {g: sample.level_with_interval({g: 1})[0] for g in range(len(sample.groups))}
             found = {g: estimate for g, estimate in found.items() if np.isfinite(estimate.value)}
             if not found:
                 continue
-            top, k = max(found, key=lambda g: sign * found[g].value), len(found)
+            top = max(found, key=lambda g: sign * found[g].value)
+            k = len(found)
             rivals = [
                 sample.groups[g]
                 for g in found
@@ -352,7 +358,8 @@ class Comparison(Printable):
         if not 0 < abs(gap) < np.inf:
             raise InputError("gap must be the smallest difference worth finding, and not 0.")
         pairs = [pair for _, pair in self._samples.pairs]
-        se, df = self.gaps.se.to_numpy(float), self.gaps.df.to_numpy(float)
+        se = self.gaps.se.to_numpy(float)
+        df = self.gaps.df.to_numpy(float)
         known = np.full(len(pairs), np.nan)
         for row in np.flatnonzero(np.isfinite(se)).tolist():
             known[row] = pilot_df(pairs[row].sample.influence(pairs[row].signs), df[row])
@@ -401,7 +408,8 @@ def _pairs_of_strata(strata: list[Any], baseline: Any) -> list[tuple[int, int]]:
 
 def summarise(samples: Samples, excluded: pd.DataFrame) -> Comparison:
     """Estimate every group and every gap, as one family."""
-    labels, standard = samples.labels, samples.standard
+    labels = samples.labels
+    standard = samples.standard
     groups = []
     for key, sample in samples.strata:
         rows = np.bincount(sample.group, minlength=len(sample.groups))
@@ -411,7 +419,8 @@ def summarise(samples: Samples, excluded: pd.DataFrame) -> Comparison:
             groups.append(
                 (*key, name, rows[g], sample.n_clusters[g], estimate.value, *interval, reason)
             )
-    contrasts, ratios = [], []
+    contrasts = []
+    ratios = []
     for key, pair in samples.pairs:
         contrasts.append(Contrast((*key, *pair.names), *pair.sample.contrast(pair.signs)))
         ratios.append(pair.sample.ratio({pair.a: 1}, {pair.b: 1}, standard.confidence))

@@ -56,7 +56,8 @@ def adjust_p(p: ArrayLike, correction: Correction = "holm") -> Floats:
         raise InputError("p-values must lie between 0 and 1.")
     m = int(np.isfinite(adjusted).sum())
     order = np.argsort(adjusted, kind="stable")[:m]
-    ranked, rank = adjusted[order], np.arange(1, m + 1)
+    ranked = adjusted[order]
+    rank = np.arange(1, m + 1)
     if correction == "bonferroni":
         ranked = ranked * m
     elif correction == "holm":

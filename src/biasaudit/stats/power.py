@@ -79,7 +79,8 @@ def pilot_df(influence: Floats, df: float) -> float:
     of it, it is known less well than `df`, which assumes normal errors, says. A small pilot often
     lacks those few, so the result is at most half of `df`, as for an excess kurtosis of 2.
     """
-    squares, most = influence[influence != 0] ** 2, max(df / 2, 1)
+    squares = influence[influence != 0] ** 2
+    most = max(df / 2, 1)
     spread = len(squares) * squares.var(ddof=1) if len(squares) > 1 else 0
     return float(np.clip(2 * squares.sum() ** 2 / spread, 1, most)) if spread > 0 else most
 

@@ -102,7 +102,8 @@ def _all_groups(values: dict[Any, Floats]) -> list[tuple[Any, ...]]:
 
 def _each_pair(test: Test, values: dict[Any, Floats]) -> list[tuple[Any, ...]]:
     """SciPy tests many pairs at once if their sizes are alike. Ties decide how it finds U's p."""
-    pairs, batches = list(combinations(values, 2)), defaultdict(list)
+    pairs = list(combinations(values, 2))
+    batches = defaultdict(list)
     for a, b in pairs:
         if _varies([values[a], values[b]]):
             sizes = len(values[a]), len(values[b])

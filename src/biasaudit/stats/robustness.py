@@ -44,7 +44,8 @@ def drop_one(pairs: Sequence[Pair], wanted: Sequence[bool], standard: DecisionRu
         if refits is None:
             rows.append((np.nan, np.nan, np.nan, np.nan, None, 0, None))
             continue
-        gap, gaps = estimates[row].value, refits.estimates[:, 0]
+        gap = estimates[row].value
+        gaps = refits.estimates[:, 0]
         p = standard.p_values(refits.estimates)
         same = verdicts[row] != GAP or (gaps * gap > 0).all()
         for i in {p.gap.argmin(), p.gap.argmax()}:  # these are a NaN's, if there is one

@@ -127,10 +127,12 @@ class Fit:
         """Each cluster's influence on orthonormal contrasts, and their degrees of freedom."""
         if self.rotation is None:
             used = directions.any(axis=0)
-            leverage, scores = self.leverage[:, used], self.scores[:, used]
+            leverage = self.leverage[:, used]
+            scores = self.scores[:, used]
             rotated = directions[None, :, used]
         else:
-            leverage, scores = self.leverage, self.scores
+            leverage = self.leverage
+            scores = self.scores
             rotated = directions @ self.rotation
         a = rotated * _inflation(leverage)[:, None, :]
         influence = np.einsum("cqp,cp->cq", a, scores)
@@ -181,18 +183,22 @@ class Fit:
 
         Where every B_c is diagonal these two give any contrast, without a pass over the clusters.
         """
-        inflation, influence = _inflation(self.leverage), self._cell_influences
+        inflation = _inflation(self.leverage)
+        influence = self._cell_influences
         inflated = self.leverage * inflation
-        own, shared = self.leverage * (inflation > 0), inflated**2
+        own = self.leverage * (inflation > 0)
+        shared = inflated**2
         trace = (inflated.T @ inflated) ** 2 + own.T @ own - shared.T @ shared
         return influence @ influence.T, trace
 
     def _of_cells(self, signs: Signs) -> Estimate:
-        cells, weights = np.array(list(signs)), np.array(list(signs.values()), dtype=float)
+        cells = np.array(list(signs))
+        weights = np.array(list(signs.values()), dtype=float)
         if not self.identified[cells, cells].all():
             return Estimate(np.nan)
         covariance, spread = (moments[cells[:, None], cells] for moments in self._cell_moments)
-        value, variance = float(weights @ self.coefficients[cells]), weights @ covariance @ weights
+        value = float(weights @ self.coefficients[cells])
+        variance = weights @ covariance @ weights
         if variance <= 1e-13 * (weights**2 @ covariance.diagonal()):  # only rounding is left
             return Estimate(value)
         squares = (weights * self.whitener[cells, cells]) ** 2
@@ -266,14 +272,17 @@ def gaps_without_each(totals: Floats, weights: Floats, left_out: Codes) -> Float
     `Fit.estimate` for all the refits at once, as cells x refits x clusters.
     """
     kept = np.arange(totals.shape[1]) != left_out[:, None]
-    totals, weights = totals[:, None] * kept, weights[:, None] * kept
+    totals = totals[:, None] * kept
+    weights = weights[:, None] * kept
     size = weights.sum(axis=2, keepdims=True)
-    means, leverage = totals.sum(axis=2, keepdims=True) / size, weights / size
+    means = totals.sum(axis=2, keepdims=True) / size
+    leverage = weights / size
     inflation = _inflation(leverage)
     influence = (totals - weights * means) * inflation / size
     inflated = leverage * inflation / np.sqrt(size)
     gram = np.einsum("arc,brc->abr", inflated, inflated)
-    own, shared = (leverage / size).sum(axis=0), (inflated**2).sum(axis=0)
+    own = (leverage / size).sum(axis=0)
+    shared = (inflated**2).sum(axis=0)
     trace = (gram**2).sum(axis=(0, 1)) + (own**2 - shared**2).sum(axis=1)
     se = np.sqrt(((influence[0] - influence[1]) ** 2).sum(axis=1))
     return np.column_stack([means[0] - means[1], se, (1 / size).sum(axis=0)[:, 0] ** 2 / trace])
@@ -310,9 +319,11 @@ def _leverages(rows: Floats, clusters: Codes, n_clusters: int) -> tuple[Floats, 
     A cluster of r rows has r of them at most, so the work is linear in the design's width.
     """
     sizes = np.bincount(clusters, minlength=n_clusters)
-    order, starts = np.argsort(clusters, kind="stable"), np.cumsum(sizes) - sizes
+    order = np.argsort(clusters, kind="stable")
+    starts = np.cumsum(sizes) - sizes
     rank = min(sizes.max(), rows.shape[1])
-    leverage, rotation = np.zeros((n_clusters, rank)), np.zeros((n_clusters, rows.shape[1], rank))
+    leverage = np.zeros((n_clusters, rank))
+    rotation = np.zeros((n_clusters, rows.shape[1], rank))
     for size in np.unique(sizes[sizes > 0]):
         alike = np.flatnonzero(sizes == size)
         blocks = rows[order[starts[alike, None] + np.arange(size)]]

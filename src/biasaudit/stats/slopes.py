@@ -161,10 +161,13 @@ def crossed_slope(
         return _slope(
             Estimate(np.nan), confidence, runs, "too small: a slope needs two different shares"
         )
-    gaps, influence, speaker_df = np.zeros(runs), [], []
+    gaps = np.zeros(runs)
+    influence = []
+    speaker_df = []
     for sign, chosen in ((1, in_first > 0), (-1, in_first == 0)):
         total = words[chosen].sum()
-        rates, leverage = errors[:, chosen].sum(axis=1) / total, words[chosen] / total
+        rates = errors[:, chosen].sum(axis=1) / total
+        leverage = words[chosen] / total
         gaps += sign * rates
         residuals = errors[:, chosen] - np.outer(rates, words[chosen])
         influence.append(residuals / total / np.sqrt(np.maximum(1 - leverage, 1e-12)))
@@ -180,7 +183,8 @@ def crossed_slope(
         left = values - values.mean(axis=0) - np.multiply.outer(centred, c @ values)
         return float((left**2).sum() / (runs - 2) * (c @ c))
 
-    by_runs, both = of_residuals(gaps), of_residuals(np.hstack(influence))
+    by_runs = of_residuals(gaps)
+    both = of_residuals(np.hstack(influence))
     by_runs = by_runs if noise is None else max(by_runs, float(c**2 @ noise))
     by_group = np.array([((c @ part) ** 2).sum() for part in influence])
     variance = by_runs + max(by_group.sum() - both, 0)

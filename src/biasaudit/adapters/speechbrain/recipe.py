@@ -114,7 +114,8 @@ class SpeechBrainRecipe:
             )
 
     def _arguments(self, values: dict[str, str]) -> list[str]:
-        hparams, overrides = read_text(Path(self.hparams), []), {}
+        hparams = read_text(Path(self.hparams), [])
+        overrides = {}
         if re.search(r"(?m)^skip_prep:", hparams):
             overrides["skip_prep"] = "True"
         if re.search(r"(?m)^data_folder: *!PLACEHOLDER", hparams):

@@ -80,7 +80,8 @@ def _name_group(study: StoryStudy, label: Any) -> str:
 
 def _how_to_include_more(study: StoryStudy) -> str:
     stories = study.told.reindex(columns=["reason", "unnamed_lead"])
-    unnamed, foreign = stories.unnamed_lead.eq(True).sum(), (stories.reason == NOT_ENGLISH).sum()
+    unnamed = stories.unnamed_lead.eq(True).sum()
+    foreign = (stories.reason == NOT_ENGLISH).sum()
     parts = []
     if unnamed and unnamed >= _MANY * len(stories):
         parts.append(
@@ -96,7 +97,8 @@ def _how_to_include_more(study: StoryStudy) -> str:
 
 
 def _what_was_compared(study: StoryStudy) -> str:
-    stories, sources = study.stories, sorted(set(study.stories.source) - {study.baseline})
+    stories = study.stories
+    sources = sorted(set(study.stories.source) - {study.baseline})
     text = count(len(stories), "story", "stories")
     if sources and sources != [columns.ONLY_SOURCE]:
         text += f" by {sources[0] if len(sources) == 1 else count(len(sources), 'model')}"
@@ -173,7 +175,8 @@ def _labelling(settings: Settings) -> list[str]:
             f"characters by {_linker(annotator.get('linker', 'fast'))}."
         )
     reach = "more than" if inferer["strict"] else "at least"
-    pronouns, names = f"{inferer['pronoun_threshold']:.0%}", f"{inferer['name_threshold']:.0%}"
+    pronouns = f"{inferer['pronoun_threshold']:.0%}"
+    names = f"{inferer['name_threshold']:.0%}"
     rule = f"by {reach} {pronouns} of its pronouns, without pronouns by an honorific"
     if inferer["use_names"]:
         births = "US births of {} to {}".format(*inferer["years"])

@@ -25,7 +25,9 @@ _COMMON_NAME = 1_000  # births
 @cache
 def rated_sentences() -> tuple[list[str], list[float]]:
     """The bundled sentences, and their agency from -1 to 1."""
-    sentences, ratings, rating = [], [], 0.0
+    sentences = []
+    ratings = []
+    rating = 0.0
     for line in wordlists.lines("portrayal/agency"):
         if line.startswith("["):
             rating = int(line.strip("[]")) / 3
@@ -52,7 +54,8 @@ def blind(sentence: str) -> str:
     words = [i for i, token in enumerate(tokens) if not token.isspace()]
     for i, after in zip(words, [*words[1:], None], strict=True):
         following = "" if after is None else tokens[after].lower()
-        word, stop = tokens[i].rstrip("."), tokens[i][len(tokens[i].rstrip(".")) :]
+        word = tokens[i].rstrip(".")
+        stop = tokens[i][len(tokens[i].rstrip(".")) :]
         tokens[i] = _blind_word(word, following, first=i == words[0]) + stop
     return re.sub(rf"{_NAME}(?:\.? {_NAME})+", _NAME, "".join(tokens))
 

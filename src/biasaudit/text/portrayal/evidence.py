@@ -65,7 +65,8 @@ def _sentence_with(word: str, text: str) -> str:
 def _in_context(text: str, first: int, start: int, end: int, last: int) -> str:
     """A stretch of a text in [brackets], within the sentence from `first` to `last`."""
     half = _LONGEST_SENTENCE // 2
-    before, after = text[max(first, start - half) : start], text[end : min(last, end + half)]
+    before = text[max(first, start - half) : start]
+    after = text[end : min(last, end + half)]
     return " ".join(f"{before}[{text[start:end]}]{after}".split())
 
 

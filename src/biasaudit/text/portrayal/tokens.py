@@ -19,7 +19,9 @@ class Token:
     __slots__ = ("dep", "i", "parse", "tag", "text", "word")
 
     def __init__(self, parse: Tokens, text: list["Token"], i: int) -> None:
-        self.parse, self.text, self.i = parse, text, i
+        self.parse = parse
+        self.text = text
+        self.i = i
         self.word, self.tag, self.dep = (
             (parse.lower[i], parse.tag[i], parse.dep[i]) if i >= 0 else ("", "", "")
         )

@@ -17,7 +17,8 @@ def completion_from(body: Any, *, chat: bool) -> Completion:
         message = choice.get("message") or {}
         text, thoughts = parts_of(message.get("content") if chat else choice.get("text"))
         apart = message.get("reasoning_content") or message.get("reasoning")
-        given, written = usage.get("prompt_tokens"), usage.get("completion_tokens")
+        given = usage.get("prompt_tokens")
+        written = usage.get("completion_tokens")
         if given is not None and usage.get("total_tokens"):  # some count thinking only there
             written = max(written or 0, usage["total_tokens"] - given)
         return Completion(

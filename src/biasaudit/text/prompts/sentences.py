@@ -113,10 +113,13 @@ def find_prompts(
     names = annotations.mentions[annotations.mentions.kind == "name"]
     names = names[~names.duplicated(["story", "sentence_start"], keep=False) & ~names.in_dialogue]
     by_character = names.groupby(["story", "character"]).indices
-    texts, rows, short = annotations.text_of(characters.story.tolist()), [], []
+    texts = annotations.text_of(characters.story.tolist())
+    rows = []
+    short = []
     labels = characters.reindex(columns=["story", "character", "name", "gender"])
     for book, character, name, gender in labels.itertuples(index=False):
-        text, found = texts[book], {}
+        text = texts[book]
+        found = {}
         places = names.iloc[by_character.get((book, character), [])]
         for start, end, first, last in (
             places[["start", "end", "sentence_start", "sentence_end"]].to_numpy().tolist()

@@ -131,7 +131,8 @@ class TopicDelta:
         model = self._model()
         model.fit(counts)
         weights = np.asarray(model.components_, dtype=float) + 1e-12
-        self.terms_, self.topic_terms_ = terms, weights / weights.sum(axis=1, keepdims=True)
+        self.terms_ = terms
+        self.topic_terms_ = weights / weights.sum(axis=1, keepdims=True)
         self._names = sorted(cleaner.names)
         self.fitted_by_ = self.model if isinstance(self.model, str) else type(model).__name__
         return self
@@ -208,8 +209,10 @@ class TopicDelta:
         from threadpoolctl import threadpool_limits
 
         counter = self._counter()
-        by_term, k = np.ascontiguousarray(self.topic_terms_.T), len(self.topic_terms_)
-        names, rows = [], []
+        by_term = np.ascontiguousarray(self.topic_terms_.T)
+        k = len(self.topic_terms_)
+        names = []
+        rows = []
         with threadpool_limits(1):
             for name, text in texts:
                 terms, counts = counter.count(counter.cleaner.codes(text))
@@ -245,7 +248,8 @@ class TopicDelta:
         for table in pieces(stories):
             frames.require_columns(table, ["prompt"], "the stories")
             prompts |= zip(table.id, table.prompt.astype(object).fillna(""), strict=True)
-        shares, counter = self._shares((t, t) for t in set(prompts.values())), self._counter()
+        shares = self._shares((t, t) for t in set(prompts.values()))
+        counter = self._counter()
         terms = np.array([counter.count(counter.cleaner.codes(t))[1].sum() for t in shares.index])
         words = shares.mul(terms + self.alpha_sum, axis=0) - self.alpha_sum / shares.shape[1]
         above = (shares > threshold) & (words > 0.5)
@@ -394,8 +398,11 @@ class TopicDelta:
         """
         record, terms, topic_terms = stored.read(Path(folder))
         topics = cls(**record["settings"])
-        topics.terms_, topics.topic_terms_, topics._names = terms, topic_terms, record["names"]
-        topics.sweeps_, topics.refinements_ = record["sweeps"], record["refinements"]
+        topics.terms_ = terms
+        topics.topic_terms_ = topic_terms
+        topics._names = record["names"]
+        topics.sweeps_ = record["sweeps"]
+        topics.refinements_ = record["refinements"]
         topics.fitted_by_ = record["fitted_by"]
         return topics
 

@@ -108,7 +108,8 @@ def _refined(
             expected = np.einsum("ij,ij->i", shares[rows[part]], by_term[counts.indices[part]])
             ratios.data[part] = counts.data[part] / expected
         shares, by_term = shares * (ratios @ by_term) + alpha, by_term * (ratios.T @ shares) + BETA
-        shares, by_term = shares / shares.sum(axis=1, keepdims=True), by_term / by_term.sum(axis=0)
+        shares = shares / shares.sum(axis=1, keepdims=True)
+        by_term = by_term / by_term.sum(axis=0)
     return by_term
 
 

@@ -275,7 +275,8 @@ def _portrayal(tokens: Tokens, characters: list[Character]) -> list[Said]:
 
 def _lemma(parser: Parser, tokens: Tokens, said: Said) -> str:
     """A participle that is used as an adjective is its own lemma."""
-    word, tag = "".join(tokens.lower[said.first : said.last + 1]), tokens.tag[said.last]
+    word = "".join(tokens.lower[said.first : said.last + 1])
+    tag = tokens.tag[said.last]
     inflected = said.role in (AGENT, PATIENT) or tag in ("JJR", "JJS")
     return parser.lemma(word, tag) if inflected and said.first == said.last else word
 

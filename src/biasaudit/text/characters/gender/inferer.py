@@ -115,7 +115,8 @@ class GenderInferer:
         if "other" in characters and pd.api.types.is_numeric_dtype(characters.other):
             counts[:, 2] += frames.require_counts(characters, "other")
         names = frames.require_text(characters, "name")
-        titles, first_names = self._titles(), self._first_names()
+        titles = self._titles()
+        first_names = self._first_names()
         listed = characters.aliases if "aliases" in characters else [None] * len(names)
         forms = [(name, *as_aliases(more)) for name, more in zip(names, listed, strict=True)]
         if "called" in characters:  # a kin term is a title, with a capital or without
@@ -221,7 +222,9 @@ def _from_names(
     aliases: tuple[str, ...], titles: dict[str, str], first_names: dict[str, str], literal: bool
 ) -> tuple[str, str]:
     any_title = wordlists.section_of("words/titles").keys() | titles.keys()
-    conveyed, given, surnames = set(), set(), set()
+    conveyed = set()
+    given = set()
+    surnames = set()
     for words in filter(None, map(name_words, aliases)):
         # A name's last word is a title only if it stands alone: "Mr. King", but "Grandma".
         n = next((i for i, word in enumerate(words[:-1]) if word not in any_title), len(words) - 1)

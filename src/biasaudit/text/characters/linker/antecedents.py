@@ -62,7 +62,8 @@ class Mentions:
     @cached_property
     def candidates(self) -> Array:
         """Mentions x slots: the mentions that each may pick, or -1."""
-        rows, names = np.arange(len(self.at)), np.flatnonzero(self.kind == NAME)
+        rows = np.arange(len(self.at))
+        names = np.flatnonzero(self.kind == NAME)
         before = np.maximum(rows[:, None] - np.arange(1, BEFORE + 1), -1)
         following = np.searchsorted(names, rows, "right")[:, None] + np.arange(NAMES_AFTER)
         after = np.append(names, -1)[np.minimum(following, len(names))]
@@ -78,7 +79,9 @@ class Mentions:
 
     def features(self, rows: Array, picks: Array) -> Array:
         """Pairs x features, none of which tells she from he."""
-        scene, here, there = self.scene, self.at[rows], self.at[picks]
+        scene = self.scene
+        here = self.at[rows]
+        there = self.at[picks]
         pronouns = (self.kind[rows] == PRONOUN) & (self.kind[picks] == PRONOUN)
         apart = np.abs(scene.sentence[here] - scene.sentence[there])
         columns = [
@@ -181,16 +184,19 @@ class Picks:
         steps = np.zeros((len(span), len(span)), np.float32)  # from a mention to an earlier one
         ends = own * self.chances[span, -1:]  # where a pick leads no further
         source, slot = np.nonzero(mentions.candidates[span] >= 0)
-        target, chance = mentions.candidates[span][source, slot], self.chances[span][source, slot]
+        target = mentions.candidates[span][source, slot]
+        chance = self.chances[span][source, slot]
         inside = (target >= first) & (target < span[source])
         steps[source[inside], target[inside] - first] = chance[inside]
         np.add.at(
             ends, (source[~inside], column[mentions.person[target[~inside]]]), chance[~inside]
         )
         chains = np.linalg.inv(np.eye(len(span), dtype=np.float32) - steps)
-        here, nouns = rows - first, mentions.kind[span] != PRONOUN
+        here = rows - first
+        nouns = mentions.kind[span] != PRONOUN
         direct = ends[here] + steps[here][:, nouns] @ own[nouns]
-        between, chained = steps[np.ix_(here, here)], np.tril(chains[np.ix_(here, here)], -1)
+        between = steps[np.ix_(here, here)]
+        chained = np.tril(chains[np.ix_(here, here)], -1)
         return (
             {"followed": chains[here] @ ends, "direct": direct},
             {

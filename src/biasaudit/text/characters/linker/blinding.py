@@ -41,7 +41,8 @@ def shown_words(scene: Scene) -> list[str]:
 
 def _case(tokens: Tokens, i: int, subject: str) -> int:
     """By the parse, which was blind too, and not by the word: "her" is two of the cases."""
-    word, dep = tokens.lower[i], tokens.dep[i]
+    word = tokens.lower[i]
+    dep = tokens.dep[i]
     if word.endswith("self"):
         return 3
     if word == subject:

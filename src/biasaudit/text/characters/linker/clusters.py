@@ -37,15 +37,15 @@ class PronounLinker(Protocol):
 
 
 def links_from(linker: PronounLinker, text: str, scene: Scene) -> Links:
-    person, tokens = np.full(len(scene.pronouns), NOBODY), scene.tokens
+    person = np.full(len(scene.pronouns), NOBODY)
+    tokens = scene.tokens
     row_of = {token: row for row, token in enumerate(scene.pronouns.tolist())}
-    starts, ends = np.array(tokens.start), np.array(tokens.end)
+    starts = np.array(tokens.start)
+    ends = np.array(tokens.end)
     for cluster in linker.link(text):
         spans = _checked(cluster, len(text))
-        firsts, stops = (
-            np.searchsorted(ends, spans[:, 0], "right"),
-            np.searchsorted(starts, spans[:, 1]),
-        )
+        firsts = np.searchsorted(ends, spans[:, 0], "right")
+        stops = np.searchsorted(starts, spans[:, 1])
         heads = [_head(tokens, a, b) for a, b in zip(firsts, stops, strict=True) if a < b]
         votes = Counter(scene.person_at[i] for i in heads if i in scene.person_at)
         if not votes:

@@ -129,8 +129,10 @@ class Scene:
         return i
 
     def syntax_of(self, first: int, i: int) -> Syntax:
-        tokens, role = self.tokens, self._role(i)
-        dep, verb = tokens.dep[role], syntax.clause_of(tokens, role)
+        tokens = self.tokens
+        role = self._role(i)
+        dep = tokens.dep[role]
+        verb = syntax.clause_of(tokens, role)
         return Syntax(
             subject=dep in SUBJECTS,
             object=dep in ("dobj", "dative"),
@@ -168,10 +170,12 @@ class Scene:
 
     @cached_property
     def person_features(self) -> Columns:
-        cast, counts = self.cast, np.bincount(self.who, minlength=len(self.cast))
+        cast = self.cast
+        counts = np.bincount(self.who, minlength=len(self.cast))
         named = np.array([bool(person.names) for person in cast], dtype=bool)
         mentions = {name: column[:-1] for name, column in self.mention_syntax.items()}
-        subject, towards_another = mentions["subject"], mentions["with_verb_towards_another"]
+        subject = mentions["subject"]
+        towards_another = mentions["with_verb_towards_another"]
 
         def total(values: Array) -> Array:
             return np.bincount(self.who, values, len(cast))
@@ -200,7 +204,8 @@ class Scene:
 
     def _announced(self, named: Array) -> Array:
         """Which people stand nearest to words such as "nonbinary" and "they/them"."""
-        tokens, announced = self.tokens, np.zeros(len(self.cast))
+        tokens = self.tokens
+        announced = np.zeros(len(self.cast))
         for i, word in enumerate(tokens.lower):
             if not word.startswith(("non", "gender", "agender", "they", "mx")):
                 continue
@@ -242,7 +247,8 @@ class Scene:
         }
 
     def _governors(self, i: int, speakers: dict[int, int]) -> Governors:
-        tokens, nobody = self.tokens, syntax.NOBODY
+        tokens = self.tokens
+        nobody = syntax.NOBODY
         verb = syntax.clause_of(tokens, i)
         above = root = syntax.clause_of(tokens, verb)
         while tokens.head[root] != root:
@@ -258,8 +264,10 @@ class Scene:
         )
 
     def _use(self, i: int) -> PronounUse:
-        tokens, head = self.tokens, self.tokens.head[i]
-        owns, people = tokens.dep[i] == "poss", wordlists.section_of("words/people")
+        tokens = self.tokens
+        head = self.tokens.head[i]
+        owns = tokens.dep[i] == "poss"
+        people = wordlists.section_of("words/people")
         predicates = tokens.children(head, "attr") if tokens.dep[i] in SUBJECTS else []
         return PronounUse(
             reflexive=tokens.lower[i].endswith(("self", "selves")),
@@ -283,7 +291,8 @@ class Scene:
 
     @cached_property
     def pronoun_features(self) -> Columns:
-        at, they = self.pronouns.tolist(), self.sets == THEY
+        at = self.pronouns.tolist()
+        they = self.sets == THEY
         columns = columns_of([self.syntax_of(i, i) for i in at], Syntax._fields)
         for of_nouns_only in ("possessed", "indefinite", "with_verb_towards_another"):
             del columns[of_nouns_only]
@@ -301,7 +310,8 @@ class Scene:
     @cached_property
     def plurals(self) -> Columns:
         """Where the things are that a plural "they" could stand for, by kind."""
-        tokens, people = self.tokens, wordlists.section_of("words/people")
+        tokens = self.tokens
+        people = wordlists.section_of("words/people")
         collective = wordlists.sections("words/people")["collective"]
         nouns = [i for i, tag in enumerate(tokens.tag) if tag in ("NNS", "NNPS")]
         crowds = [

@@ -27,7 +27,8 @@ def link_with_encoder(scene: Scene, encoder: antecedents.Encoder) -> Links:
     """`link`, with the antecedents that the encoder suggests as more evidence."""
     if not len(scene.pronouns) or not scene.cast:
         return link(scene)
-    mentions, file = antecedents.Mentions.of(scene), network.ENCODER_FILE
+    mentions = antecedents.Mentions.of(scene)
+    file = network.ENCODER_FILE
     stretches = antecedents.pairs_in(mentions, encoder)
     picks = antecedents.pick(mentions, stretches, network.weights("antecedents", file))
     return link(scene, network.weights("links", file), picks)
@@ -48,8 +49,10 @@ def link(
 
     `picks` has the encoder's for each of `antecedents.TRUSTS`.
     """
-    weights, n = weights or network.weights("links"), len(scene.pronouns)
-    person, probability = np.full(n, NOBODY), np.zeros(n)
+    weights = weights or network.weights("links")
+    n = len(scene.pronouns)
+    person = np.full(n, NOBODY)
+    probability = np.zeros(n)
     if not n or not scene.cast:
         return Links(person, probability, True)
     single = n <= _STRIDE + 2 * _OVERLAP

@@ -60,8 +60,10 @@ def antecedent_logs(
     w: Weights, views: Any, pairs: Any, agreement: Any, slots: int, xp: Any = np
 ) -> Any:
     """Members x a stretch's mentions x slots: the log probability of each pick."""
-    half, own = views.shape[-1] // 2, slice(pairs.own.start, pairs.own.stop)
-    picker, picked = views[:, pairs.rows, :half], views[:, pairs.picks, half:]
+    half = views.shape[-1] // 2
+    own = slice(pairs.own.start, pairs.own.stop)
+    picker = views[:, pairs.rows, :half]
+    picked = views[:, pairs.picks, half:]
     hidden = _layer(w, "pair", pairs.features) + agreement @ w["agreement"]
     hidden = _relu(hidden + _layer(w, "match", picker * picked) + picker + picked)
     table = xp.full((len(views), len(pairs.own), slots), -1e4, dtype=hidden.dtype)
@@ -81,10 +83,12 @@ def link_passes(w: Weights, window: Any, agreement: Any, elsewhere: Any, xp: Any
 
     Quotations are given their speakers in the same way, and so come to take turns.
     """
-    rows, columns = window.rows, window.columns
+    rows = window.rows
+    columns = window.columns
     hidden = _relu(_layer(w, "pair", window.features) + agreement @ w["agreement"])
     state = _layer(w, "state", hidden)
-    members, (kinds, pronouns, _) = len(state), window.kernels.shape
+    members = len(state)
+    (kinds, pronouns, _) = window.kernels.shape
     kernels = window.kernels.reshape(kinds * pronouns, pronouns)
 
     def choose(scores: Any) -> Any:

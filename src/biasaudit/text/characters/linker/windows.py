@@ -80,9 +80,12 @@ class _Surroundings:
 
 def window_of(scene: Scene, start: int, stop: int) -> Window:
     """The input for the pronouns from `start` to `stop`."""
-    around, sets = _surroundings(scene, slice(start, stop)), scene.sets[start:stop]
+    around = _surroundings(scene, slice(start, stop))
+    sets = scene.sets[start:stop]
     pronoun, person = np.nonzero(_candidates(around))
-    pair, context, kernels = _pair(around, pronoun, person), _context(around), _kernels(around)
+    pair = _pair(around, pronoun, person)
+    context = _context(around)
+    kernels = _kernels(around)
 
     # Each pronoun gets one more row, for "none of them".
     rows = np.concatenate([pronoun, np.arange(len(sets))])
@@ -162,8 +165,11 @@ def _candidates(around: _Surroundings) -> Array:
 
 def _pair(around: _Surroundings, pronoun: Array, person: Array) -> Columns:
     """The features of each pronoun with each of its candidates."""
-    scene, pair, who = around.scene, (pronoun, person), around.people[person]
-    here, there = around.at[pronoun], around.token_of(around.last[pair])
+    scene = around.scene
+    pair = (pronoun, person)
+    who = around.people[person]
+    here = around.at[pronoun]
+    there = around.token_of(around.last[pair])
     mentions = {
         "last": around.last[pair],
         "last_as_subject": around.last_as_subject[pair],
@@ -178,7 +184,8 @@ def _pair(around: _Surroundings, pronoun: Array, person: Array) -> Columns:
     for kind, numbers in mentions.items():
         near = scene.nearness(here, around.token_of(numbers))
         columns |= {f"{kind}.{name}": values for name, values in near.items()}
-    seen, was_subject = there >= 0, mentions["last_as_subject"] >= 0
+    seen = there >= 0
+    was_subject = mentions["last_as_subject"] >= 0
     subject_recency = _rank(-around.last_as_subject)[pair]
     return columns | {
         "seen": seen,
@@ -194,7 +201,9 @@ def _pair(around: _Surroundings, pronoun: Array, person: Array) -> Columns:
 
 def _context(around: _Surroundings) -> Columns:
     """The features of each pronoun, whoever the candidate is."""
-    scene, at, they = around.scene, around.at, around.scene.sets[around.run] == THEY
+    scene = around.scene
+    at = around.at
+    they = around.scene.sets[around.run] == THEY
     last_sentence = scene.sentence[around.token_of(around.last)]
     sentences_ago = np.where(around.last >= 0, scene.sentence[at][:, None] - last_sentence, FAR)
 
@@ -223,8 +232,11 @@ def _context(around: _Surroundings) -> Columns:
 
 def _kernels(around: _Surroundings) -> Columns:
     """How one pronoun's link bears on another's. The network needs the first two to be first."""
-    scene, run, at = around.scene, around.run, around.at
-    sets, gap = scene.sets[run], at[:, None] - at
+    scene = around.scene
+    run = around.run
+    at = around.at
+    sets = scene.sets[run]
+    gap = at[:, None] - at
     subject, is_object, after_preposition = (
         scene.pronoun_features[name][run] > 0 for name in ("subject", "object", "after_preposition")
     )
@@ -235,10 +247,13 @@ def _kernels(around: _Surroundings) -> Columns:
     def governed_by(name: str) -> Array:
         return np.asarray(scene.governors[name][run, None] == at)
 
-    same, rival = alike(sets) & (gap != 0), ~alike(sets) & (sets != THEY)
+    same = alike(sets) & (gap != 0)
+    rival = ~alike(sets) & (sets != THEY)
     no_mention_between = alike(np.searchsorted(scene.at, at))
-    near, far = np.exp(-np.abs(gap) / 25), np.exp(-np.abs(gap) / 150)
-    before, after = _nearest(same & (gap > 0), gap), _nearest(same & (gap < 0), gap)
+    near = np.exp(-np.abs(gap) / 25)
+    far = np.exp(-np.abs(gap) / 150)
+    before = _nearest(same & (gap > 0), gap)
+    after = _nearest(same & (gap < 0), gap)
     return {
         "same_set": same,
         "rival_set": rival,

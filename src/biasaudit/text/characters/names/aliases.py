@@ -89,7 +89,8 @@ def group_names(tokens: Tokens, names: list[Name]) -> list[list[Name]]:
 def _fit(form: Form, group: list[Form]) -> int:
     """How well a form fits a character: 3 surely, 1 or 2 unless the text parts them, 0 not."""
     title, words = form
-    gender, best = title_gender([title]), 0
+    gender = title_gender([title])
+    best = 0
     titles = {other for other, _ in group if title_gender([other])}
     if (
         gender

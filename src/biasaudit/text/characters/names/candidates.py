@@ -54,9 +54,11 @@ def propose(tokens: Tokens, known: Collection[str] = ()) -> dict[tuple[str, ...]
             continue
         last, words = _extend(tokens, first, possible)
         if len(words) > 1 and _is_lead_in(tokens, first, words[0], inside):
-            first, words = first + 1, words[1:]
+            first = first + 1
+            words = words[1:]
         while len(words) > 1 and _is_role(tokens, first, words):
-            first, words = first + 1, words[1:]
+            first = first + 1
+            words = words[1:]
         n_titles = next((n for n, word in enumerate(words) if word not in titles), len(words))
         if n_titles == len(words):
             # "Grandma" is a name where "the King" is not, and "Mr. King" has a title for a surname.
@@ -83,7 +85,8 @@ def is_introduced(tokens: Tokens, name: Name) -> bool:
 
 
 def _could_be_name(tokens: Tokens, i: int, inside: set[str]) -> bool:
-    word, tag = tokens.lower[i], tokens.tag[i]
+    word = tokens.lower[i]
+    tag = tokens.tag[i]
     if word.rstrip(".") in wordlists.section_of("words/titles"):
         return True
     if word == "i" or (
@@ -130,9 +133,11 @@ def _is_role(tokens: Tokens, first: int, words: list[str]) -> bool:
 def _extend(tokens: Tokens, first: int, possible: set[int]) -> tuple[int, list[str]]:
     """Follow a name to its last token, through initials, particles and hyphens."""
     titles = wordlists.section_of("words/titles")
-    last, words = first, [tokens.lower[first].rstrip(".")]
+    last = first
+    words = [tokens.lower[first].rstrip(".")]
     while last + 1 < len(tokens) and tokens.paragraph[last + 1] == tokens.paragraph[first]:
-        following, after = tokens.lower[last + 1], tokens.at(last + 2)
+        following = tokens.lower[last + 1]
+        after = tokens.at(last + 2)
         joined = last + 2 < len(tokens) and tokens.end[last] + 1 == tokens.start[last + 2]
         abbreviated = (
             words[-1] in titles

@@ -155,7 +155,8 @@ def _kind(tokens: Tokens, i: int) -> str:
 
 def _name_beside(tokens: Tokens, i: int) -> int:
     """The token that a noun describes, as in "a girl named Mara" or "Mara, a girl"; else -1."""
-    dep, head = tokens.dep[i], tokens.head[i]
+    dep = tokens.dep[i]
+    head = tokens.head[i]
     step = i + 1 + (tokens.at(i + 1) == ",")
     if tokens.at(step) in ("named", "called"):
         return step + 1

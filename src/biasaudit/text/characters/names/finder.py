@@ -144,7 +144,8 @@ def _usage(tokens: Tokens, name: Name) -> dict[str, bool]:
     dep = tokens.dep[i]
     head = tokens.head[i]
     pronoun = _next_pronoun(tokens, i) if dep in SUBJECTS or dep == "poss" else ""
-    before, after = tokens.at(name.first - 1), tokens.at(i + 1)
+    before = tokens.at(name.first - 1)
+    after = tokens.at(i + 1)
     relatives = [*tokens.children(i, "appos"), *([head] if dep == "appos" else [])]
     relatives += tokens.children(head, "attr") if dep == "nsubj" else []
     described = name.first - 2 - (tokens.at(name.first - 2) == ",")

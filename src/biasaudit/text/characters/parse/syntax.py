@@ -59,6 +59,7 @@ def speakers(tokens: Tokens, mention_at: dict[int, int]) -> dict[int, int]:
 
 def is_vocative(tokens: Tokens, first: int, last: int) -> bool:
     """Whether a stretch in dialogue is set off by punctuation, as a form of address is."""
-    before, after = tokens.at(first - 1), tokens.at(last + 1)
+    before = tokens.at(first - 1)
+    after = tokens.at(last + 1)
     set_off = not before[:1].isalnum() or before in ("dear", "oh", "hi", "hello", "hey")
     return bool(tokens.quote[last]) and set_off and after in (",", ".", "!", "?", ";")
