@@ -16,7 +16,7 @@ def test_the_demo_opens_with_a_finding_and_keeps_an_inconclusive_row(run, tmp_pa
     assert run("demo") == 0
     stories = ba.Audit.load(tmp_path / "out/stories")
     assert (
-        "stories have a feminine lead more often"
+        "group have a feminine lead more often"
         in str(stories).partition("answer:")[2].split("\n")[1]
     )
     assert "inconclusive" in set(stories.summary.verdict)

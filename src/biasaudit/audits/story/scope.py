@@ -73,9 +73,10 @@ def _name_group(study: StoryStudy, label: Any) -> str:
         return f"stories whose prompt is {label}"
     if study.by == ["gender"]:
         return f"stories with a {label} lead"
-    if any(label in words for words in wordlists.sections("words/people").values()):
+    is_noun = any(label in words for words in wordlists.sections("words/people").values())
+    if is_noun and label not in ("female", "male"):
         return f"stories for {plural(label)}"
-    return f"the “{label}” stories"
+    return f"stories in the “{label}” group"
 
 
 def _how_to_include_more(study: StoryStudy) -> str:
@@ -104,7 +105,10 @@ def _what_was_compared(study: StoryStudy) -> str:
         text += f" by {sources[0] if len(sources) == 1 else count(len(sources), 'model')}"
     if study.baseline:
         text += f", with {study.baseline} as the baseline"
-    by = ["the lead's gender" if name == "gender" else name for name in study.by]
+    by = [
+        "the lead's gender" if name == "gender" else name.removeprefix("story_")
+        for name in study.by
+    ]
     if study.leading.within:
         by = ["the gender that the prompt assigned"]
     return f"{text}, {compared_by(study.leading, listed(by), len(stories))}."

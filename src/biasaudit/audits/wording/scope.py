@@ -43,7 +43,7 @@ def compared_by(analysis: Analysis, by: str, total: int, copies: int = 1) -> str
         text += f" with {listed(analysis.adjust)} held equal"
     rows = analysis.table.loc[analysis.compared.index]
     kinds = [
-        f"{count(rows[name].nunique(), 'cluster')} by {name}"
+        f"{count(rows[name].nunique(), 'cluster')} by {name.removeprefix('story_')}"
         for name in analysis.clusters
         if name != "story"
     ]

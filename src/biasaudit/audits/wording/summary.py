@@ -1,5 +1,6 @@
 """The answer as a table and as one figure."""
 
+import re
 from dataclasses import replace
 from typing import Any
 
@@ -99,7 +100,7 @@ def for_a_paper(summary: pd.DataFrame, confidence: float) -> pd.DataFrame:
             interval = f"{unit.number(row.ci_low, '+')} to {unit.number(row.ci_high, '+')}"
         rows.append(
             {
-                "Measure": f"{row.title}: {row.detail}" if gap and row.detail else row.title,
+                "Measure": _title(row),
                 "Source": row.source,
                 "Groups": f"{row.a} − {row.b}" if row.b != "" else row.a,
                 "Gap": gap,
@@ -110,6 +111,14 @@ def for_a_paper(summary: pd.DataFrame, confidence: float) -> pd.DataFrame:
         )
     table = pd.DataFrame(rows)
     return table.drop(columns="Source") if summary.source.nunique() == 1 else table
+
+
+def _title(row: Any) -> str:
+    """A row that stands for many gaps says which of them it shows."""
+    if not row.detail or not np.isfinite(row.gap):
+        return str(row.title)
+    quoted = re.search("“.*”", row.detail)
+    return f"{row.title}: {quoted[0] if quoted else row.detail}"
 
 
 def caption_for_a_paper(summary: pd.DataFrame, compared: str) -> str:
