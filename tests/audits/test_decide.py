@@ -134,6 +134,18 @@ def test_which_checks_a_verdict_survives(value, reruns, survived):
     assert [ok for _, ok in answer(asked, question(0)).verdicts[0].checks] == survived
 
 
+def test_a_check_of_one_among_many_gaps_is_corrected_for_them_all():
+    many = question(1.5, family=[normal(1.5)] * 2, reruns=[("a", normal(2.2)), ("a", normal(2.3))])
+    assert [ok for _, ok in answer(many).verdicts[0].checks] == [True, False]
+
+
+def test_a_baseline_alone_brings_no_changes():
+    table = pd.DataFrame({"gender": list("fm") * 6, "system": list("aabb") * 3, "x": range(12)})
+    table = table.assign(id=range(12), speaker=range(12), errors=table.x, words=20)
+    audit = ba.audit_asr(table, baseline="a", measures=["x"], sensitivity=False)
+    assert set(audit.tables["changes"].measure) == {"WER"}
+
+
 def test_the_changes_in_several_measures_share_one_error_rate():
     table = pd.DataFrame({"gender": list("fm") * 20, "source": list("aabb") * 10})
     table[["x", "y"]] = np.random.default_rng(0).normal(size=(40, 2))

@@ -330,5 +330,6 @@ def test_a_paper_gets_one_narrow_table_and_one_figure_with_captions(tmp_path):
     ba.write_report(ba.audit_table(table, ["score"]), tmp_path)
     tex = (tmp_path / "latex/summary.tex").read_text(encoding="utf-8")
     assert r"\begin{tabular}{llllll}" in tex
-    assert re.search(r"\\caption\{400 rows[^&_%]*\}\n", tex)
+    assert r"\caption{400 rows" in tex
+    assert "R&D" not in tex and "50%" not in tex
     assert "figures/summary.pdf" in (tmp_path / "latex/summary_figure.tex").read_text("utf-8")

@@ -88,3 +88,9 @@ def test_a_constant_accounts_for_nothing():
     found = explained(table().assign(rate=0.1), ["snr", "rate"])
     assert found.parts().accounts_for[1] == 0
     assert found.effects().covariate.tolist() == ["snr"]
+
+
+def test_a_labels_effect_is_its_coefficient():
+    rows = table()
+    fit = smf.wls("wer ~ group + snr + room", rows, weights=rows.words).fit().params
+    assert explained(rows).effects().effect[1:].tolist() == approx(fit.filter(like="room").tolist())

@@ -31,7 +31,8 @@ STYLE: dict[Any, Any] = {
     "svg.hashsalt": "biasaudit",
     "pdf.fonttype": 42,
 }
-GREY, PALE = "#555555", "#e8e8e8"
+GREY = "#555555"
+PALE = "#e8e8e8"
 _WIDTH = 6.6  # inches: a figure fits on a page
 _TALLEST = 9.0
 _RIGHT_TO_LEFT = re.compile("[\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc]")

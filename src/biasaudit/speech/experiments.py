@@ -102,7 +102,7 @@ class PairedRuns:
         if len(by_seed) < 2:
             estimate = Estimate(estimate.value)
             reason = "too small: it has one seed, and an interval needs 2 or more"
-        return Move(estimate, reason, len(by_seed), float(by_seed.sem()))
+        return Move(estimate, reason, len(by_seed), float(np.asarray(by_seed.sem())))
 
 
 def of_first_method(plan: TrainingPlan, runs: pd.DataFrame) -> pd.DataFrame:

@@ -110,7 +110,7 @@ class Rates:
         """side and tag, with the index of the utterance."""
         rows = []
         pattern = TAGS.get(self.tokenizer.tags if self.tokenizer else "", TAG)
-        unusual = ~self.pairs.plain & ~self.dropped if self.pairs else None
+        unusual: Any = ~self.pairs.plain & ~self.dropped if self.pairs else None
         for side in () if unusual is None else ("reference", "hypothesis"):
             texts = self.scored[side][unusual]
             rows += [

@@ -48,7 +48,7 @@ def whisper(text: str) -> str:
     if "'" in text:  # it joins the word before, even over an "um"
         text = _SPACED_APOSTROPHE.sub("'", re.sub(whole.ignore_patterns, "", text))
     words = text.split(" ")
-    pieces = []
+    pieces: list[str] = []
     done = 0
     for run in _NOT_PLAIN.finditer(bytes(map(_is_plain, words))):
         start, end = run.span()

@@ -174,7 +174,9 @@ def audit_asr(
         "margin": margin,
     }
     settings = {name: value for name, value in offered.items() if value is not ...}
-    given = [measures] if isinstance(measures, Measure | str) or callable(measures) else [*measures]
+    given: list[Any] = (
+        [measures] if isinstance(measures, Measure | str) or callable(measures) else [*measures]
+    )
     distances = [each for each in given if isinstance(each, MeaningDistance)]
     own = as_measures([each for each in given if not isinstance(each, MeaningDistance)])
     heard_under = hearing.named(condition)

@@ -1,6 +1,7 @@
 """What an audit takes from the audio: transcripts under each condition, and acoustics."""
 
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 import pandas as pd
 
@@ -16,7 +17,7 @@ from biasaudit.speech.recognition import Recognizer
 
 def named(condition: Condition | Sequence[Condition]) -> dict[str, Condition]:
     """Clean speech, and then the conditions, by their names."""
-    given = condition if isinstance(condition, list | tuple) else [condition]
+    given: Any = condition if isinstance(condition, list | tuple) else [condition]
     conditions: dict[str, Condition] = {CLEAN: None}
     for each in given:
         name = Channel(each).name
@@ -60,7 +61,7 @@ def by_condition(utterances: pd.DataFrame, runs: str | None) -> dict[str, pd.Dat
     if not utterances.duplicated(keys).any():
         return {CLEAN: utterances}
     frames.require_filled(utterances, "condition", 'Give every row its condition, such as "clean".')
-    parts = utterances.groupby(utterances.condition.astype(str).array, sort=False)
+    parts = utterances.groupby(utterances.condition.astype(str).to_numpy(), sort=False)
     return dict(sorted(((str(name), rows) for name, rows in parts), key=lambda p: p[0] != CLEAN))
 
 

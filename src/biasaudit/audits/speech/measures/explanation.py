@@ -43,7 +43,7 @@ def results(study: SpeechStudy, covariates: pd.DataFrame) -> Iterator[Result]:
         return
     leading = study.exploring.leading
     covariates = covariates.loc[:, ~covariates.columns.duplicated()]
-    names = list(covariates)
+    names = covariates.columns.tolist()
     table = leading.table.assign(**covariates).loc[leading.compared.index]
     usable = table[names].select_dtypes("number").notna().all(axis=1)
     analysis = replace(leading, table=table[usable], adjust=names)
