@@ -292,7 +292,10 @@ class Writer:
                 for row in rows_of(alone)
             ]
             noun = self._cluster(rows_of(alone)[0])
-            clauses.append(f"with one {noun} there is no interval for {listed(levels, _NAMED)}")
+            where = f" in {lowered(alone.title.iloc[0])}" if summary.title.nunique() > 1 else ""
+            clauses.append(
+                f"with one {noun} there is no interval{where} for {listed(levels, _NAMED)}"
+            )
         return clauses
 
     def _commonest_loss(self, partial: pd.DataFrame) -> str:

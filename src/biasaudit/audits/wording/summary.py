@@ -140,8 +140,8 @@ def figure(summary: pd.DataFrame) -> list[FigureSpec]:
     pairs = pair_of(rows)
     if rows.b.nunique() == 1 < pairs.nunique():  # many groups, which are ranked
         gap = f"group − {rows.b.iloc[0]}"
-        first = rows.groupby("a").gap.transform("first").to_numpy()
-        rows = rows.iloc[np.lexsort([-first, pd.factorize(rows.title)[0]])]
+        size = (rows.gap / rows.worth).groupby(rows.a).transform("mean").to_numpy()
+        rows = rows.iloc[np.lexsort([-size, pd.factorize(rows.title)[0]])]
         pairs = rows.a
     else:
         gap = pairs.iloc[0] if pairs.nunique() == 1 else "gap"
@@ -165,11 +165,16 @@ def figure(summary: pd.DataFrame) -> list[FigureSpec]:
         caption += " Against a margin, two one-sided tests decide, so an end may pass the band."
     band = (rows.worth * scale).iloc[0]
     spec = FigureSpec("summary", "forest", data, label, caption, "summary", zero=True, margin=band)
-    measures = joined(rows.title, rows.source)
+    # A main effect has a row of its own, in its measure's column.
+    measures = joined(
+        rows.title.str.replace(r" \([^(]* held equal\)$", "", regex=True), rows.source
+    )
     if len(rows) > _MOST_ROWS and measures.nunique() > 1 < rows.a.nunique():
         units = [unit_of(name).label("", gap=True) for name in rows.unit]
         data = data.assign(
-            row=rows.a.astype(str), column=measures + units, text=data.text.str.split().str[0]
+            row=rows.a.astype(str).where(rows.b == rows.b.mode()[0], pair_of(rows)),
+            column=measures + units,
+            text=data.text.str.split().str[0],
         )
         caption = "The primary questions. A number is shown in bold where it is a gap."
         spec = replace(spec, kind="heat", data=data, label=gap, caption=caption)
