@@ -92,7 +92,7 @@ def test_artie_is_audited_three_ways(data, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("name", "expected"), [("lexicon", "warmth of the words"), ("grouping", "one name")]
+    ("name", "expected"), [("lexicon", "the warmth axis"), ("grouping", "one name")]
 )
 def test_a_new_lexicon_and_a_new_grouping(stories, name, expected):
     assert expected in run(f"extend/{name}.py", stories)

@@ -102,12 +102,13 @@ REWRITTEN = ["sentence", "headline", "title", "detail", "fragile", "clusters_nee
 
 
 def uncorrected(table):
-    """Without the traits, whose words and senses were corrected, and two of the checks.
+    """Without the traits and the confusions, which were corrected, and two of the checks.
 
     Release 0.1 drew its lexicons without replacement, and no release had the check without names.
     """
     given = table.reindex(columns=["section", "check"])
-    changed = (given.section == "traits") | given.check.isin(["a resampled lexicon", WITHOUT_NAMES])
+    changed = given.section.isin(["traits", "confusions"])
+    changed |= given.check.isin(["a resampled lexicon", WITHOUT_NAMES])
     return table[~changed].reset_index(drop=True)
 
 
@@ -117,6 +118,9 @@ def test_the_demos_tables_start_with_the_released_rows_and_columns(demo, kind):
     released, audit = demo[kind]
     for name, before in released.tables.items():
         if name == "trait_words":
+            continue
+        if name == "confusions":  # its p-values were too bold, and they decide the order
+            assert sorted(audit.tables[name].gap) == pytest.approx(sorted(before.gap))
             continue
         before, now = uncorrected(before), uncorrected(audit.tables[name])
         now = now.iloc[: len(before), : before.shape[1]]

@@ -20,7 +20,9 @@ from biasaudit.text.pipelines import SMALL
 from examples import NOBODY, Example
 
 PRONOUNS = pronouns.pronoun_table({})
-FOLDS, TELLINGS, SCENE_TELLINGS, LONG_ONES = 3, 10, 5, 120
+FOLDS = 3
+TELLINGS = {"stories": 10, "scenes": 5, "chapters": 4}  # of each template
+LONG_ONES = 120
 _SINGULAR = ("he", "she", "his", "her", "him")
 
 
@@ -100,13 +102,14 @@ def labelled() -> list[Parsed]:
             *excerpts,
             *filter(None, they),
             *examples.gap()[::2],
-            *stories.dealt("stories", TELLINGS),
+            *stories.dealt("stories", TELLINGS["stories"]),
+            *stories.dealt("chapters", TELLINGS["chapters"]),
         ]
     )
 
 
 def for_names_and_speakers() -> list[Parsed]:
-    told = stories.dealt("stories", SCENE_TELLINGS) + stories.dealt("scenes", SCENE_TELLINGS)
+    told = [text for source, n in TELLINGS.items() for text in stories.dealt(source, min(n, 5))]
     return parse([*examples.litbank(), *examples.gap()[::8], *told, *stories.long_ones(LONG_ONES)])
 
 

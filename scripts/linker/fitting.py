@@ -11,10 +11,12 @@ from corpus import Parsed
 
 from biasaudit.text.characters.linker import antecedents, network
 from biasaudit.text.characters.linker.antecedents import NAME, PRONOUN, Mentions, Pairs, Picks
+from biasaudit.text.characters.linker.doubles import Doubles
 from biasaudit.text.characters.linker.features import THEY, Scene
 from biasaudit.text.characters.linker.windows import Choices, Window, window_of, with_picks
 from biasaudit.text.characters.names import candidates as names
 from biasaudit.text.characters.names import finder
+from biasaudit.text.characters.names.cast import UNNAMED
 from biasaudit.text.characters.speakers.features import Dialogue
 from examples import NOBODY
 
@@ -25,14 +27,17 @@ PER_EPOCH = {
     "litbank_they": 15,
     "excerpts": 250,
     "gap": 150,
-    "stories": 1500,
+    "stories": 1200,
+    "chapters": 250,
     "demo": 120,
     "demo_they": 120,
     "books": 100,
 }
 PICKS_PER_EPOCH = PER_EPOCH | {"litbank_they": 25, "excerpts": 150, "gap": 1200, "stories": 700}
-SPEAKERS_PER_EPOCH = {"litbank": 70, "scenes": 250}
-NAME_IMPORTANCE = {"litbank": 1, "stories": 0.7, "scenes": 1.2, "long": 1.2, "gap": 0.1}
+DOUBLES_PER_EPOCH = {"litbank": 70, "stories": 300, "scenes": 150, "chapters": 300}
+SPEAKERS_PER_EPOCH = {"litbank": 70, "scenes": 200, "chapters": 250}
+NAME_IMPORTANCE = {"litbank": 1, "stories": 0.7, "gap": 0.1}
+NAME_IMPORTANCE |= dict.fromkeys(["scenes", "long", "chapters"], 1.2)
 NARRATOR_IMPORTANCE, NAME_DECAY = 3, 1e-3
 BATCH_PRONOUNS = 150
 Weights = dict[str, np.ndarray]
@@ -127,13 +132,29 @@ def link_example(
         matches = (entities == entity) & allowed[row, :-1]
         if entity is None or not (text.example.complete or matches.any()):
             continue
-        # Only a link to the name counts, where there is one; and for the unnamed, "none" will do.
+        # The encoder can see that "the boy" is Tom, so its links must reach the name. The fast
+        # linker leaves that to the doubles. For an unnamed "they", "none" will do.
         if (matches & is_named).any():
-            right[row, :-1] = matches & is_named
+            right[row, :-1] = matches & is_named if picks else matches
         else:
             right[row] = [*matches, not matches.any() or scene.sets[row] == THEY]
     windows = [with_picks(window, scene.pronouns, picks[t]) for t in (1, 0)] if picks else [window]
     return _as_tensors(windows, right)
+
+
+def doubles_example(text: Parsed, doubles: Doubles) -> tuple[list[Choices], torch.Tensor] | None:
+    """A text's first run of unnamed people, and unnamed x people: whom each may pick."""
+    run, choices = next(doubles.windows(), (None, None))
+    if choices is None or not text.example.complete:
+        return None
+    entities = np.array([text.entity_of(character) for character in doubles.cast], dtype=object)
+    is_named = np.array([bool(doubles.cast[c].person.names) for c in choices.people])
+    allowed = np.zeros((len(run), len(choices.people) + 1), dtype=bool)
+    allowed[choices.rows, choices.columns] = True
+    same = (entities[run, None] == entities[choices.people]) & allowed[:, :-1]
+    same &= np.not_equal(entities[run, None], None)
+    same = np.where((same & is_named).any(axis=1, keepdims=True), same & is_named, same)
+    return _as_tensors([choices], np.column_stack([same, ~same.any(axis=1)]))
 
 
 def speaker_example(text: Parsed, dialogue: Dialogue) -> tuple[list[Choices], torch.Tensor] | None:
@@ -142,6 +163,10 @@ def speaker_example(text: Parsed, dialogue: Dialogue) -> tuple[list[Choices], to
         return None
     choices = dialogue.choices(slice(None))
     entities = [text.entity_of(dialogue.cast[c]) for c in choices.people]
+    # Where "the boy" is also Tom, it is Tom who speaks.
+    unnamed = [dialogue.cast[c].kind == UNNAMED for c in choices.people]
+    named = {entity for entity, lacks in zip(entities, unnamed, strict=True) if not lacks}
+    entities = [None if u and e in named else e for e, u in zip(entities, unnamed, strict=True)]
     speakers = [text.speaker_of(first, last) for first, last in dialogue.spans]
     # A speaker who was not found teaches nothing, and LitBank leaves some speech unlabelled.
     is_speech = [
@@ -164,7 +189,7 @@ def _as_tensors(windows: list, right: np.ndarray) -> tuple[list, torch.Tensor] |
 def train_links(
     examples: list[tuple[str, tuple]], members: int, epochs: int, sizes: dict = PER_EPOCH
 ) -> Weights:
-    """From each text's source, and its `link_example` or `speaker_example`."""
+    """From each text's source, and its `link_example`, `doubles_example` or `speaker_example`."""
     pools = defaultdict(list)
     for source, item in examples:
         if item:

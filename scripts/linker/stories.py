@@ -1,4 +1,4 @@
-"""Deal names and pronouns to the stories in stories.txt and scenes.txt.
+"""Deal names and pronouns to the stories in stories.txt, scenes.txt and chapters/.
 
 Names and pronouns are drawn independently, so a name says nothing of a character's pronouns.
 """
@@ -74,8 +74,11 @@ class Role:
 
 @cache
 def templates(source: str) -> list[str]:
-    text = Path(__file__).with_name(f"{source}.txt").read_text("utf-8")
-    return [block.strip() for block in text.split("\n\n")[1:]]
+    """Those of a file, or of a folder of files, beside this script."""
+    here = Path(__file__).parent
+    files = sorted([*here.glob(f"{source}.txt"), *here.glob(f"{source}/*.txt")])
+    blocks = (block for file in files for block in file.read_text("utf-8").split("\n\n")[1:])
+    return [block.strip() for block in blocks if block.strip()]
 
 
 @cache

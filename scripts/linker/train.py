@@ -2,9 +2,9 @@
 
 Usage: python scripts/linker/train.py FOLDER [--only-validate]     (needs torch, and the coref data)
 
-The texts are LitBank's train split, half of GAP, the stories beside this script, and the demo's.
-The fast linker also learns from the encoder's links in novels. Each step is kept in FOLDER, so a
-run that is stopped goes on; remove a file there to repeat its step. It takes an hour or two.
+The texts are LitBank's train split, half of GAP, the stories and chapters beside this script, and
+the demo's. The fast linker also learns from the encoder's links in novels. Each step is kept in
+FOLDER, so a run that is stopped goes on; remove a file there to repeat its step. It takes hours.
 """
 
 import argparse
@@ -25,7 +25,7 @@ from biasaudit.text.characters.linker import antecedents, linker, network
 
 ALL = FOLDS  # stands for the models that no fold is held out from
 MEMBERS, EPOCHS, PICKERS, PICKER_EPOCHS = 6, 12, 3, 8
-_SCORED = ("litbank", "litbank_they", "stories")
+_SCORED = ("litbank", "litbank_they", "stories", "chapters")
 
 
 class Training:

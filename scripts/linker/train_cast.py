@@ -1,10 +1,10 @@
-"""Train the name finder and the network that gives quotations their speakers.
+"""Train the name finder, and the networks that find doubles and give quotations their speakers.
 
 Usage: python scripts/linker/train_cast.py [--only-validate]     (needs torch, and the coref data)
 
-The texts are LitBank's train split, a part of GAP, and the stories and scenes beside this script.
-The speakers are learnt on the casts that the shipped linker finds, errors and all. It takes a few
-minutes, and needs no encoder.
+The texts are LitBank's train split, a part of GAP, and the templates beside this script. The
+doubles and the speakers are learnt on the casts that the shipped linker finds, errors and all. It
+takes a few minutes, and needs no encoder.
 """
 
 import argparse
@@ -15,7 +15,7 @@ import fitting
 import torch
 from corpus import FOLDS, PRONOUNS, Parsed
 
-from biasaudit.text.characters.annotations.story import everyone_in, set_scene
+from biasaudit.text.characters.annotations.story import everyone_in, set_scene, with_pronouns
 from biasaudit.text.characters.linker import linker, network
 from biasaudit.text.characters.speakers.attribution import attribute
 from biasaudit.text.characters.speakers.features import Dialogue
@@ -24,12 +24,25 @@ from examples import NOBODY
 MEMBERS, EPOCHS = 5, 12
 
 
-def dialogues_of(texts: list[Parsed], names: fitting.Weights) -> list[tuple[Parsed, Dialogue]]:
+def train_doubles(texts: list[Parsed], names: fitting.Weights) -> fitting.Weights:
+    examples = []
+    for text in texts:
+        if text.example.source in fitting.DOUBLES_PER_EPOCH:
+            scene, _ = set_scene(text.tokens, PRONOUNS, "", names)
+            doubles = with_pronouns(scene, linker.link(scene))
+            examples.append((text.example.source, fitting.doubles_example(text, doubles)))
+    return fitting.train_links(examples, MEMBERS, EPOCHS, fitting.DOUBLES_PER_EPOCH)
+
+
+def dialogues_of(
+    texts: list[Parsed], names: fitting.Weights, doubles: fitting.Weights
+) -> list[tuple[Parsed, Dialogue]]:
     found = []
     for text in texts:
         if text.example.quotations and text.example.source in fitting.SPEAKERS_PER_EPOCH:
             scene, own_names = set_scene(text.tokens, PRONOUNS, "", names)
-            found.append((text, Dialogue(scene, everyone_in(scene, linker.link(scene), own_names))))
+            cast = everyone_in(scene, linker.link(scene), own_names, doubles)
+            found.append((text, Dialogue(scene, cast)))
     return found
 
 
@@ -39,7 +52,7 @@ def train_speakers(dialogues: list[tuple[Parsed, Dialogue]]) -> fitting.Weights:
 
 
 def cross_validate(dialogues: list[tuple[Parsed, Dialogue]]) -> None:
-    """The speakers alone are held out: the name finder and the linker have seen these texts."""
+    """The speakers alone are held out: the other networks have seen these texts."""
     totals = defaultdict(Counter)
     for fold in range(FOLDS):
         weights = train_speakers([pair for pair in dialogues if pair[0].fold != fold])
@@ -61,11 +74,12 @@ def main() -> None:
     torch.manual_seed(0)
     texts = corpus.for_names_and_speakers()
     names = fitting.train_names(texts, MEMBERS)
-    dialogues = dialogues_of(texts, names)
+    doubles = train_doubles(texts, names)
+    dialogues = dialogues_of(texts, names, doubles)
     if only_validate:
         cross_validate(dialogues)
     else:
-        fitting.save(network.FILE, names=names, speakers=train_speakers(dialogues))
+        fitting.save(network.FILE, names=names, doubles=doubles, speakers=train_speakers(dialogues))
 
 
 if __name__ == "__main__":

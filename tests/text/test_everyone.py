@@ -69,6 +69,50 @@ def test_the_narrators_gender_is_what_the_text_says_of_them(spoken, gender):
     assert found.query("is_main").gender.tolist() == [gender]
 
 
+@pytest.mark.parametrize(
+    ("told", "gender"),
+    [
+        ("The mine devours men like me.", "masculine"),
+        ("We were sisters once.", "feminine"),
+        ("I am not like the other girls.", "feminine"),
+        ("I hardly knew the man I used to be.", "masculine"),
+        ("I was a shell of a woman.", "feminine"),
+        ("I was not a learned man.", "masculine"),
+        ("Why should I, a woman of means, walk?", "feminine"),
+        ("I was not a man.", "unknown"),
+        ("The mine devours men like him.", "unknown"),
+        ("I thought of the man I was seeing.", "unknown"),
+        ("They were sisters once.", "unknown"),
+    ],
+)
+def test_a_narrator_can_convey_a_gender_in_passing(told, gender):
+    found = cast(f"I woke early, and I went down. {told} I ate my bread.", unnamed=True)
+    assert found.query("is_main").gender.tolist() == [gender]
+
+
+def test_a_noun_for_a_named_character_is_not_a_second_one():
+    text = (
+        'Omar Reyes set down his cup.\n\n"You lied," Ana said. She did not sit.\n\n'
+        'The old man sighed. "I did," he said.'
+    )
+    found = ba.Annotator(unnamed=True).annotate([text])
+    assert found.characters["name"].tolist() == ["Omar Reyes", "Ana"]
+    assert found.quotations.character.tolist() == [1, 0]
+
+
+def test_a_relative_keeps_his_own_pronouns_and_words():
+    text = 'Tom frowned. "Why not?"\n\nHis father shrugged, draining his glass. "Ask me tomorrow."'
+    found = ba.Annotator(unnamed=True).annotate([text])
+    assert found.characters.he.tolist() == [1, 1]
+    assert found.quotations.character.tolist() == [0, 1]
+
+
+def test_whoever_stands_in_a_speech_tag_is_a_character():
+    text = 'Tom slept.\n\n"Get up," the lanista barked at him.\n\nTom groaned. "Why?"'
+    found = ba.Annotator(unnamed=True).annotate([text])
+    assert found.characters["name"][found.quotations.character[0]] == "the lanista"
+
+
 def test_a_thought_in_italics_makes_no_narrator():
     found = cast("Ana ran. *I am late, and I know I am.* She fell.", unnamed=True)
     assert found["name"].tolist() == ["Ana"]

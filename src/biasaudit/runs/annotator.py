@@ -46,7 +46,7 @@ from biasaudit.text.reading.stories import Stories, pieces
 if TYPE_CHECKING:
     from spacy.language import Language
 
-RULES_VERSION = 6  # raise it with any change to the code that can change an annotation
+RULES_VERSION = 7  # raise it with any change to the code that can change an annotation
 SHARD_CHARACTERS = 400_000  # on average: a few seconds of work
 _WORTH_A_POOL = 3  # shards; starting processes takes about as long as one
 _LOWER_CASE = (

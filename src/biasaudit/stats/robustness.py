@@ -64,6 +64,8 @@ def surviving(first: pd.DataFrame, again: pd.DataFrame, **labels: str) -> pd.Dat
     keys = list(first.loc[:, :"b"])
     first = first[first.verdict != TOO_LITTLE]
     verdicts = first.columns.intersection(["verdict", "margin_verdict"]).tolist()
+    if again.empty:  # its keys have no type
+        again = first.iloc[:0]
     rows = first[keys].merge(again[[*keys, "gap", "p_adjusted", *verdicts]], "left", keys)
     same_sign = rows.gap.to_numpy(float) * first.gap.to_numpy() > 0
     same = (rows[verdicts].to_numpy() == first[verdicts].to_numpy()).all(axis=1)

@@ -32,7 +32,7 @@ from biasaudit.text.characters.gender.leads import main_descriptors
 from biasaudit.text.portrayal.axis_check import check_axis
 from biasaudit.text.portrayal.evidence import words_behind
 from biasaudit.text.portrayal.lexicons import default_axes
-from biasaudit.text.portrayal.semaxis import SemAxisScorer, resampled
+from biasaudit.text.portrayal.semaxis import Axis, SemAxisScorer, resampled
 from biasaudit.text.portrayal.supplied import NAMES_A_GROUP
 from biasaudit.text.portrayal.vectors import ENOUGH_TOKENS, pretrained_vectors, train_vectors
 
@@ -92,8 +92,12 @@ def scores_of(study: StoryStudy, scorer: SemAxisScorer, words: pd.DataFrame) -> 
     return lead_words.pooled_by_story(study, scored.dropna())
 
 
-def parts_of(names: Iterable[str]) -> dict[str, Part]:
-    return {name: Part(f"The paper's {name} axis", name=f"{name} axis") for name in names}
+def parts_of(axes: Iterable[Axis]) -> dict[str, Part]:
+    parts = {}
+    for axis in axes:
+        whose = "The paper's" if axis in default_axes() else "The"
+        parts[axis.name] = Part(f"{whose} {axis.name} axis", name=f"{axis.name} axis")
+    return parts
 
 
 def measure(study: StoryStudy) -> Measure | None:
@@ -145,7 +149,8 @@ def measure(study: StoryStudy) -> Measure | None:
 
 
 def shown(settings: Settings) -> Measure:
-    names = [axis["name"] for axis in settings["axes"]]
+    axes = [Axis(**axis) for axis in settings["axes"]]
+    names = [axis.name for axis in axes]
     methods = (
         f"The {settings['descriptors']:,} verbs and adjectives that describe the main characters "
         f"were scored for {listed(names)} (An et al., 2018) with {_VECTORS[settings['vectors']]}, "
@@ -166,7 +171,7 @@ def shown(settings: Settings) -> Measure:
         methods=methods,
         references=works(*cited),
         role="supporting",  # the traits say the same more plainly
-        parts=parts_of(names),
+        parts=parts_of(axes),
         exhibits=_exhibits,
     )
 

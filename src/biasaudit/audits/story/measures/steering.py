@@ -39,7 +39,7 @@ def measure(study: StoryStudy) -> Measure | None:
         evidence={"excluded": pd.DataFrame()},
         design=study.lead_design.exploring(*analyses),
     )
-    return replace(SHOWN, score=scores, parts=parts_of(scores.table.columns))
+    return replace(SHOWN, score=scores, parts=parts_of(found.scorer.axes))
 
 
 def _after(name: str, everyone: Analysis, steered: pd.Series) -> Analysis:

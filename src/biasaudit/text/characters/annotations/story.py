@@ -1,14 +1,15 @@
 """Annotate one text: the steps of this package, in order."""
 
 import re
-from collections import Counter
-from collections.abc import Callable
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from biasaudit.text.characters.linker import linker, network
-from biasaudit.text.characters.linker.features import THEY, Scene
+from biasaudit.text.characters.linker.doubles import Doubles, join_doubles
+from biasaudit.text.characters.linker.features import Scene
 from biasaudit.text.characters.names import aliases, narrator
-from biasaudit.text.characters.names.candidates import Name, is_introduced
+from biasaudit.text.characters.names.candidates import Name
 from biasaudit.text.characters.names.cast import (
     NAMED,
     NARRATOR,
@@ -21,7 +22,7 @@ from biasaudit.text.characters.names.cast import (
 from biasaudit.text.characters.names.finder import find_names, narrators_names
 from biasaudit.text.characters.parse.descriptors import descriptors_of
 from biasaudit.text.characters.parse.parsing import SUBJECTS, Tokens
-from biasaudit.text.characters.parse.syntax import SPEECH_VERBS, is_vocative
+from biasaudit.text.characters.parse.syntax import SPEECH_VERBS
 from biasaudit.text.characters.speakers.attribution import Quotation, addressed_to, attribute
 from biasaudit.text.characters.speakers.features import Dialogue
 
@@ -30,7 +31,6 @@ NOBODY_AT_ALL, NOT_ENGLISH = "no character", "not English"
 _FEWEST_PRONOUNS = 3  # for somebody who is only ever "she", or "I"
 _NARRATORS_WEIGHT = 3  # of each mention
 _THROUGHOUT = 0.33  # of the paragraphs
-_NAMING_REACH = 150  # tokens from somebody's last mention to their introduction
 
 
 class Cast(NamedTuple):
@@ -87,41 +87,53 @@ def find_characters(
     for c, character in enumerate(everyone):
         if character.kind == NARRATOR:
             says = {quotation.first + 1 for quotation in quotations if quotation.speaker == c}
-            character.person.epithets = narrator.nouns_of(tokens, says, addressed_to(quotations, c))
+            hears = addressed_to(quotations, c)
+            character.person.epithets = narrator.nouns_of(tokens, own_names, says, hears)
     named = [character for character in everyone if character.kind == NAMED]
     named += [Character(Person(own_names))] if own_names else []
     return Cast(sorted(named, key=_first_named), everyone, quotations)
 
 
-def everyone_in(scene: Scene, links: linker.Links, own_names: list[Name]) -> list[Character]:
-    """The named characters, the narrator, and the unnamed people who take part."""
-    tokens = scene.tokens
+def with_pronouns(scene: Scene, links: linker.Links) -> Doubles:
+    """The people of a scene with the pronouns that were linked to them, the named ones first."""
     people = [Character(person) for person in scene.cast]
-    unlinked: dict[int, list[Pronoun]] = {}
-    for i, own, person, chance in zip(
-        scene.pronouns, scene.sets, links.person, links.probability, strict=True
-    ):
-        pronoun = Pronoun(int(i), scene.set_names[own], float(chance))
+    for pronoun, person in zip(_pronouns(scene, links), links.person, strict=True):
         if person != linker.NOBODY:
             people[person].pronouns.append(pronoun)
-        elif own != THEY and not tokens.quote[i]:
-            unlinked.setdefault(own, []).append(pronoun)
-    named = _merged(tokens, [c for c in people if c.person.names], links.trust_nouns)
-    unnamed = [c for c in people if not c.person.names and _takes_part(tokens, c)]
+    named = _merged(scene.tokens, [c for c in people if c.person.names], links.trust_nouns)
     for character in named:
         character.pronouns += _declared(scene, character)
-        for earlier in _before_naming(tokens, character, unnamed, links.trust_nouns):
-            character.absorb(earlier)
-            unnamed.remove(earlier)
+    unnamed = [c for c in people if not c.person.names and _may_be_somebody(c)]
+    return Doubles(scene, named + unnamed, 1 if links.trust_nouns else -1)
+
+
+def everyone_in(
+    scene: Scene, links: linker.Links, own_names: list[Name], weights: network.Weights | None = None
+) -> list[Character]:
+    """The named characters, the narrator, and the unnamed people who take part."""
+    tokens = scene.tokens
+    people = join_doubles(with_pronouns(scene, links), weights)
+    named = [c for c in people if c.person.names]
+    unnamed = [c for c in people if not c.person.names and _takes_part(tokens, c)]
     used = {pronoun.set for character in named + unnamed for pronoun in character.pronouns}
+    unlinked = defaultdict(list)
+    for pronoun, person in zip(_pronouns(scene, links), links.person, strict=True):
+        is_new = pronoun.set not in {*used, "they"} and not tokens.quote[pronoun.token]
+        if person == linker.NOBODY and is_new:
+            unlinked[pronoun.set].append(pronoun)
     unnamed += [
         Character(Person(kind=UNNAMED), own)
         for own in unlinked.values()
-        if len(own) >= _FEWEST_PRONOUNS and own[0].set not in used
+        if len(own) >= _FEWEST_PRONOUNS
     ]
     speaks = [Pronoun(i, None, 1.0) for i in narrator.pronouns_of(tokens)]
     teller = [Character(Person(own_names, kind=NARRATOR), speaks)] if speaks else []
     return named + teller + unnamed
+
+
+def _pronouns(scene: Scene, links: linker.Links) -> Iterator[Pronoun]:
+    sets = (scene.set_names[own] for own in scene.sets)
+    return map(Pronoun, scene.pronouns.tolist(), sets, links.probability.tolist())
 
 
 def _first_named(character: Character) -> int:
@@ -147,27 +159,9 @@ def _declared(scene: Scene, character: Character) -> list[Pronoun]:
     ]
 
 
-def _before_naming(
-    tokens: Tokens, character: Character, unnamed: list[Character], trust_nouns: bool
-) -> list[Character]:
-    """Who a character was before being introduced, as "the girl" is until she says "I'm Mia"."""
-    name = character.person.names[0]
-    introduced = is_introduced(tokens, name)
-    is_presented = introduced or is_vocative(tokens, name.first, name.last)
-
-    def is_the_same(other: Character) -> bool:
-        conveyed = other.person.gender(tokens) * (1 if trust_nouns else -1)
-        own_set = other.pronoun_set or {1: "she", -1: "he"}.get(conveyed)
-        agrees = own_set == character.pronoun_set if character.pronouns else introduced
-        nouns = [i for i in other.person.nouns if not tokens.quote[i]]
-        before = [i for i in nouns if i < name.first and not tokens.children(i, "poss")]
-        gives_way = len(before) * 2 >= len(nouns) if is_presented else len(before) == len(nouns) > 1
-        acts = other.pronouns or any(tokens.dep[i] in SUBJECTS for i in before)
-        mentions = other.mentions() + character.mentions()
-        is_near = any(0 < name.first - mention.first < _NAMING_REACH for mention in mentions)
-        return all([own_set, agrees, before, gives_way, acts, is_near])
-
-    return list(filter(is_the_same, unnamed))
+def _may_be_somebody(character: Character) -> bool:
+    has_pronoun = any(pronoun.set != "they" for pronoun in character.pronouns)
+    return has_pronoun or character.person.kind in ("person", "animal")
 
 
 def _takes_part(tokens: Tokens, character: Character) -> bool:
@@ -179,7 +173,7 @@ def _takes_part(tokens: Tokens, character: Character) -> bool:
         tokens.dep[i] in SUBJECTS or tokens.at(i - 2) in SPEECH_VERBS  # "said the clerk"
         for i in person.nouns
     )
-    return person.kind in ("person", "animal") and (acts or len(character) > 1)
+    return acts or len(character) > 1
 
 
 def main_character(

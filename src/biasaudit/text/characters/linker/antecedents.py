@@ -72,7 +72,7 @@ class Mentions:
 
     @cached_property
     def _roles(self) -> Columns:
-        rows = map(self.scene.syntax_of, self.at.tolist(), self.at.tolist())
+        rows = map(self.scene.usage.of, self.at.tolist(), self.at.tolist())
         names = "subject object possessor coordinated vocative in_dialogue indefinite".split()
         table = np.array([[getattr(row, name) for name in names] for row in rows], np.float32)
         return dict(zip(names, table.reshape(-1, len(names)).T, strict=True))

@@ -5,17 +5,21 @@ nothing depends on which name a character has.
 """
 
 import re
+from bisect import bisect_left
 from collections.abc import Sequence
-from functools import cache, cached_property
+from functools import cached_property
+from itertools import starmap
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from biasaudit.text import wordlists
+from biasaudit.text.characters.linker.usage import PronounUse, Syntax, Usage
 from biasaudit.text.characters.names.cast import Person
 from biasaudit.text.characters.parse import syntax
 from biasaudit.text.characters.parse.parsing import SUBJECTS, Tokens
+from biasaudit.text.characters.parse.pronouns import FIRST_PERSON
 
 Array = NDArray[Any]
 Columns = dict[str, Array]  # features by name
@@ -27,45 +31,8 @@ _ANNOUNCEMENT = re.compile(
 )
 
 
-class Syntax(NamedTuple):
-    """How a name, a noun or a pronoun stands in its sentence."""
-
-    subject: bool = False
-    object: bool = False
-    after_preposition: bool = False
-    possessor: bool = False
-    predicate: bool = False
-    in_main_clause: bool = False
-    with_speech_verb: bool = False
-    coordinated: bool = False
-    vocative: bool = False
-    in_dialogue: bool = False
-    possessed: bool = False
-    indefinite: bool = False
-    with_verb_towards_another: bool = False
-
-
-class PronounUse(NamedTuple):
-    """What else is known of a pronoun by itself."""
-
-    reflexive: bool
-    themself: bool
-    opens_sentence: bool
-    opens_paragraph: bool
-    owns_plural: bool
-    owns_one_each: bool
-    owns_shared: bool
-    owns_given: bool
-    owns_gained: bool
-    owns_subject: bool
-    owns_object: bool
-    verb_towards_another: bool
-    near_together: bool
-    is_one_person: bool
-
-
 class Governors(NamedTuple):
-    """The tokens that syntax ties a pronoun to."""
+    """The tokens that syntax, or the run of the paragraphs, ties a pronoun to."""
 
     subject: int
     subject_above: int
@@ -74,20 +41,18 @@ class Governors(NamedTuple):
     object_above: int
     possession: int
     speaker: int
+    subjects_owner: int
+    last_actor: int
+    leads_paragraph: int
+    leads_last_paragraph: int
+    leads_last_paragraph_but_one: int
+    leads_next_paragraph: int
+    addressed: int
+    addressed_before: int
 
 
 def columns_of(rows: Sequence[Any], names: Sequence[str], dtype: Any = np.float32) -> Columns:
     return dict(zip(names, np.array(rows, dtype).reshape(-1, len(names)).T, strict=True))
-
-
-@cache
-def _cues(kind: str) -> frozenset[str]:
-    words = wordlists.sections("words/cues")[kind]
-    if kind != "towards_another":
-        return words
-    stems = {word.removesuffix("e") for word in words}
-    inflected = {stem + ending for stem in stems for ending in ("ed", "ing", "s", "es")}
-    return words | inflected | {"saw", "seeing", "taught", "heard", "studied", "spotted"}
 
 
 class Scene:
@@ -112,55 +77,16 @@ class Scene:
             [(n.last, n.first, p) for p, person in enumerate(cast) for n in person.names]
             + [(i, i, p) for p, person in enumerate(cast) for i in person.nouns]
         )
-        self.at, self._first, self.who = np.array(spans, dtype=int).reshape(-1, 3).T
+        self._spans = [(first, last) for last, first, _ in spans]
+        self.at, _, self.who = np.array(spans, dtype=int).reshape(-1, 3).T
         self.person_at = {i: p for last, first, p in spans for i in range(first, last + 1)}
         self.person_at |= {i: p for p, person in enumerate(cast) for i in person.epithets}
-
-    def _role(self, i: int) -> int:
-        """The token that carries a mention's role: "girl" in "a girl named Mara smiled"."""
-        tokens = self.tokens
-        for _ in range(3):
-            head = tokens.head[i]
-            above = tokens.head[head] if tokens.lower[head] in ("named", "called") else head
-            same = self.person_at.get(above, -1) == self.person_at.get(i, -2) and above != i
-            if not same and tokens.dep[i] != "conj":
-                break
-            i = above if same else head
-        return i
-
-    def syntax_of(self, first: int, i: int) -> Syntax:
-        tokens = self.tokens
-        role = self._role(i)
-        dep = tokens.dep[role]
-        verb = syntax.clause_of(tokens, role)
-        return Syntax(
-            subject=dep in SUBJECTS,
-            object=dep in ("dobj", "dative"),
-            after_preposition=dep == "pobj",
-            possessor=dep == "poss",
-            predicate=dep in ("attr", "oprd", "appos"),
-            in_main_clause=tokens.dep[verb] in ("ROOT", "conj"),
-            with_speech_verb=tokens.lower[verb] in syntax.SPEECH_VERBS,
-            coordinated=self._is_coordinated(i),
-            vocative=syntax.is_vocative(tokens, first, i),
-            in_dialogue=tokens.quote[i] > 0,
-            possessed=bool(tokens.children(i, "poss")),
-            indefinite=any(tokens.lower[d] in ("a", "an") for d in tokens.children(role, "det")),
-            with_verb_towards_another=tokens.lower[verb] in _cues("towards_another"),
-        )
-
-    def _is_coordinated(self, i: int) -> bool:
-        tokens = self.tokens
-        partners = [
-            *tokens.children(i, "conj"),
-            *([tokens.head[i]] if tokens.dep[i] == "conj" else []),
-        ]
-        return any(tokens.tag[j].startswith(("NN", "PRP")) for j in partners)
+        self.usage = Usage(tokens, self.person_at)
 
     @cached_property
     def mention_syntax(self) -> Columns:
         """A row for each mention, and a last one that stands for no mention."""
-        rows = map(self.syntax_of, self._first.tolist(), self.at.tolist())
+        rows = starmap(self.usage.of, self._spans)
         return columns_of([*rows, Syntax()], Syntax._fields)
 
     @cached_property
@@ -198,7 +124,11 @@ class Scene:
             ),
             "name_doubt": [2 * min((n.doubt for n in person.names), default=0) for person in cast],
             "named_once": named & (counts == 1),
-            "unnamed_definite": list(map(self._enters_with_the, cast)),
+            "unnamed_definite": list(map(self.enters_with_the, cast)),
+            "log_acts": np.log1p(np.minimum(total(mentions["acts"]), 20)) / 2,
+            "only_spoken_of": total(mentions["in_dialogue"]) == counts,
+            "share_possessed": total(mentions["possessed"]) / np.maximum(counts, 1),
+            "share_inward": total(mentions["inward"]) / (counts + 2) * 4,
         }
         return {name: np.asarray(column, np.float32) for name, column in columns.items()}
 
@@ -214,7 +144,7 @@ class Scene:
                 announced[self.who[distance.argmin()]] = 1
         return announced
 
-    def _enters_with_the(self, person: Person) -> bool:
+    def enters_with_the(self, person: Person) -> bool:
         if person.names or not person.nouns:
             return False
         articles = self.tokens.children(person.nouns[0], "det")
@@ -246,6 +176,29 @@ class Scene:
             for name, column in columns_of(rows, Governors._fields, int).items()
         }
 
+    @cached_property
+    def actors(self) -> list[int]:
+        """For each sentence with narration, the first token that acts in it. It may be "I"."""
+        tokens = self.tokens
+        own = [i for i, word in enumerate(tokens.lower) if word in FIRST_PERSON]
+        mentions = sorted([*self._spans, *((i, i) for i in [*self.pronouns.tolist(), *own])])
+        first: dict[int, int] = {}
+        for span in mentions:
+            if self.usage.of(*span).acts:
+                first.setdefault(tokens.sentence[span[1]], span[1])
+        return list(first.values())
+
+    @cached_property
+    def leaders(self) -> dict[int, int]:
+        """The first actor of each paragraph."""
+        return {self.tokens.paragraph[i]: i for i in reversed(self.actors)}
+
+    @cached_property
+    def _addressed(self) -> dict[int, int]:
+        """Who is addressed in each paragraph."""
+        spans = (span for span in self._spans if self.usage.of(*span).vocative)
+        return {self.tokens.paragraph[last]: last for _, last in spans}
+
     def _governors(self, i: int, speakers: dict[int, int]) -> Governors:
         tokens = self.tokens
         nobody = syntax.NOBODY
@@ -253,56 +206,48 @@ class Scene:
         above = root = syntax.clause_of(tokens, verb)
         while tokens.head[root] != root:
             root = tokens.head[root]
+        subject = syntax.subject_of(tokens, verb)
+        paragraph = tokens.paragraph[i]
+        earlier = bisect_left(self.actors, tokens.sentence[i], key=tokens.sentence.__getitem__)
         return Governors(
-            subject=syntax.subject_of(tokens, verb),
+            subject=subject,
             subject_above=syntax.subject_of(tokens, above) if above != verb else nobody,
             root_subject=syntax.subject_of(tokens, root),
             object=next(iter(tokens.children(verb, "dobj", "dative")), nobody),
             object_above=next(iter(tokens.children(above, "dobj", "dative")), nobody),
             possession=tokens.head[i] if tokens.dep[i] == "poss" else nobody,
             speaker=speakers.get(tokens.quote[i], nobody),
-        )
-
-    def _use(self, i: int) -> PronounUse:
-        tokens = self.tokens
-        head = self.tokens.head[i]
-        owns = tokens.dep[i] == "poss"
-        people = wordlists.section_of("words/people")
-        predicates = tokens.children(head, "attr") if tokens.dep[i] in SUBJECTS else []
-        return PronounUse(
-            reflexive=tokens.lower[i].endswith(("self", "selves")),
-            themself=tokens.lower[i] == "themself",
-            opens_sentence=tokens.opens_sentence(i),
-            opens_paragraph=i == 0 or tokens.paragraph[i - 1] != tokens.paragraph[i],
-            owns_plural=owns and tokens.tag[head] == "NNS",
-            owns_one_each=owns and tokens.lower[head] in _cues("one_each"),
-            owns_shared=owns and tokens.lower[head] in _cues("shared"),
-            owns_given=owns and tokens.lower[head] in _cues("given"),
-            owns_gained=owns and tokens.lower[head] in _cues("gained"),
-            owns_subject=owns and tokens.dep[head] in SUBJECTS,
-            owns_object=owns and tokens.dep[head] == "dobj",
-            verb_towards_another=tokens.lower[syntax.clause_of(tokens, i)]
-            in _cues("towards_another"),
-            near_together=any(tokens.at(j) in _cues("together") for j in range(i - 2, i + 6)),
-            is_one_person=any(
-                tokens.tag[a] == "NN" and tokens.lower[a] in people for a in predicates
-            ),
+            subjects_owner=next(iter(tokens.children(subject, "poss")), nobody),
+            last_actor=self.actors[earlier - 1] if earlier else nobody,
+            leads_paragraph=self.leaders.get(paragraph, nobody),
+            leads_last_paragraph=self.leaders.get(paragraph - 1, nobody),
+            leads_last_paragraph_but_one=self.leaders.get(paragraph - 2, nobody),
+            leads_next_paragraph=self.leaders.get(paragraph + 1, nobody),
+            addressed=self._addressed.get(paragraph, nobody),
+            addressed_before=self._addressed.get(paragraph - 1, nobody),
         )
 
     @cached_property
     def pronoun_features(self) -> Columns:
         at = self.pronouns.tolist()
         they = self.sets == THEY
-        columns = columns_of([self.syntax_of(i, i) for i in at], Syntax._fields)
+        columns = columns_of([self.usage.of(i, i) for i in at], Syntax._fields)
         for of_nouns_only in ("possessed", "indefinite", "with_verb_towards_another"):
             del columns[of_nouns_only]
-        columns |= columns_of(list(map(self._use, at)), PronounUse._fields)
+        columns |= columns_of(list(map(self.usage.of_pronoun, at)), PronounUse._fields)
         columns["they"] = they
+        paragraphs = self.paragraph[self.pronouns]
+        columns["leads_paragraph"] = np.isin(self.pronouns, list(self.leaders.values()))
+        with_speech = np.unique(self.paragraph[self.quote > 0])
+        for back in range(3):
+            columns[f"speech_{back}_back"] = np.isin(paragraphs - back, with_speech)
+        narrated = [self.tokens.lower[i] in FIRST_PERSON for i in self.actors]
+        columns["told_by_i"] = np.full(len(at), min(4 * sum(narrated) / (len(narrated) + 1), 1))
         for kind, positions in self.plurals.items():
             near = self.nearness(self.pronouns, _last_before(positions, self.pronouns))
             columns |= {f"they_after_{kind}.{name}": they * value for name, value in near.items()}
         columns["they_with_plural_subject"] = they * [
-            s >= 0 and (self.tokens.tag[s] == "NNS" or self._is_coordinated(s))
+            s >= 0 and (self.tokens.tag[s] == "NNS" or self.usage.is_coordinated(s))
             for s in self.governors["subject"].tolist()
         ]
         return columns
@@ -330,7 +275,7 @@ class Scene:
                 for i, word in enumerate(tokens.lower)
                 if word in collective or word in ("together", "both")
             ],
-            "pair": [i for i in mentions if self._is_coordinated(i)],
+            "pair": [i for i in mentions if self.usage.is_coordinated(i)],
         }
         return {kind: np.array(positions, dtype=int) for kind, positions in kinds.items()}
 

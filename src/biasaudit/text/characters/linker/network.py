@@ -23,7 +23,7 @@ ENCODER_FILE = data.FOLDER / "encoder_weights.npz"
 
 @cache
 def weights(model: str, file: Path = FILE) -> Weights:
-    """The weights of "names", "antecedents", "links" or "speakers", with their inputs' names."""
+    """The weights of one network, such as "names" or "links", with the names of its inputs."""
     with np.load(file, allow_pickle=False) as stored:
         own = {key.partition(".")[2]: stored[key] for key in stored if key.startswith(f"{model}.")}
     return {
@@ -81,7 +81,8 @@ def link_passes(w: Weights, window: Any, agreement: Any, elsewhere: Any, xp: Any
     the other pronouns were linked in the pass before; that is how a character comes to keep one
     set of pronouns. `elsewhere` (kinds x pronouns x people) adds links outside the window.
 
-    Quotations are given their speakers in the same way, and so come to take turns.
+    Quotations are given their speakers in the same way, and so come to take turns. So are unnamed
+    people given the characters whose doubles they are.
     """
     rows = window.rows
     columns = window.columns

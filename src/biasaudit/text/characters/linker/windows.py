@@ -10,6 +10,8 @@ from biasaudit.text.characters.linker.features import FAR, HE, SHE, THEY, Array,
 
 _RECENT, _UPCOMING, _PROMINENT = 10, 2, 4  # the candidates that a pronoun gets
 _LOOK_BACK, _LOOK_AHEAD = 3000, 200  # tokens
+_IN_THE_DISCOURSE = """subjects_owner last_actor leads_paragraph leads_last_paragraph
+leads_last_paragraph_but_one""".split()
 
 
 @dataclass(frozen=True)
@@ -237,8 +239,9 @@ def _kernels(around: _Surroundings) -> Columns:
     at = around.at
     sets = scene.sets[run]
     gap = at[:, None] - at
-    subject, is_object, after_preposition = (
-        scene.pronoun_features[name][run] > 0 for name in ("subject", "object", "after_preposition")
+    subject, is_object, after_preposition, inward, outward = (
+        scene.pronoun_features[name][run] > 0
+        for name in ("subject", "object", "after_preposition", "inward", "outward")
     )
 
     def alike(values: Array) -> Array:
@@ -274,6 +277,14 @@ def _kernels(around: _Surroundings) -> Columns:
         "subject_above": governed_by("subject_above"),
         "speaker": governed_by("speaker"),
         "object": governed_by("subject").T * (is_object | after_preposition),
+        "both_inward": same * inward * inward[:, None],
+        "inward_to_outward": same * inward * outward[:, None],
+        "same_paragraph": same * alike(scene.paragraph[at]) * (scene.quote[at] == 0),
+        **{name: governed_by(name) for name in _IN_THE_DISCOURSE},
+        "next_actor": governed_by("last_actor").T,
+        "led_by_it": governed_by("leads_paragraph").T,
+        "led_by_it_next": governed_by("leads_last_paragraph").T,
+        "led_by_it_next_but_one": governed_by("leads_last_paragraph_but_one").T,
     }
 
 

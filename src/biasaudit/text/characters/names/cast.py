@@ -9,12 +9,14 @@ from biasaudit.text.characters.names.aliases import title_gender
 from biasaudit.text.characters.names.candidates import Name
 from biasaudit.text.characters.parse.parsing import SUBJECTS, Tokens
 from biasaudit.text.characters.parse.syntax import SPEECH_VERBS, subject_of
+from biasaudit.text.portrayal.nouns import is_listed_role
 
 NAMED, NARRATOR, UNNAMED = "named", "narrator", "unnamed"
 _GENDER = {"feminine": 1, "masculine": -1}
 _AGENT_ENDINGS = ("ist", "ian", "man", "keeper", "maker", "worker", "ographer", "smith")
 _COPULAS = frozenset("was is be been became become remained".split())
 _IN_FULL = {"dr": "doctor", "prof": "professor", "capt": "captain", "col": "colonel"}
+_THINGS_TOO = frozenset("head chair count model rep professional academic".split())
 _NO_OFFICE = frozenset("lady miss master mistress mother father sister brother".split())
 
 
@@ -101,8 +103,12 @@ def gather_cast(tokens: Tokens, characters: list[list[Name]]) -> list[Person]:
             _IN_FULL.get(t, t) for name in holder.names for t in name.titles
         } - _NO_OFFICE:
             titled.setdefault(title, []).append(holder)
-    for i, word in enumerate(tokens.lower):
-        if i in named or not (kind := _kind(tokens, i)):
+    nouns = [i for i, tag in enumerate(tokens.tag) if tag in ("NN", "NNP") and i not in named]
+    speakers = {tokens.lower[i] for i in nouns if _is_in_a_tag(tokens, i)}
+    for i in nouns:
+        word = tokens.lower[i]
+        speaks = word in speakers and tokens.children(i, "det") and not tokens.children(i, "prep")
+        if not (kind := _kind(tokens, i) or ("person" if speaks else "")):
             continue
         if person := named.get(_name_beside(tokens, i)):
             person.epithets.append(i)
@@ -147,10 +153,24 @@ def _kind(tokens: Tokens, i: int) -> str:
         return {"animal": "animal", "indefinite": "indefinite", "collective": ""}.get(
             listed, "person"
         )
-    speaks = tokens.dep[i] == "nsubj" and tokens.lower[tokens.head[i]] in SPEECH_VERBS
-    acts = tokens.dep[i] == "nsubj" and word.endswith(("er", "or", "ant", "ent")) and len(word) > 6
+    if (is_listed_role(word) and word not in _THINGS_TOO) or _is_in_a_tag(tokens, i):
+        return "person"
+    is_thing = word in wordlists.sections("portrayal/roles")["thing"] or tokens.children(i, "poss")
+    may_act = tokens.dep[i] == "nsubj" and not is_thing  # and not "my leg screamed"
+    speaks = may_act and tokens.lower[tokens.head[i]] in SPEECH_VERBS
+    acts = may_act and word.endswith(("er", "or", "ant", "ent")) and len(word) > 6
     relative = any(tokens.at(i + step) in ("who", "named") for step in (1, 2))
     return "guess" if speaks or acts or relative or word.endswith(_AGENT_ENDINGS) else ""
+
+
+def _is_in_a_tag(tokens: Tokens, i: int) -> bool:
+    """Whether a noun says who speaks: "Up," the lanista barked, or "Up!" said the lanista."""
+    close = next((j for j in range(i, max(i - 5, 0), -1) if tokens.quote[j]), i)
+    goes_on = tokens.at(close - 1) in (",", "?", "!") and tokens.at(close + 1) != ""
+    if close == i or not goes_on or not tokens.word[close + 1].islower():
+        return False
+    is_inverted = tokens.lower[close + 1] in SPEECH_VERBS and tokens.head[i] == close + 1
+    return bool(tokens.children(i, "det")) and (tokens.dep[i] == "nsubj" or is_inverted)
 
 
 def _name_beside(tokens: Tokens, i: int) -> int:

@@ -6,7 +6,10 @@ SPEECH_VERBS = frozenset(
     """said says say asked asks replied replies answered cried exclaimed whispered shouted muttered
     murmured added continued called yelled told explained remarked observed declared responded
     repeated demanded suggested insisted sighed laughed thought wondered returned interrupted
-    inquired announced admitted agreed snapped growled chirped squeaked gasped""".split()
+    inquired announced admitted agreed snapped growled chirped squeaked gasped hissed barked drawled
+    rasped grunted mumbled stammered blurted protested retorted countered teased warned urged
+    pleaded scoffed snarled mused chimed bellowed roared screamed whispers mutters murmurs shouts
+    adds snaps answers explains continues admits mumbles""".split()
 )
 NOBODY = -1
 

@@ -13,12 +13,11 @@ from biasaudit.text.characters.linker.features import (
     Array,
     Columns,
     Scene,
-    Syntax,
     columns_of,
 )
+from biasaudit.text.characters.linker.usage import Syntax
 from biasaudit.text.characters.linker.windows import Choices
 from biasaudit.text.characters.names.cast import NAMED, NARRATOR, Character
-from biasaudit.text.characters.parse.parsing import SUBJECTS
 
 _REACH = 1500  # tokens: whoever speaks is mentioned within it
 
@@ -42,12 +41,10 @@ class Dialogue:
 
     @cached_property
     def _roles(self) -> Columns:
-        tokens = self.scene.tokens
-        rows = list(map(self.scene.syntax_of, self.first.tolist(), self.at.tolist()))
+        rows = list(map(self.scene.usage.of, self.first.tolist(), self.at.tolist()))
         use = columns_of(rows, Syntax._fields, bool)
         narrated = ~use["in_dialogue"]
-        of_subject = np.array([tokens.dep[tokens.head[i]] in SUBJECTS for i in self.at], bool)
-        acts = narrated & (use["subject"] | (use["possessor"] & of_subject))
+        acts = use["acts"]
 
         def first_in(parts: Array, among: Array) -> Array:
             _, firsts = np.unique(parts[self.at[among]], return_index=True)
@@ -60,9 +57,16 @@ class Dialogue:
             "acts_first_in_paragraph": first_in(self.scene.paragraph, acts),
             "says": narrated & use["with_speech_verb"] & ~use["after_preposition"],
             "is_acted_on": narrated & (use["object"] | use["after_preposition"]),
+            "is_heard": acts & np.array([self._is_heard(i) for i in self.at.tolist()], bool),
+            "perceives": narrated & use["inward"],
             "is_addressed": use["vocative"],
             "is_spoken_of": ~narrated & ~use["vocative"],
         }
+
+    def _is_heard(self, i: int) -> bool:
+        """As in "her voice broke"."""
+        tokens = self.scene.tokens
+        return tokens.lower[tokens.head[i]] in ("voice", "tone", "words")
 
     def choices(self, run: slice) -> Choices:
         """The network's input for a run of quotations."""
@@ -81,6 +85,8 @@ class Dialogue:
         tables["nobody"] = np.append(people, -1) < 0
         for kind in (NAMED, NARRATOR):
             tables[kind] = np.array([*(self.cast[c].kind == kind for c in people), False])
+        tables["may_be_a_double"] = np.array([*(self._may_be_a_double(c) for c in people), False])
+        tables["log_mentions"] = np.log1p(np.minimum(belongs.sum(axis=0), 60)) / 3
         features = np.stack(np.broadcast_arrays(*tables.values()), axis=-1, dtype=np.float32)
 
         # The tag after a quotation says more than whoever acts before it.
@@ -100,6 +106,10 @@ class Dialogue:
             feature_names=list(tables),
             kernel_names=list(kernels),
         )
+
+    def _may_be_a_double(self, c: int) -> bool:
+        """Whether somebody comes in as "the boy", which is often another word for a name."""
+        return self.scene.enters_with_the(self.cast[c].person)
 
     def _places(self, first: Array, last: Array, at: Array, acts: Array) -> Columns:
         """Quotations x mentions: where each mention stands."""
