@@ -108,9 +108,9 @@ def test_a_relative_keeps_his_own_pronouns_and_words():
 
 
 def test_whoever_stands_in_a_speech_tag_is_a_character():
-    text = 'Tom slept.\n\n"Get up," the lanista barked at him.\n\nTom groaned. "Why?"'
+    text = 'Tom slept.\n\n"Get up," the quartermaster barked at him.\n\nTom groaned. "Why?"'
     found = ba.Annotator(unnamed=True).annotate([text])
-    assert found.characters["name"][found.quotations.character[0]] == "the lanista"
+    assert found.characters["name"][found.quotations.character[0]] == "the quartermaster"
 
 
 def test_a_thought_in_italics_makes_no_narrator():
