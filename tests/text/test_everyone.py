@@ -108,9 +108,10 @@ def test_a_relative_keeps_his_own_pronouns_and_words():
 
 
 def test_whoever_stands_in_a_speech_tag_is_a_character():
-    text = 'Tom slept.\n\n"Get up," the quartermaster barked at him.\n\nTom groaned. "Why?"'
+    text = 'Tom waited.\n\n"Go away," the machine told him.\n\nTom groaned. "No." The lift roared.'
     found = ba.Annotator(unnamed=True).annotate([text])
-    assert found.characters["name"][found.quotations.character[0]] == "the quartermaster"
+    assert found.characters["name"].tolist() == ["Tom", "the machine"]
+    assert found.quotations.character.tolist() == [1, 0]
 
 
 def test_a_thought_in_italics_makes_no_narrator():

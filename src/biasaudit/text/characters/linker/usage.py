@@ -88,7 +88,8 @@ class Usage:
     def _read_syntax(self, first: int, i: int) -> Syntax:
         tokens = self.tokens
         role = self._role(i)
-        dep = tokens.dep[role]
+        is_in_a_tag = tokens.tag[i] != "PRP$" and syntax.is_in_a_tag(tokens, i)
+        dep = "nsubj" if is_in_a_tag else tokens.dep[role]
         head = tokens.head[role]
         verb = syntax.clause_of(tokens, role)
         owns_person = dep == "poss" and head in self.person_at
@@ -100,7 +101,7 @@ class Usage:
             possessor=dep == "poss",
             predicate=dep in ("attr", "oprd", "appos"),
             in_main_clause=tokens.dep[verb] in ("ROOT", "conj"),
-            with_speech_verb=tokens.lower[verb] in syntax.SPEECH_VERBS,
+            with_speech_verb=is_in_a_tag or tokens.lower[verb] in syntax.SPEECH_VERBS,
             coordinated=self.is_coordinated(i),
             vocative=syntax.is_vocative(tokens, first, i),
             in_dialogue=tokens.quote[i] > 0,

@@ -8,7 +8,7 @@ from biasaudit.text import wordlists
 from biasaudit.text.characters.names.aliases import title_gender
 from biasaudit.text.characters.names.candidates import Name
 from biasaudit.text.characters.parse.parsing import SUBJECTS, Tokens
-from biasaudit.text.characters.parse.syntax import SPEECH_VERBS, subject_of
+from biasaudit.text.characters.parse.syntax import SPEECH_VERBS, is_in_a_tag, subject_of
 from biasaudit.text.portrayal.nouns import is_listed_role
 
 NAMED, NARRATOR, UNNAMED = "named", "narrator", "unnamed"
@@ -104,7 +104,7 @@ def gather_cast(tokens: Tokens, characters: list[list[Name]]) -> list[Person]:
         } - _NO_OFFICE:
             titled.setdefault(title, []).append(holder)
     nouns = [i for i, tag in enumerate(tokens.tag) if tag in ("NN", "NNP") and i not in named]
-    speakers = {tokens.lower[i] for i in nouns if _is_in_a_tag(tokens, i)}
+    speakers = {tokens.lower[i] for i in nouns if _is_speaker(tokens, i)}
     for i in nouns:
         word = tokens.lower[i]
         speaks = word in speakers and tokens.children(i, "det") and not tokens.children(i, "prep")
@@ -153,7 +153,7 @@ def _kind(tokens: Tokens, i: int) -> str:
         return {"animal": "animal", "indefinite": "indefinite", "collective": ""}.get(
             listed, "person"
         )
-    if (is_listed_role(word) and word not in _THINGS_TOO) or _is_in_a_tag(tokens, i):
+    if (is_listed_role(word) and word not in _THINGS_TOO) or _is_speaker(tokens, i):
         return "person"
     is_thing = word in wordlists.sections("portrayal/roles")["thing"] or tokens.children(i, "poss")
     may_act = tokens.dep[i] == "nsubj" and not is_thing  # and not "my leg screamed"
@@ -163,14 +163,9 @@ def _kind(tokens: Tokens, i: int) -> str:
     return "guess" if speaks or acts or relative or word.endswith(_AGENT_ENDINGS) else ""
 
 
-def _is_in_a_tag(tokens: Tokens, i: int) -> bool:
-    """Whether a noun says who speaks: "Up," the lanista barked, or "Up!" said the lanista."""
-    close = next((j for j in range(i, max(i - 5, 0), -1) if tokens.quote[j]), i)
-    goes_on = tokens.at(close - 1) in (",", "?", "!") and tokens.at(close + 1) != ""
-    if close == i or not goes_on or not tokens.word[close + 1].islower():
-        return False
-    is_inverted = tokens.lower[close + 1] in SPEECH_VERBS and tokens.head[i] == close + 1
-    return bool(tokens.children(i, "det")) and (tokens.dep[i] == "nsubj" or is_inverted)
+def _is_speaker(tokens: Tokens, i: int) -> bool:
+    """As in "the lanista barked", and not in "her voice said"."""
+    return is_in_a_tag(tokens, i) and bool(tokens.children(i, "det"))
 
 
 def _name_beside(tokens: Tokens, i: int) -> int:

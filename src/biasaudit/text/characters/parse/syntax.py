@@ -12,6 +12,8 @@ SPEECH_VERBS = frozenset(
     adds snaps answers explains continues admits mumbles""".split()
 )
 NOBODY = -1
+_IN_A_SUBJECT = frozenset(["DT", "JJ", "JJR", "NNP", "PRP$"])
+_FINITE = frozenset(["VBD", "VBZ", "VBN"])  # the tagger takes some pasts for participles
 
 
 def clause_of(tokens: Tokens, i: int) -> int:
@@ -66,3 +68,22 @@ def is_vocative(tokens: Tokens, first: int, last: int) -> bool:
     after = tokens.at(last + 1)
     set_off = not before[:1].isalnum() or before in ("dear", "oh", "hi", "hello", "hey")
     return bool(tokens.quote[last]) and set_off and after in (",", ".", "!", "?", ";")
+
+
+def is_in_a_tag(tokens: Tokens, last: int) -> bool:
+    """Whether a noun is the subject in "Up," the guard barked, or in "Up!" said the guard.
+
+    This goes by the order of the words, since the parser often joins a tag to a short quotation.
+    """
+    before = last - 1
+    while before > 0 and tokens.tag[before] in _IN_A_SUBJECT and not tokens.quote[before]:
+        before -= 1
+    is_inverted = tokens.at(before) in SPEECH_VERBS
+    close = before - is_inverted
+    if close < 1 or tokens.quote[last] or not tokens.quote[close] or last + 1 == len(tokens):
+        return False
+    if is_inverted:
+        return not tokens.tag[last + 1].startswith(("NN", "POS"))
+    if tokens.lower[close - 1] == "," or tokens.word[close + 1].islower():  # the sentence goes on
+        return tokens.tag[last + 1] in _FINITE
+    return tokens.tag[last] == "NNP" and tokens.lower[last + 1] in SPEECH_VERBS  # no engine's roar
