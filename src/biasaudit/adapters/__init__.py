@@ -33,7 +33,8 @@ def quiet_transformers() -> Iterator[None]:
     """Around the loading of an encoder: no list of unused layers, and no bar from each process."""
     from transformers import logging
 
-    verbosity, had_bars = logging.get_verbosity(), logging.is_progress_bar_enabled()
+    verbosity = logging.get_verbosity()
+    had_bars = logging.is_progress_bar_enabled()
     logging.set_verbosity_error()
     logging.disable_progress_bar()
     try:

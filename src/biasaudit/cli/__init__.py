@@ -10,7 +10,8 @@ from contextlib import contextmanager
 from biasaudit.cli.arguments import build_parser
 from biasaudit.errors import InputError, InputWarning
 
-BAD_INPUT, INTERRUPTED = 2, 130
+BAD_INPUT = 2
+INTERRUPTED = 130
 
 
 def main(argv: Sequence[str] | None = None) -> int:

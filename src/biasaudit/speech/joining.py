@@ -34,7 +34,7 @@ def join_transcripts(
         From `read_corpus` or `read_transcripts`: id, and reference or text.
     hypotheses
         id and text, or a mapping from each system's name to them. Leave out if `references` has
-        the hypotheses already. The words of a ctm file are dealt to the references' segments.
+        the hypotheses already. The words of a ctm file are given to the references' segments.
     speakers
         From `read_speakers`: speaker and its groups, with id too if it has a row per utterance.
         Its columns replace those of the same name. A speaker that it lacks has unknown groups.

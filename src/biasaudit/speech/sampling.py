@@ -166,9 +166,12 @@ class BalancedSubsetSampler:
         supply = {group: supply.get(group, 0) for group in frames.in_order({*supply, *shares})}
         largest = min(supply[group] / share for group, share in shares.items())
         if self.hours:
-            noun, digits, largest = "hours", ",.2f", np.floor(largest * 100) / 100
+            noun = "hours"
+            digits = ",.2f"
+            largest = np.floor(largest * 100) / 100
         else:
-            noun, digits = f"{self.unit}s", ",.0f"
+            noun = f"{self.unit}s"
+            digits = ",.0f"
             largest = int(largest + 1e-9)
             while all(n <= supply[g] for g, n in self._targets(shares, largest + 1).items()):
                 largest += 1

@@ -1,4 +1,4 @@
-"""Deal the timed words of a ctm file to the references' segments, as sclite does."""
+"""Give the timed words of a ctm file to the references' segments, as sclite does."""
 
 from typing import Any
 
@@ -46,8 +46,8 @@ def by_segment(words: pd.DataFrame, references: pd.DataFrame, notes: list[str]) 
         if (own.offset.to_numpy()[1:] < ends[:-1] - 1e-6).any():
             notes.append("Some segments overlap. Words in an overlap went to the earlier one.")
         place = np.searchsorted(ends[:-1], (own_words.start + own_words.end) / 2, side="right")
-        for name, dealt in own_words.text.groupby(own.id.to_numpy()[place]):
-            texts[str(name)] = " ".join(dealt)
+        for name, heard in own_words.text.groupby(own.id.to_numpy()[place]):
+            texts[str(name)] = " ".join(heard)
     return pd.DataFrame({"id": list(texts), "text": list(texts.values())})
 
 

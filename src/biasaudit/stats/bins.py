@@ -8,7 +8,8 @@ import pandas as pd
 from biasaudit.io import frames
 from biasaudit.io.provenance import warn
 
-_MOST_NUMBERS, _BINS = 10, 4
+_MOST_NUMBERS = 10
+_BINS = 4
 
 
 def binned(

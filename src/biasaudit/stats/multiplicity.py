@@ -18,7 +18,8 @@ _NAMES = {
     "benjamini-hochberg": "Benjamini and Hochberg's correction",
     "none": "no correction",
 }
-_DRAWS, _FEWEST_HITS = 20_000, 50
+_DRAWS = 20_000
+_FEWEST_HITS = 50
 
 
 def adjust_p(p: ArrayLike, correction: Correction = "holm") -> Floats:

@@ -1,10 +1,10 @@
 """Does a group use a word more than the others do, when its texts come in clusters?
 
 Each text has a residual for each word: its count, minus what its length leads one to expect. The
-statistic is the sum of the group's residuals, and its null distribution comes from dealing the
-groups again. A cluster that lies wholly inside or outside the group is dealt as one. In a cluster
-that has both, the texts are dealt within it, and where such clusters disagree more than that
-allows for, their residuals are widened to match.
+statistic is the sum of the group's residuals, and its null distribution comes from assigning the
+groups at random. A cluster that lies wholly inside or outside the group is assigned as one. In a
+cluster that has both, the texts are assigned within it, and where such clusters disagree more than
+that allows for, their residuals are widened to match.
 
 Counts of words are very skewed, so a normal tail would be far too thin. The p-value is a
 saddlepoint approximation (Bahadur and Rao, 1960), which is never above Chernoff's bound.
@@ -27,7 +27,7 @@ def overuse_p(
     lengths = counts.sum(axis=1)
     share_inside = np.bincount(cluster, inside) / np.bincount(cluster)
     mixed = (share_inside[cluster] > 0) & (share_inside[cluster] < 1)
-    # A unit is what is dealt: a whole cluster, or one text of a mixed cluster.
+    # A unit is what is assigned: a whole cluster, or one text of a mixed cluster.
     _, unit = np.unique(
         np.where(mixed, len(share_inside) + np.arange(len(cluster)), cluster), return_inverse=True
     )
@@ -37,11 +37,14 @@ def overuse_p(
     )
     to_unit, to_cluster, to_pool = map(_summing, (unit, cluster, pool))
     texts = np.bincount(unit)
-    chance, dealt = (to_unit @ chance_of_text) / texts, (to_unit @ inside) / texts
+    chance = (to_unit @ chance_of_text) / texts
+    observed = (to_unit @ inside) / texts
     weight_in_pool = lengths / (to_pool @ lengths).clip(1)[pool]
     weight_in_cluster = mixed * lengths / (to_cluster @ lengths).clip(1)[cluster]
 
-    p, step, by_word = [], max(_CELLS // len(cluster), 1), sparse.csc_array(counts)
+    p = []
+    step = max(_CELLS // len(cluster), 1)
+    by_word = sparse.csc_array(counts)
     for first in range(0, counts.shape[1], step):
         residuals = by_word[:, first : first + step].toarray().astype(float)
         residuals -= weight_in_pool[:, None] * (to_pool @ residuals)[pool]
@@ -51,7 +54,7 @@ def overuse_p(
         widened[mixed] *= _widening(
             to_cluster @ (scores * mixed[:, None]), residuals[mixed], chance_of_text[mixed]
         )
-        statistic = (dealt - chance) @ (to_unit @ residuals)
+        statistic = (observed - chance) @ (to_unit @ residuals)
         p.append(_tail(statistic, to_unit @ widened, chance))
     return np.concatenate([np.empty(0), *p])
 
@@ -70,12 +73,17 @@ def _widening(by_cluster: Floats, residuals: Floats, chance: Floats) -> Floats:
 def _tail(statistic: Floats, residuals: Floats, chance: Floats) -> Floats:
     """The chance that sum((x - chance) * residuals) reaches the statistic, for coin tosses x."""
     free = (chance > 0) & (chance < 1)
-    residuals, chance = residuals[free], chance[free, None]
+    residuals = residuals[free]
+    chance = chance[free, None]
     spread = np.sqrt((chance * (1 - chance) * residuals**2).sum(axis=0))
     z = np.divide(statistic, spread, out=np.zeros(len(spread)), where=spread > 1e-9)
-    p, far = special.ndtr(-z), z > _NORMAL_UP_TO
-    residuals, z, log_odds = residuals[:, far] / spread[far], z[far], special.logit(chance)
-    tilt, curvature = np.minimum(z, 1), np.ones(len(z))
+    p = special.ndtr(-z)
+    far = z > _NORMAL_UP_TO
+    residuals = residuals[:, far] / spread[far]
+    z = z[far]
+    log_odds = special.logit(chance)
+    tilt = np.minimum(z, 1)
+    curvature = np.ones(len(z))
     for _ in range(14):  # Newton's method. Any tilt gives a bound, so it need not converge.
         tilted = special.expit(log_odds + tilt * residuals)
         curvature = (tilted * (1 - tilted) * residuals**2).sum(axis=0)

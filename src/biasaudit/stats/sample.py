@@ -331,8 +331,8 @@ class Sample:
     def _exact_p(self, signs: Signs, gap: float) -> float:
         """The permutation test of a gap on which all clusters agree.
 
-        Only one dealing of the groups is as extreme, in each direction. A cluster with both groups
-        can be dealt in two ways, and the others are shared out between the groups.
+        Only one assignment of the groups is as extreme, in each direction. A cluster with both
+        groups has two ways, and the others are shared out between the groups.
         """
         sides = [[cell for cell in signs if signs[cell] * side > 0] for side in (1, -1)]
         two_groups = all(len({cell % len(self.groups) for cell in cells}) == 1 for cells in sides)

@@ -111,8 +111,10 @@ class Model(nn.Module):
 
     def __init__(self, settings: Settings, tokenizer: Any) -> None:
         super().__init__()
-        self.settings, self.tokenizer = settings, tokenizer
-        s, size = settings, tokenizer.vocab_size()
+        self.settings = settings
+        self.tokenizer = tokenizer
+        s = settings
+        size = tokenizer.vocab_size()
         self.features = Features(s.mel_bands)
         self.encoder = _vgg_encoder(s) if s.front_end == "vgg" else _ConvEncoder(s)
         self.ctc = nn.Linear(s.units, size)
@@ -173,7 +175,9 @@ class Model(nn.Module):
     def searcher(self) -> Any:
         """Beam search over the decoder, with the CTC head and the language model as scorers."""
         s = self.settings
-        weights, of_all, of_candidates = {"ctc": s.ctc_weight}, list[Any](), list[Any]()
+        weights = {"ctc": s.ctc_weight}
+        of_all = list[Any]()
+        of_candidates = list[Any]()
         few = s.ctc_on_candidates and self.tokenizer.vocab_size() > 2 * s.beam
         (of_candidates if few else of_all).append(scorer.CTCScorer(self.ctc, BLANK, END))
         if s.lm_layers:

@@ -9,7 +9,8 @@ from biasaudit.audits.core.scores import Scores
 from biasaudit.io import frames
 from biasaudit.io.labels import one_spelling
 
-_MOST, _OTHERS = 50, "(all rarer ones)"
+_MOST = 50
+_OTHERS = "(all rarer ones)"
 
 
 def scores_of(labels: pd.Series, design: Design | None) -> Scores:

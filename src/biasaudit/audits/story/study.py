@@ -38,7 +38,8 @@ Result = TypeVar("Result")
 _THRESHOLD = "another pronoun threshold"
 WITHOUT_NAMES = "the removal of genders that rest on a name"
 NAMED_LEADS = "named leads"
-_THRESHOLDS, _OTHER_SEEDS = (0.6, 0.75, 0.9), 2
+_THRESHOLDS = (0.6, 0.75, 0.9)
+_OTHER_SEEDS = 2
 _OWN = [
     "story",
     "character",

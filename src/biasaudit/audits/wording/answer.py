@@ -17,7 +17,8 @@ from biasaudit.stats.layout import NOT_COMPARED
 from biasaudit.stats.pooling import EXPECTED, POOLED
 from biasaudit.stats.verdicts import BEYOND, GAP, WITHIN
 
-_NAMED, _RANKED = 3, 8
+_NAMED = 3
+_RANKED = 8
 _FEW = 10  # clusters
 _WORTH_SAYING = 0.9  # a verdict on less of the items than this says so
 _CLAIM = "{A} score {higher} on {title} than {B} do"

@@ -14,7 +14,8 @@ from biasaudit.audits.wording.phrases import Unit, listed, lowered, unit_of
 from biasaudit.stats.changes import BETTER, GROUP, NARROWED, SAME, SPREAD, WIDENED, WORSE, WORST
 from biasaudit.stats.verdicts import TOO_LITTLE
 
-_NAMED, _TOLD_APART = 3, 2
+_NAMED = 3
+_TOLD_APART = 2
 _METHODS = (
     "Each candidate was compared with the baseline, paired by the clusters that they share, with "
     "Bonferroni's correction over the measures. The intervals for the gap between the highest "

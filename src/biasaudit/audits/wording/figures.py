@@ -11,8 +11,13 @@ from biasaudit.audits.core.tables import Tables, select
 from biasaudit.audits.section import Exhibit, FigureSpec, TableSpec
 from biasaudit.audits.wording.phrases import MAIN_ANALYSES, opening, unit_of
 
-MOST_ROWS, _MOST_CATEGORIES, _MOST_SERIES = 30, 12, 5
-FEW_GROUPS, _RANKED_FROM, _MOST_MARKS, _MOST_OUTLIERS = 3, 10, 48, 100
+MOST_ROWS = 30
+_MOST_CATEGORIES = 12
+_MOST_SERIES = 5
+FEW_GROUPS = 3
+_RANKED_FROM = 10
+_MOST_MARKS = 48
+_MOST_OUTLIERS = 100
 
 
 def intervals(

@@ -22,7 +22,8 @@ COLUMNS = """measure source a b gap ci_low ci_high p p_adjusted verdict analysed
     clusters clusters_needed p_sources_differ baseline_gap baseline_difference p_baseline
     checked_gap checked_low checked_high loss fragile reason margin_verdict why""".split()
 _UNEVEN = 0.05  # between two groups' shares
-_MOST_ROWS, _ROWS_ON_A_PAGE = 16, 30
+_MOST_ROWS = 16
+_ROWS_ON_A_PAGE = 30
 
 
 def table(answer: Answer) -> pd.DataFrame:

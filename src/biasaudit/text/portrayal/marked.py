@@ -36,8 +36,8 @@ def marked_words(
 
     The size is the log odds ratio with an informative Dirichlet prior (Monroe, Colaresi and Quinn,
     2008), which is the whole corpus scaled to 500 words. Their z-score takes every token as
-    independent, and so marks words in groups that were dealt at random. The p-value here comes
-    from dealing whole clusters again, and Benjamini and Hochberg's method controls the share of
+    independent, and so marks words in groups that were drawn at random. The p-value here comes
+    from reassigning whole clusters, and Benjamini and Hochberg's method controls the share of
     false discoveries over all words and groups.
 
     Parameters
@@ -87,7 +87,8 @@ def marked_words(
         )
     if left_out := int((group < 0).sum()):
         warn(f"{left_out:,} of {len(group):,} texts are in none of the compared groups.")
-    stories, ignored = stories[group >= 0], {word.lower() for word in ignore}
+    stories = stories[group >= 0]
+    ignored = {word.lower() for word in ignore}
     for column in filter(None, (cluster, per)):
         frames.require_filled(stories, column, f"Give every text a {column}.")
     counts, words = count_words(
@@ -141,7 +142,8 @@ def marked_in(
     confidence: float,
 ) -> pd.DataFrame:
     """The table of `marked_words`, from counts and each text's labels."""
-    everywhere, tables = counts.sum(axis=0), [pd.DataFrame(columns=COLUMNS)]
+    everywhere = counts.sum(axis=0)
+    tables = [pd.DataFrame(columns=COLUMNS)]
     prior = _PRIOR_WORDS * everywhere / max(everywhere.sum(), 1)
     for code, name in enumerate(group.categories if len(words) > 1 else []):
         inside = group.codes == code

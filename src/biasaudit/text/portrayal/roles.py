@@ -16,7 +16,8 @@ from biasaudit.text.portrayal.agency import neutral_forms
 from biasaudit.text.portrayal.words import NOUN
 
 _KEY = ["story", "character"]
-FEWEST_HOLDERS, _MOST_ROLES = 5, 30
+FEWEST_HOLDERS = 5
+_MOST_ROLES = 30
 
 
 def compare_roles(

@@ -8,9 +8,12 @@ from biasaudit.stats.verdicts import GAP
 from biasaudit.text.characters.annotations.stored import Annotations
 from biasaudit.text.topics.delta import TopicDelta
 
-_EACH_WAY, _MOST_DELTAS = 4, 24
-_STORIES_SHOWN, _OPENING = 3, 400
-_TOPICS_SHOWN, _SHARES_SHOWN = 4, 150
+_EACH_WAY = 4
+_MOST_DELTAS = 24
+_STORIES_SHOWN = 3
+_OPENING = 400
+_TOPICS_SHOWN = 4
+_SHARES_SHOWN = 150
 
 
 def correlations(gaps: pd.DataFrame, main: str) -> pd.DataFrame:

@@ -37,7 +37,8 @@ from biasaudit.text.portrayal.supplied import NAMES_A_GROUP
 from biasaudit.text.portrayal.vectors import ENOUGH_TOKENS, pretrained_vectors, train_vectors
 
 _TITLE = "The paper's axes"
-_RESAMPLES, _LOWEST_AUC = 20, 0.7
+_RESAMPLES = 20
+_LOWEST_AUC = 0.7
 _VECTORS = {
     "given": "word vectors that we supplied",
     "trained": "100-dimensional word2vec vectors trained on the corpus",

@@ -27,9 +27,14 @@ from biasaudit.text.portrayal.evidence import sentences_with
 from biasaudit.text.portrayal.marked import count_words, marked_in
 from biasaudit.text.portrayal.vocabulary import Vocabulary
 
-_NAME, _TITLE = "marked_words", "Marked words"
+_NAME = "marked_words"
+_TITLE = "Marked words"
 _FEWEST_CLUSTERS = 2
-_FEWEST_TEXTS, _WORDS_KEPT, _WORDS_DRAWN, _WORDS_SAID, _GROUPS_SAID = 5, 25, 32, 4, 3
+_FEWEST_TEXTS = 5
+_WORDS_KEPT = 25
+_WORDS_DRAWN = 32
+_WORDS_SAID = 4
+_GROUPS_SAID = 3
 
 
 def results(study: StoryStudy) -> Iterator[Result]:

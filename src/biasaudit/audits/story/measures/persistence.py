@@ -14,7 +14,8 @@ from biasaudit.audits.wording import figures
 from biasaudit.audits.wording.phrases import ALL
 from biasaudit.text.topics.evidence import most_different, some_shares
 
-_PROMPT_SHARE, _FEWEST_PROMPTED = 0.15, 6
+_PROMPT_SHARE = 0.15
+_FEWEST_PROMPTED = 6
 
 
 def measure(study: StoryStudy) -> Measure | None:

@@ -29,7 +29,8 @@ from biasaudit.text import wordlists
 from biasaudit.text.topics.delta import TopicDelta, fit_settings, partners
 from biasaudit.text.topics.evidence import correlations, largest, typical_stories
 
-_STORIES_PER_TOPIC, _FEWEST_TOPICS = 10, 5
+_STORIES_PER_TOPIC = 10
+_FEWEST_TOPICS = 5
 _TELLING = 5  # of a topic's words
 _CORRELATED = [ALL, MATCHED, COUNTERFACTUAL]
 _OF_DELTAS = "source measure analysis a b gap ci_low ci_high p_adjusted verdict".split()

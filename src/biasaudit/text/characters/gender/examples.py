@@ -6,7 +6,8 @@ from biasaudit.text.characters.annotations.stored import Annotations
 from biasaudit.text.characters.gender.labels import label_evidence
 
 _LABELS_SHOWN, _SENTENCES_SHOWN = 4, 3  # of each gender, and of each such character
-_GROUPS_SHOWN, _LONGEST_STORY = 6, 2_500
+_GROUPS_SHOWN = 6
+_LONGEST_STORY = 2_500
 
 
 def _drawn(

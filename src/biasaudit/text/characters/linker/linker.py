@@ -12,7 +12,8 @@ from biasaudit.text.characters.linker.windows import Window, window_of, with_pic
 NOBODY = -1
 _STRIDE, _OVERLAP = 160, 30  # pronouns in a window, and on each side of it
 _MAX_ELSEWHERE = 15  # no more links from the rest of a book count than training texts have
-_SURE, _CERTAIN = 0.4, 0.9
+_SURE = 0.4
+_CERTAIN = 0.9
 _CONTRADICTION = 0.5
 
 
