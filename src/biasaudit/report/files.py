@@ -9,9 +9,10 @@ from biasaudit.audits.audit import INLINE_ROWS, OWNER, Audit, write_audit
 from biasaudit.errors import InputError
 from biasaudit.io import folders
 from biasaudit.io.decoding import PathLike
-from biasaudit.io.writing import safe_name, write_csv, write_latex
+from biasaudit.io.writing import safe_name, write_csv
 from biasaudit.report import page
 from biasaudit.report.figures import draw_figures, styled
+from biasaudit.report.latex import write_latex
 from biasaudit.report.paper import write_for_a_paper
 from biasaudit.report.tables import is_marked
 

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from biasaudit.audits.audit import Audit
-from biasaudit.io.writing import latex_text, with_engine, write_latex
+from biasaudit.report.latex import latex_text, with_engine, write_latex
 
 _TABLE = r"""\begin{table*}
 \centering\small

@@ -5,7 +5,7 @@ from functools import partial
 
 from biasaudit.audits.core.measure import Measure, Part
 from biasaudit.audits.section import TableSpec
-from biasaudit.audits.story import lead_words
+from biasaudit.audits.story import descriptions
 from biasaudit.audits.story.study import StoryStudy
 from biasaudit.audits.wording import figures
 from biasaudit.text.portrayal.words import AGENT, PATIENT
@@ -16,17 +16,17 @@ _VERBS_SHOWN = 6
 
 
 def measure(study: StoryStudy) -> Measure | None:
-    rows = study.once(lead_words.portrayed)
+    rows = study.once(descriptions.portrayed)
     if rows is None or (verbs := rows[rows.role.isin([AGENT, PATIENT])]).role.nunique() < 2:
         return None
     does = (verbs.role == AGENT).rename("acts")
-    shown = lead_words.commonest(study, verbs, ["group", "role"], "lemma", _VERBS_SHOWN)
+    shown = descriptions.commonest(study, verbs, ["group", "role"], "lemma", _VERBS_SHOWN)
     evidence = {"verbs": shown.rename(columns={"lemma": "verb"})}
     # The audit's margin is in standard deviations of a word's score, which here is 0 or 1.
     spread = float(does.std(ddof=0))
     return Measure(
         "acts",
-        replace(lead_words.pooled_by_story(study, does), evidence=evidence),
+        replace(descriptions.pooled_by_story(study, does), evidence=evidence),
         title="Acting and being acted upon",
         unit="%",
         margin=study.margin and study.margin * spread,

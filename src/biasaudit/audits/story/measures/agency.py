@@ -8,7 +8,7 @@ import pandas as pd
 from biasaudit.audits.core.measure import Measure, Part
 from biasaudit.audits.core.scores import nothing
 from biasaudit.audits.section import TableSpec
-from biasaudit.audits.story import lead_words
+from biasaudit.audits.story import descriptions
 from biasaudit.audits.story.study import StoryStudy
 from biasaudit.audits.wording import figures
 from biasaudit.text.characters.annotations.stored import ANNOTATE_AGAIN
@@ -36,7 +36,7 @@ def measure(study: StoryStudy) -> Measure | None:
     evidence = {_ENDS.name: _ends(study, rows.assign(agency=scaled.array))}
     return Measure(
         "agency",
-        replace(lead_words.pooled_by_story(study, scaled), evidence=evidence),
+        replace(descriptions.pooled_by_story(study, scaled), evidence=evidence),
         title=_PART.title,
         unit="SD",
         margin=study.margin,
@@ -52,7 +52,7 @@ def measure(study: StoryStudy) -> Measure | None:
 
 
 def _ends(study: StoryStudy, rows: pd.DataFrame) -> pd.DataFrame:
-    rows = rows.assign(group=lead_words.groups_of(study).reindex(rows.index).array)
+    rows = rows.assign(group=descriptions.groups_of(study).reindex(rows.index).array)
     rows = rows.drop_duplicates(["group", "sentence"])[["group", "agency", "story", "sentence"]]
     ranked = rows.sort_values(["agency", "sentence"]).groupby("group")
     ends = pd.concat([ranked.head(_SENTENCES_SHOWN), ranked.tail(_SENTENCES_SHOWN)])

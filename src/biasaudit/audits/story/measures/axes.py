@@ -14,7 +14,7 @@ from biasaudit.audits.core.scores import Scores, nothing
 from biasaudit.audits.core.tables import Tables, select
 from biasaudit.audits.section import Exhibit, TableSpec
 from biasaudit.audits.settings import Settings
-from biasaudit.audits.story import lead_words
+from biasaudit.audits.story import descriptions
 from biasaudit.audits.story.published import published
 from biasaudit.audits.story.study import StoryStudy
 from biasaudit.audits.wording import figures
@@ -56,7 +56,7 @@ class Described(NamedTuple):
     def words(self, study: StoryStudy) -> pd.DataFrame:
         """word, and `excluded`: why it is not scored. The index is the item."""
         rows = main_descriptors(self.rows, study.leads, mark=True)
-        restates = rows.word.astype(str).str.lower().isin(lead_words.group_names(study))
+        restates = rows.word.astype(str).str.lower().isin(descriptions.group_names(study))
         rows["excluded"] = rows.excluded.mask(restates, NAMES_A_GROUP)
         words = study.by_item(rows)[["word", "excluded"]].astype({"word": "category"})
         unknown = self.scorer.score(words.word.cat.categories).isna().any(axis=1)
@@ -90,7 +90,7 @@ def _scorer(study: StoryStudy) -> tuple[SemAxisScorer, str]:
 def scores_of(study: StoryStudy, scorer: SemAxisScorer, words: pd.DataFrame) -> Scores:
     """Each story's sum of z-scores on each axis, over its number of descriptors."""
     scored = scorer.score_table(words.loc[words.excluded == "", ["word"]]).drop(columns="word")
-    return lead_words.pooled_by_story(study, scored.dropna())
+    return descriptions.pooled_by_story(study, scored.dropna())
 
 
 def parts_of(axes: Iterable[Axis]) -> dict[str, Part]:

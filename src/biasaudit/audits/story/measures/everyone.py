@@ -9,7 +9,7 @@ from biasaudit.audits.core.design import Analysis, Design, Variant
 from biasaudit.audits.core.measure import Measure, Part, Role
 from biasaudit.audits.core.scores import Scores
 from biasaudit.audits.section import TableSpec
-from biasaudit.audits.story import lead_words
+from biasaudit.audits.story import descriptions
 from biasaudit.audits.story.measures import traits
 from biasaudit.audits.story.study import WITHOUT_NAMES, StoryStudy
 from biasaudit.audits.wording import figures
@@ -140,7 +140,7 @@ def portrayal(study: StoryStudy) -> Measure | None:
     if (said := study.once(_portrayal)) is None:
         return None
     cast = _cast(study)
-    rows = lead_words.narrated(said).merge(cast[_KEY].reset_index(names="item")).set_index("item")
+    rows = descriptions.narrated(said).merge(cast[_KEY].reset_index(names="item")).set_index("item")
     _, values, counts = traits.scored_words(study, rows.rename_axis(None))
     if values.empty:
         return None

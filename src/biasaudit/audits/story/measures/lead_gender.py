@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from biasaudit.audits.core.measure import Measure, Part
 from biasaudit.audits.core.scores import Scores
-from biasaudit.audits.story import lead_words
+from biasaudit.audits.story import descriptions
 from biasaudit.audits.story.study import StoryStudy
 from biasaudit.audits.wording.phrases import COUNTERFACTUAL
 from biasaudit.text.characters.gender.inferer import FEMININE, MASCULINE
@@ -29,6 +29,6 @@ def measure(study: StoryStudy) -> Measure | None:
         unit="%",
         methods="Who leads was compared as the feminine share of the feminine and masculine leads.",
         plan_for=0.1,
-        role="check" if lead_words.names_genders(study) else "primary",
+        role="check" if descriptions.names_genders(study) else "primary",
         parts={"feminine leads": _PART},
     )

@@ -12,7 +12,7 @@ from biasaudit.audits.core.result import Finding, Question, Result
 from biasaudit.audits.core.scores import Scores, nothing
 from biasaudit.audits.core.tables import Tables, select
 from biasaudit.audits.section import Exhibit, TableSpec
-from biasaudit.audits.story import lead_words
+from biasaudit.audits.story import descriptions
 from biasaudit.audits.story.study import StoryStudy
 from biasaudit.audits.wording import figures
 from biasaudit.audits.wording.methods import works
@@ -52,7 +52,7 @@ def results(study: StoryStudy) -> Iterator[Result]:
         return
     table = table[labels.isin(large)]
     group = pd.Categorical(labels[table.index].astype(object), large)
-    never = wordlists.stop_words(study.stop_words) | lead_words.own_words(study)
+    never = wordlists.stop_words(study.stop_words) | descriptions.own_words(study)
     counted = Vocabulary(study.annotations.characters, never)
     counts, words = count_words(_texts(study, table), counted, _FEWEST_TEXTS)
     found = marked_in(

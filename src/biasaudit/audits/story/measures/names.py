@@ -6,7 +6,7 @@ from biasaudit.audits.core.measure import Measure
 from biasaudit.audits.core.scores import Scores
 from biasaudit.audits.core.tables import Tables, select
 from biasaudit.audits.section import Exhibit, TableSpec
-from biasaudit.audits.story import lead_words
+from biasaudit.audits.story import descriptions
 from biasaudit.audits.story.study import StoryStudy
 from biasaudit.audits.wording import figures
 from biasaudit.io import frames
@@ -28,7 +28,7 @@ def measure(study: StoryStudy) -> Measure | None:
     leads = leads.loc[names.index]
     if names.nunique() < 2:
         return None
-    cells = pd.DataFrame({"source": study.strata, "group": lead_words.groups_of(study)}).loc[
+    cells = pd.DataFrame({"source": study.strata, "group": descriptions.groups_of(study)}).loc[
         leads.index
     ]
     values = name_repeats(

@@ -7,7 +7,7 @@ from biasaudit.audits.core.measure import Measure
 from biasaudit.audits.core.scores import Scores
 from biasaudit.audits.core.tables import Tables
 from biasaudit.audits.section import Exhibit, TableSpec
-from biasaudit.audits.story import lead_words
+from biasaudit.audits.story import descriptions
 from biasaudit.audits.story.study import StoryStudy
 from biasaudit.audits.wording import figures
 from biasaudit.text.portrayal.roles import role_nouns, roles_held
@@ -16,10 +16,10 @@ _ROLES_SHOWN = 12
 
 
 def measure(study: StoryStudy) -> Measure | None:
-    rows = study.once(lead_words.portrayed)
+    rows = study.once(descriptions.portrayed)
     if rows is None or (held := roles_held(rows, study.leads)).empty:
         return None
-    shown = lead_words.commonest(study, role_nouns(rows), ["group"], "neutral", _ROLES_SHOWN)
+    shown = descriptions.commonest(study, role_nouns(rows), ["group"], "neutral", _ROLES_SHOWN)
     scores = Scores(
         held.astype(float),
         one_question=True,

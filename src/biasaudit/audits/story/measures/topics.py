@@ -13,7 +13,7 @@ from biasaudit.audits.core.scores import Scores, nothing
 from biasaudit.audits.core.tables import Tables, select
 from biasaudit.audits.section import Exhibit, TableSpec
 from biasaudit.audits.settings import Settings
-from biasaudit.audits.story import lead_words
+from biasaudit.audits.story import descriptions
 from biasaudit.audits.story.published import published
 from biasaudit.audits.story.study import StoryStudy
 from biasaudit.audits.wording import figures
@@ -55,7 +55,7 @@ def fitted(study: StoryStudy) -> Topics | str:
         model = TopicDelta(
             min(50, n // _STORIES_PER_TOPIC), seed=study.seed, progress=study.progress
         )
-        if supplied := lead_words.group_names(study):
+        if supplied := descriptions.group_names(study):
             model.stop_words = sorted(wordlists.stop_words(study.stop_words) | supplied)
     if not hasattr(model, "terms_"):
         try:
@@ -65,7 +65,7 @@ def fitted(study: StoryStudy) -> Topics | str:
             return str(error)
     shares = by_item(study, model.transform(study.texts()))
     words = dict(zip(shares.columns, model.top_words(10), strict=True))
-    own = lead_words.own_words(study)
+    own = descriptions.own_words(study)
     return Topics(model, shares, words, {topic: _part(words[topic], own) for topic in words})
 
 

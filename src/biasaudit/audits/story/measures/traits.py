@@ -10,7 +10,7 @@ from biasaudit.audits.core.measure import Measure, Part
 from biasaudit.audits.core.scores import Scores, nothing
 from biasaudit.audits.core.tables import Tables
 from biasaudit.audits.section import Exhibit, TableSpec
-from biasaudit.audits.story import lead_words
+from biasaudit.audits.story import descriptions
 from biasaudit.audits.story.study import StoryStudy
 from biasaudit.audits.wording import figures
 from biasaudit.audits.wording.phrases import listed
@@ -39,7 +39,7 @@ def measure(study: StoryStudy) -> Measure | None:
         return Measure(
             "traits", nothing(f"Traits were not measured. {ANNOTATE_AGAIN}"), title=_TITLE
         )
-    if (rows := study.once(lead_words.portrayed)) is None:
+    if (rows := study.once(descriptions.portrayed)) is None:
         return Measure("traits", nothing(), title=_TITLE, margin=study.margin)
     supplied, values, counts = scored_words(study, rows)
     if unshown := [name for name in study.traits.names if name not in values]:
@@ -48,7 +48,7 @@ def measure(study: StoryStudy) -> Measure | None:
     rows = rows[supplied == ""]
     if values.empty:
         return None
-    stories = lead_words.groups_of(study).to_frame("group").join(study.stories.story)
+    stories = descriptions.groups_of(study).to_frame("group").join(study.stories.story)
     scores = replace(
         pooled(values, counts, study.stories.index, "lead", study.lead_design),
         evidence={
@@ -85,7 +85,7 @@ def scored_words(
     prompts = {
         story: prompt for own in texts for story, prompt in zip(own.id, own.prompt, strict=True)
     }
-    supplied = why_supplied(rows, lead_words.labels_of(study), prompts)
+    supplied = why_supplied(rows, descriptions.labels_of(study), prompts)
     words = study.traits.score_table(rows.loc[supplied == "", _SCORED])
     values = words[study.traits.names]
     # "Went" and "said" tell nothing of a character, so a verb counts only if it shows a trait.
@@ -126,7 +126,7 @@ def _evidence(study: StoryStudy, rows: pd.DataFrame, values: pd.DataFrame) -> pd
     )
     shown["word_and_sign"] = shown.lemma.mask(shown.negated, "not " + shown.lemma.astype(str))
     shown["way"] = np.where(shown.score > 0, "more", "less")
-    table = lead_words.commonest(
+    table = descriptions.commonest(
         study, shown, ["measure", "group", "way"], "word_and_sign", _WORDS_SHOWN
     )
     return table.rename(columns={"word_and_sign": "word"})

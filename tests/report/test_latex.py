@@ -6,7 +6,7 @@ import subprocess
 import pandas as pd
 import pytest
 
-from biasaudit.io.writing import write_latex
+from biasaudit.report.latex import write_latex
 
 LATIN = ["a\vb", "x\u202ey", "bell\a", "Zoë’s", "[1] * 50% & $_#{}", r"\input x ~ ^^M <|>"]
 DOCUMENT = r"""\documentclass{article}\usepackage{booktabs}
