@@ -160,6 +160,18 @@ class TestCTC:
         monkeypatch.setattr(training, "train", None)
         trainer.run(corpus, corpus[:2], tmp_path / "first")
 
+    def test_damaged_output_of_the_frozen_layers_is_computed_again(self, model, corpus, tmp_path):
+        trainer = TransformersTrainer(model, layers=1, batch_size=2)
+        trainer.run(corpus, corpus, tmp_path / "first")
+        flipped, cut, swapped, *_ = sorted(tmp_path.glob("frozen/*/[0-9a-f]*"))
+        content = flipped.read_bytes()
+        flipped.write_bytes(content[:-1] + bytes([content[-1] ^ 64]))
+        swapped.write_bytes(cut.read_bytes())
+        cut.write_bytes(cut.read_bytes()[:100])
+        trainer.run(corpus, corpus, tmp_path / "again")
+        assert steps_in(tmp_path / "again") == steps_in(tmp_path / "first")
+        assert flipped.read_bytes() == content
+
     @pytest.mark.parametrize("layers", [1, None])
     def test_an_interrupted_run_ends_as_it_would_have(
         self, layers, model, corpus, tmp_path, monkeypatch

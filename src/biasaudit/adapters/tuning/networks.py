@@ -25,6 +25,7 @@ from biasaudit.speech.recognition import SAMPLE_RATE, Wave
 
 # A layer of these needs nothing but the output of the one below. WavLM's, for one, need more.
 _SEPARABLE = {"wav2vec2", "hubert", "data2vec-audio", "unispeech", "unispeech-sat"}
+_CHECKSUM = 32  # bytes at the start of a kept file
 _IGNORED = -100  # the target of padding
 
 
@@ -56,16 +57,29 @@ class Network:
         ).to(self.model.device)
 
     def kept(self, wave: Wave, frozen: Callable[[Wave], Tensor]) -> Tensor:
-        """What the frozen layers make of a wave, which is computed once for all runs."""
+        """What the frozen layers make of a wave. It is computed once, and again if damaged."""
         path = self.store / hashlib.sha256(wave.tobytes()).hexdigest()[:32]
-        if not path.exists():
-            training = self.model.training
-            self.model.eval()
-            # These layers draw random numbers even so, and a run must not depend on what is kept.
-            with torch.no_grad(), torch.random.fork_rng([]), staged(self.store) as scratch:
-                safetensors.torch.save_file({"states": frozen(wave)}, scratch / path.name)
-            self.model.train(training)
-        return safetensors.torch.load(path.read_bytes())["states"].to(self.model.device)
+        stored = path.read_bytes() if path.exists() else b""
+        content = stored[_CHECKSUM:]
+        if stored[:_CHECKSUM] != _checksum(path, content):
+            content = safetensors.torch.save({"states": self._frozen(wave, frozen)})
+            with staged(self.store) as scratch:
+                (scratch / path.name).write_bytes(_checksum(path, content) + content)
+        return safetensors.torch.load(content)["states"].to(self.model.device)
+
+    def _frozen(self, wave: Wave, frozen: Callable[[Wave], Tensor]) -> Tensor:
+        training = self.model.training
+        self.model.eval()
+        # These layers draw random numbers even so, and a run must not depend on what is kept.
+        with torch.no_grad(), torch.random.fork_rng([]):
+            states = frozen(wave)
+        self.model.train(training)
+        return states
+
+
+def _checksum(path: Path, content: bytes) -> bytes:
+    """Of the name too, so that two files that changed places are noticed."""
+    return hashlib.sha256(path.name.encode() + content).digest()
 
 
 @dataclass
