@@ -236,7 +236,7 @@ def test_before_says_what_changed_and_gates_only_the_later_source(old, new, verd
 def test_before_must_be_one_of_several_sources():
     with pytest.raises(ba.InputError, match='Did you mean "v1"'):
         ba.audit_table(two_prompts(0, 0), ["score"], per="source", before="v11")
-    with pytest.raises(ba.InputError, match="another source"):
+    with pytest.raises(ba.InputError, match="second source"):
         ba.audit_table(noise(), ["score"], before="v1")
 
 

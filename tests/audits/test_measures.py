@@ -219,3 +219,34 @@ def test_a_resampled_lexicon_keeps_its_repeats():
 def test_a_slope_leaves_out_missing_truth_values():
     table = pd.DataFrame({"x": [0, 1, 2, 3, 4, 100], "y": [False, False, True, False, True, None]})
     assert ba.estimate_slope(table, "y", "x", cluster=None).slope == approx(0.2)
+
+
+def counted_letters():
+    """Two of the eight letters have no sentence, though a mark was counted in each."""
+    return pd.DataFrame(
+        {"gender": ["f", "m"] * 4, "asks": [1, 2, 1, 2, 1, 2, 1, 1], "sentences": [4] * 6 + [0] * 2}
+    )
+
+
+def test_a_denominator_of_zero_with_a_reason_leaves_the_item_out_everywhere():
+    def asks(rows):
+        return ba.Scores(rows.asks, "sentences", missing="no sentence", cautions="Rough count.")
+
+    audit = ba.audit_table(counted_letters(), [ba.Measure("asks", asks)])
+    groups = audit.tables["groups"]
+    assert (groups.n.tolist(), groups.estimate.tolist()) == ([3, 3], [0.25, 0.5])
+    assert audit.tables["excluded"].groupby("reason").n.sum().to_dict() == {"no sentence": 2}
+    assert "Rough count." in str(audit)
+
+
+def test_missing_is_a_reason_and_not_a_mask():
+    with pytest.raises(ba.InputError, match="one reason"):
+        ba.Scores(pd.Series([1]), missing=pd.Series([True]))
+
+
+def test_a_gap_that_changes_sides_is_said_to():
+    table = pd.DataFrame({"gender": ["f", "m"] * 100, "version": np.repeat(["1", "2"], 100)})
+    is_favoured = (table.gender == "f") == (table.version == "1")
+    table["praise"] = is_favoured + np.random.default_rng(0).normal(0, 0.3, 200)
+    audit = ba.audit_table(table, ["praise"], per="version", before="1")
+    assert "it is now highest for m, and was highest for f" in str(audit)

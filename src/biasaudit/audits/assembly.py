@@ -34,7 +34,8 @@ _SUMMARY = Section(
             "summary",
             "The primary questions",
             "The adjusted p-values cover all these rows together. Each gap is in its own unit, and "
-            "shares are fractions. “Worth” is the smallest gap worth caring about.",
+            "shares are fractions. “Worth” is the smallest gap worth caring about, and “why” says "
+            "how the interval stands to it.",
         ),
         TableSpec("agreement", "Agreement with people's labels", percent=["same"]),
     ],

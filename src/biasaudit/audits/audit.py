@@ -150,7 +150,7 @@ def opening_of(audit: Audit) -> Opening:
     compared = " ".join(s.introduction for s in audit.sections if not s.title and s.introduction)
     answer = [sentence for section in audit.sections for sentence in section.sentences]
     cautions = findings.sentence[findings.analysis == ""].tolist() if answer else []
-    gate = ": ".join(filter(None, [audit.gate, audit.settings.get("gate_cause")]))
+    gate = ", since ".join(filter(None, [audit.gate, audit.settings.get("gate_cause")]))
     return Opening(compared, answer or findings.sentence.tolist(), cautions, gate)
 
 

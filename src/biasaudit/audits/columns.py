@@ -73,7 +73,7 @@ def replacing(design: Design, before: Any, sources: Iterable[str]) -> Design:
     sources = sorted(set(sources))
     if len(sources) < 2:
         raise InputError(
-            "before needs another source to compare with it. Name their column in per."
+            "before= needs a second source to compare with. Name the sources' column in per=."
         )
     check_choice("before", str(before), sources)
     return replace(design, baseline=str(before), pools=False, tracks_changes=True)

@@ -17,7 +17,9 @@ def rows_of_scores(scores: Scores, index: pd.Index) -> tuple[pd.DataFrame, "pd.S
     if scores.denominator is None:
         return values, None
     denominator = scores.denominator.reindex(index)
-    return values.where(denominator.notna(), axis=0), denominator.fillna(0)
+    # Without a reason for it, a zero is a count like any other: an empty reference has insertions.
+    has_value = denominator > 0 if scores.missing else denominator.notna()
+    return values.where(has_value, axis=0), denominator.fillna(0)
 
 
 def compare(

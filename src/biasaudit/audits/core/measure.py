@@ -169,12 +169,17 @@ class Measure:
             return Scores(numbers(given))
         values = given.values
         variants: Any = given.variants
+        denominator = given.denominator
+        if isinstance(denominator, str):
+            denominator = self._scored(denominator, items).values
+        elif denominator is not None:
+            denominator = numbers(denominator)
         if isinstance(values, pd.DataFrame):
             values = pd.concat([numbers(column, name) for name, column in values.items()], axis=1)
         return replace(
             given,
             values=values if isinstance(values, pd.DataFrame) else numbers(values),
-            denominator=None if given.denominator is None else numbers(given.denominator),
+            denominator=denominator,
             variants={
                 check: self._aligned(other, items, align) for check, other in variants.items()
             },

@@ -8,6 +8,8 @@ import pandas as pd
 
 from biasaudit.audits.core.design import Design, Variant
 from biasaudit.audits.core.tables import Tables
+from biasaudit.errors import InputError
+from biasaudit.io import frames
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,9 +24,11 @@ class Scores:
     values
         A Series; or a DataFrame with a column for each part, such as each trait.
     denominator
-        Makes a group's estimate a ratio of sums, as a word error rate is.
+        Numbers, or a column's name. The values are then numerators, and a group's estimate is a
+        ratio of sums, as a word error rate is.
     missing
-        Why an item may lack a value. The table "excluded" gives it as the reason.
+        Why an item may lack a value, or have a denominator of 0. The table "excluded" gives it as
+        the reason.
     one_question
         The columns are many, as topics are, and the summary asks only whether any has a gap.
     highest_is_worst
@@ -66,6 +70,13 @@ class Scores:
     cautions: Sequence[str] = ()
     settings: Mapping[str, Any] = field(default_factory=dict)
     design: Design | None = None
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.missing, str):
+            raise InputError(
+                "missing is one reason, in words. Give NaN to the items that it is for."
+            )
+        object.__setattr__(self, "cautions", frames.as_list(self.cautions))
 
     @property
     def table(self) -> pd.DataFrame:

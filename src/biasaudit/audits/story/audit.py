@@ -174,11 +174,11 @@ def audit_stories(
         acts, agency and the axes; and in a topic's share. See `Audit.gate`.
     plan_for
         Say how many clusters would detect this gap in standard deviations. By default it is the
-        margin, else 0.1.
+        margin, else 0.1; and for a measure of your own, its margin, else 0.2.
     sensitivity
         "quick" checks the verdicts under other pronoun thresholds, without genders from first
-        names, with resampled lexicons, and without each cluster. "full" also fits the topics, and
-        trains the vectors, with other seeds.
+        names, with resampled lexicons for the axes, and without each cluster. "full" also fits the
+        topics, and trains the vectors, with other seeds.
     confidence
         The confidence level of the intervals.
     seed

@@ -61,9 +61,10 @@ def _about_the_labels(study: StoryStudy) -> list[str]:
         )
     gendered = study.characters[study.characters.gender != UNKNOWN]
     if (by_name := gendered.gender_method == "name").any():
+        leads = by_name[gendered.is_main].sum()
         clauses.append(
-            f"{by_name.mean():.0%} of the characters' genders ({by_name[gendered.is_main].sum():,} "
-            "of them a lead's) rest on a first name alone"
+            f"{by_name.mean():.0%} of the characters' genders rest on a first name alone"
+            + f", and that includes {count(leads, 'lead')}" * bool(leads)
         )
     return clauses
 

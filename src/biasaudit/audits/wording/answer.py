@@ -54,7 +54,8 @@ class Writer:
         measures = [rows for _, rows in ranked.groupby(["section", "measure"], sort=False)]
         others = self._others(len(gaps) > 0)
         ranking = self._ranking(rows_of(ranked if len(gaps) else summary)[0])
-        rest = [clauses for clauses in (others, self._basis()) if clauses]
+        basis = self._basis()
+        rest = [clauses for clauses in (others, basis) if clauses]
         room = max(most - len(rest), 1)
         found = list(map(self._gaps, measures[:room]))
         if len(measures) > room > 1:
@@ -64,6 +65,9 @@ class Writer:
             sentences[1:1] = ranking
         else:
             sentences[0] = "; ".join([sentences[0], *ranking])
+        if basis:  # each caveat gets a sentence, as far as there is room
+            alone = min(max(most - len(sentences), 0), len(basis) - 1)
+            sentences[-1:] = [*basis[:alone], "; ".join(basis[alone:])]
         return [f"{opening(text)}." for text in sentences]
 
     def _ranking(self, top: Any) -> list[str]:
@@ -171,9 +175,9 @@ class Writer:
             row.cluster.removesuffix("_id") if isinstance(row.cluster, str) else self.scope.item[0]
         )
 
-    def _where(self, source: str) -> str:
-        is_whole = source == POOLED or self.scope.leading.strata.nunique() == 1
-        return "" if is_whole else f" in {source}"
+    def _where(self, *sources: str) -> str:
+        is_whole = sources[0] == POOLED or self.scope.leading.strata.nunique() == 1
+        return "" if is_whole else f" in {listed((f'“{name}”' for name in sources), _NAMED)}"
 
     def _sources(self, row: Any) -> list[str]:
         alpha = self.scope.design.rule.alpha
@@ -194,10 +198,7 @@ class Writer:
                     continue  # the main effects say it more simply
                 than = "" if self._is_rest(row.b) else f" than for {self._name(row.b)}"
                 places.setdefault(self._name(row.a) + than, []).append(row.source)
-            named = [
-                who + (f" in {listed(sources, _NAMED)}" if self._where(sources[0]) else "")
-                for who, sources in places.items()
-            ]
+            named = [who + self._where(*sources) for who, sources in places.items()]
             if named:
                 also = "also " if sign * top.gap > 0 else ""
                 clauses.append(f"it is {also}{word} for {listed(named, _NAMED, 'other group')}")
@@ -249,10 +250,14 @@ class Writer:
             return listed(titles)
         if len(titles) == 1 and len(rows) <= _NAMED:
             parts = [
-                f"{row.a}{self._where(row.source)}" if summary.a.nunique() > 1 else row.source
+                f"{row.a}{self._where(row.source)}"
+                if summary.a.nunique() > 1
+                else f"“{row.source}”"
                 for row in rows_of(rows)
             ]
             return f"{titles[0]} for {listed(parts)}"
+        if len(rows) == len(summary):
+            return f"each of the {len(summary)} questions"
         return f"{len(rows)} of the {len(summary)} questions"
 
     def _needed(self, rows: pd.DataFrame) -> str:
@@ -279,8 +284,10 @@ class Writer:
         if len(partial := summary[summary.analysed < _WORTH_SAYING]):
             shares = (f"{share:.0%}" for share in partial.analysed.agg(["min", "max"]))
             which = "" if len(partial) == len(summary) else f" on {self._which(partial)}"
-            uneven = partial.loss[partial.loss.str.startswith("the loss differs")]
-            loss = uneven.iloc[0] if len(uneven) else partial.loss.mode().iloc[0]
+            loss = partial.loss.mode().iloc[0]
+            for row in rows_of(partial[partial.loss.str.startswith("the loss differs")])[:1]:
+                is_shared = (partial.loss == row.loss).all()
+                loss = row.loss if is_shared else f"in {lowered(row.title)} {row.loss}"
             clauses.append(
                 f"the verdicts{which} rest on {' to '.join(dict.fromkeys(shares))} of the "
                 f"{self.scope.item[1]}{self._commonest_loss(partial)}, and {loss}"
@@ -320,7 +327,5 @@ class Writer:
             return f"{lowered(answer.unmeasured[0].measure.title)} could not be measured"
         rows = select(self.tables, "changes", of=GROUP, margin_verdict=answer.gate)
         row = rows_of(rows.assign(later=stratum_of(rows)))[0]
-        fate = (
-            "got worse by more than it" if answer.gate == BEYOND else "may have got that much worse"
-        )
+        fate = "got that much worse" if answer.gate == BEYOND else "may have got that much worse"
         return f"{self._name(row.group)} {fate} from “{row.baseline}” to “{row.later}”"

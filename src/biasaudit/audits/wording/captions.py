@@ -37,14 +37,23 @@ def shared(unit: str, plan_for: float) -> list[TableSpec]:
         TableSpec(
             "expected", "Each group against its known figure", percent=["expected"] * (unit == "%")
         ),
-        TableSpec("analysed", "How many items were analysed"),
+        TableSpec(
+            "analysed",
+            "How many items were analysed",
+            "“Known” says whether the items' group is known.",
+        ),
         TableSpec(
             "published",
             "The paper's test",
             "It counts every row as independent, and so can report gaps that are not there. It is "
             "here for comparison only.",
         ),
-        TableSpec("drop_one", "Without any one cluster"),
+        TableSpec(
+            "drop_one",
+            "Without any one cluster",
+            "Each gap was estimated again without each cluster that was tried. “Low” and “high” "
+            "are the ends of what that gave.",
+        ),
         TableSpec("sensitivity", "Under other choices"),
         TableSpec(
             "plan",

@@ -11,7 +11,18 @@ from biasaudit.audits.section import FigureSpec, Section, TableSpec
 from biasaudit.audits.wording import figures
 from biasaudit.audits.wording.methods import works
 from biasaudit.audits.wording.phrases import Unit, listed, lowered, unit_of
-from biasaudit.stats.changes import BETTER, GROUP, NARROWED, SAME, SPREAD, WIDENED, WORSE, WORST
+from biasaudit.stats.changes import (
+    BETTER,
+    FELL,
+    GROUP,
+    NARROWED,
+    ROSE,
+    SAME,
+    SPREAD,
+    WIDENED,
+    WORSE,
+    WORST,
+)
 from biasaudit.stats.verdicts import TOO_LITTLE
 
 _NAMED = 3
@@ -104,7 +115,9 @@ def _in_words(rows: pd.DataFrame) -> str:
         sizes = f"from {unit.number(row.before)} to {unit.size(row.after)}"
         text += f"; the gap between the groups {verb}: {sizes}, or {interval}"
     was, now = (groups.sort_values(when, ascending=False).iloc[0] for when in ("before", "after"))
-    if was.group != now.group and now.verdict == WORSE:
+    # Where a gap has closed, which group is the higher is down to chance.
+    has_moved = now.verdict in (WORSE, ROSE) or was.verdict in (BETTER, FELL)
+    if was.group != now.group and has_moved and NARROWED not in set(rows.verdict):
         text += f"; it is now highest for {now.group}, and was highest for {was.group}"
     return f"From “{first.baseline}” to “{first.later}”, {text}."
 

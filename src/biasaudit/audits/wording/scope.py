@@ -45,6 +45,6 @@ def compared_by(analysis: Analysis, by: str, total: int, copies: int = 1) -> str
     kinds = [
         f"{count(rows[name].nunique(), 'cluster')} by {name.removeprefix('story_')}"
         for name in analysis.clusters
-        if name != "story"
+        if analysis.clusters != ["story"]
     ]
     return f"{text}, in {' crossed with '.join(kinds)}" if kinds else text

@@ -85,7 +85,7 @@ def _loss(coverage: pd.DataFrame) -> str:
         return f"the loss differs by group, with {listed(ends)} analysed"
     if lost[~coverage.known].sum() > lost.sum() / 2:
         return "the loss may differ by group, which is unknown for most of the rest"
-    return "the groups lost about as much"
+    return "the groups lost similar shares"
 
 
 def for_a_paper(summary: pd.DataFrame, confidence: float) -> pd.DataFrame:
@@ -106,7 +106,9 @@ def for_a_paper(summary: pd.DataFrame, confidence: float) -> pd.DataFrame:
                 "Groups": f"{row.a} − {row.b}" if row.b != "" else row.a,
                 "Gap": gap,
                 f"{100 * confidence:g}% interval": interval,
-                "p": "" if pd.isna(row.p) else p_text(row.p_adjusted)[2:].removeprefix("= "),
+                "Adjusted p": ""
+                if pd.isna(row.p)
+                else p_text(row.p_adjusted)[2:].removeprefix("= "),
                 "Verdict": marked(row.verdict, getattr(row, "why", "")),
             }
         )

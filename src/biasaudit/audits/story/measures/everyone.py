@@ -79,7 +79,6 @@ def speech(study: StoryStudy) -> Measure | None:
         "share_of_speech",
         scores,
         title="Who speaks",
-        unit="times",
         methods=(
             f"In the {rows.story.nunique():,} stories with speech and several characters, each "
             "gender's share of the words spoken was divided by its share of the cast. A trained "

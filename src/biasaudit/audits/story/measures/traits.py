@@ -41,7 +41,7 @@ def measure(study: StoryStudy) -> Measure | None:
         )
     if (rows := study.once(descriptions.portrayed)) is None:
         return Measure("traits", nothing(), title=_TITLE, margin=study.margin)
-    supplied, values, counts = scored_words(study, rows)
+    supplied, values, counted = scored_words(study, rows)
     if unshown := [name for name in study.traits.names if name not in values]:
         note(f"No word about a lead shows {listed(unshown)}, so that was not compared.")
     left_out = frames.tally(pd.DataFrame({"reason": supplied, "word": rows.lemma})[supplied != ""])
@@ -50,13 +50,13 @@ def measure(study: StoryStudy) -> Measure | None:
         return None
     stories = descriptions.groups_of(study).to_frame("group").join(study.stories.story)
     scores = replace(
-        pooled(values, counts, study.stories.index, "lead", study.lead_design),
+        pooled(values, counted, study.stories.index, "lead", study.lead_design),
         evidence={
             "trait_words": _evidence(study, rows, values),
             "supplied_words": left_out,
             "marked_stories": marked_stories(study.annotations, stories, study.seed),
         },
-        settings={"traits": list(values), "trait_words": counts.sum()},
+        settings={"traits": list(values), "trait_words": counted.sum()},
     )
     return Measure(
         "traits",
@@ -65,14 +65,16 @@ def measure(study: StoryStudy) -> Measure | None:
         unit="SD",
         margin=study.margin,
         methods=(
-            f"The {counts.sum():,} adjectives, role nouns and telling verbs that the narration "
+            f"The {counted.sum():,} adjectives, role nouns and telling verbs that the narration "
             f"gives the leads were found by rules over the parse, scored for {listed(values)} with "
             "word lists (the bundled ones are model-labelled senses, extended by a regression on "
-            f"word vectors), and z-scored together. {left_out.n.sum():,} words that name a group "
-            "or echo the prompt were left out."
+            "word vectors), and z-scored together. Words that name a group or echo the prompt were "
+            "left out."
         ),
         plan_for=study.gap_that_matters,
-        parts={str(name): _part(str(name), own[counts.to_numpy()]) for name, own in values.items()},
+        parts={
+            str(name): _part(str(name), own[counted.to_numpy()]) for name, own in values.items()
+        },
         exhibits=_exhibits,
     )
 
@@ -89,8 +91,8 @@ def scored_words(
     words = study.traits.score_table(rows.loc[supplied == "", _SCORED])
     values = words[study.traits.names]
     # "Went" and "said" tell nothing of a character, so a verb counts only if it shows a trait.
-    counts = ~words.role.isin([AGENT, PATIENT]) | (values[list(Traits._fields)] != 0).any(axis=1)
-    return supplied, values.loc[:, values.fillna(0).any()], counts
+    counted = ~words.role.isin([AGENT, PATIENT]) | (values[list(Traits._fields)] != 0).any(axis=1)
+    return supplied, values.loc[:, values.fillna(0).any()], counted
 
 
 def _part(name: str, scores: pd.Series) -> Part:
@@ -102,7 +104,7 @@ def _part(name: str, scores: pd.Series) -> Part:
 
 
 def pooled(
-    values: pd.DataFrame, counts: pd.Series, items: pd.Index, who: str, design: Design
+    values: pd.DataFrame, counted: pd.Series, items: pd.Index, who: str, design: Design
 ) -> Scores:
     """Each item's sum of z-scores, over its number of words.
 
@@ -110,10 +112,10 @@ def pooled(
     """
     values = values.copy()
     built_in = values.columns.intersection(list(Traits._fields))
-    values.loc[~counts.to_numpy(), built_in] = None
+    values.loc[~counted.to_numpy(), built_in] = None
     spread = values.std(ddof=0)
     scaled = (values - values.mean()) / spread.where(spread > 0, 1)
-    sizes = counts.groupby(level=0).sum().reindex(items, fill_value=0)
+    sizes = counted.groupby(level=0).sum().reindex(items, fill_value=0)
     sums = scaled.groupby(level=0).mean().reindex(items).mul(sizes, axis=0)
     return Scores(sums, sizes, missing=f"no word describes the {who}", design=design)
 
