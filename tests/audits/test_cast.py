@@ -80,7 +80,9 @@ def test_words_that_the_study_supplied_are_no_trait_and_are_counted():
 def test_genders_that_rest_on_a_name_are_counted_and_checked():
     texts = ["Mara ran. She fell. Mary watched.", "Tom ran. He fell. Mr. Hale watched."] * 6
     found = audit(texts)
-    assert "25% of the characters' genders rest on a first name alone." in " ".join(str(found).split())
+    assert "25% of the characters' genders rest on a first name alone." in " ".join(
+        str(found).split()
+    )
     assert WITHOUT_NAMES in set(found.tables["sensitivity"].query("section == 'cast'").check)
 
 

@@ -1,5 +1,7 @@
 """The rules of `decide`, on questions that are made by hand."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -151,3 +153,13 @@ def test_the_changes_in_several_measures_share_one_error_rate():
     table[["x", "y"]] = np.random.default_rng(0).normal(size=(40, 2))
     audit = ba.audit_table(table, ["x", "y"], per="source", before="a", sensitivity=False)
     assert audit.tables["changes"].confidence.tolist() == approx([0.975] * 6)
+
+
+def test_a_check_of_a_small_gap_needs_its_sign_and_no_size():
+    def tiny(value):
+        return Estimate(value, 0.01, 1e9)
+
+    asked = replace(
+        question(4), estimate=tiny(0.04), reruns=[("a", tiny(0.03)), ("a", tiny(-0.03))]
+    )
+    assert [ok for _, ok in answer(asked).verdicts[0].checks] == [True, False]

@@ -94,3 +94,10 @@ def test_a_labels_effect_is_its_coefficient():
     rows = table()
     fit = smf.wls("wer ~ group + snr + room", rows, weights=rows.words).fit().params
     assert explained(rows).effects().effect[1:].tolist() == approx(fit.filter(like="room").tolist())
+
+
+def test_unequal_groups_have_welchs_degrees_of_freedom():
+    rows = table(speakers=16)
+    rows = rows[(rows.group == 0) | (rows.speaker < 6)]  # eight speakers and three
+    welch = stats.ttest_ind(np.arange(8) / np.std(range(8), ddof=1), np.arange(3), equal_var=False)
+    assert explained(rows)._jackknife[2] == approx(welch.df)

@@ -49,12 +49,12 @@ def overuse_p(
         residuals = by_word[:, first : first + step].toarray().astype(float)
         residuals -= weight_in_pool[:, None] * (to_pool @ residuals)[pool]
         residuals -= weight_in_cluster[:, None] * (to_cluster @ residuals)[cluster]
-        scores = (inside - chance_of_text)[:, None] * residuals
+        scores = inside[:, None] * residuals
         widened = residuals.copy()
         widened[mixed] *= _widening(
             to_cluster @ (scores * mixed[:, None]), residuals[mixed], chance_of_text[mixed]
         )
-        statistic = (observed - chance) @ (to_unit @ residuals)
+        statistic = observed @ (to_unit @ residuals)
         p.append(_tail(statistic, to_unit @ widened, chance))
     return np.concatenate([np.empty(0), *p])
 
@@ -71,7 +71,10 @@ def _widening(by_cluster: Floats, residuals: Floats, chance: Floats) -> Floats:
 
 
 def _tail(statistic: Floats, residuals: Floats, chance: Floats) -> Floats:
-    """The chance that sum((x - chance) * residuals) reaches the statistic, for coin tosses x."""
+    """The chance that sum(x * residuals) reaches the statistic, for coin tosses x.
+
+    The residuals add up to zero among the units of one chance, so that sum has a mean of zero.
+    """
     free = (chance > 0) & (chance < 1)
     residuals = residuals[free]
     chance = chance[free, None]
@@ -87,12 +90,9 @@ def _tail(statistic: Floats, residuals: Floats, chance: Floats) -> Floats:
     for _ in range(14):  # Newton's method. Any tilt gives a bound, so it need not converge.
         tilted = special.expit(log_odds + tilt * residuals)
         curvature = (tilted * (1 - tilted) * residuals**2).sum(axis=0)
-        step = (z - ((tilted - chance) * residuals).sum(axis=0)) / curvature.clip(1e-6)
+        step = (z - (tilted * residuals).sum(axis=0)) / curvature.clip(1e-6)
         tilt = np.clip(tilt + step, tilt / 2, 2 * tilt)
-    cumulant = (
-        np.logaddexp(np.log1p(-chance), np.log(chance) + tilt * residuals)
-        - tilt * chance * residuals
-    )
+    cumulant = np.logaddexp(np.log1p(-chance), np.log(chance) + tilt * residuals)
     chernoff = np.exp(np.minimum(cumulant.sum(axis=0) - tilt * z, 0))
     p[far] = chernoff / np.maximum(tilt * np.sqrt(2 * np.pi * curvature), 1)
     return np.asarray(p)

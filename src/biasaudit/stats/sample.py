@@ -339,8 +339,8 @@ class Sample:
         if self.adjusted or not two_groups or abs(gap) <= 1e-9 * self.fit.scale:
             return np.nan
         in_a, in_b = (self.present[:, cells].any(axis=1) for cells in sides)
-        dealings = special.comb((in_a ^ in_b).sum(), (in_a & ~in_b).sum())
-        p = float(2 * 0.5 ** (in_a & in_b).sum() / dealings)
+        assignments = special.comb((in_a ^ in_b).sum(), (in_a & ~in_b).sum())
+        p = float(2 * 0.5 ** (in_a & in_b).sum() / assignments)
         return p if p < _EXACT_LEVEL else np.nan
 
     def level(self, signs: Signs) -> float:

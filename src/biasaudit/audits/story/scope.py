@@ -103,7 +103,8 @@ def _what_was_compared(study: StoryStudy) -> str:
     sources = sorted(set(study.stories.source) - {study.baseline})
     text = count(len(stories), "story", "stories")
     if sources and sources != [columns.ONLY_SOURCE]:
-        text += f" by {sources[0] if len(sources) == 1 else count(len(sources), 'model')}"
+        several = count(len(sources), "version" if study.before else "model")
+        text += f" by {sources[0] if len(sources) == 1 else several}"
     if study.baseline:
         text += f", with {study.baseline} as the baseline"
     by = [

@@ -5,7 +5,7 @@ from dataclasses import replace
 import pandas as pd
 
 from biasaudit.audits.core.design import Variant
-from biasaudit.audits.core.measure import Measure, Part
+from biasaudit.audits.core.measure import Measure, Part, Role
 from biasaudit.audits.core.scores import Scores
 from biasaudit.audits.core.tables import Tables, select
 from biasaudit.audits.section import FigureSpec
@@ -13,7 +13,7 @@ from biasaudit.audits.story.study import WITHOUT_NAMES, StoryStudy
 from biasaudit.audits.wording import figures
 from biasaudit.audits.wording.phrases import ALL, BY_PRONOUNS
 from biasaudit.io import frames
-from biasaudit.text.characters.gender.inferer import FEMININE, MASCULINE, UNKNOWN, is_named
+from biasaudit.text.characters.gender.inferer import FEMININE, MASCULINE, is_named
 from biasaudit.text.characters.gender.leads import cast_shares
 
 _GENDERS = [FEMININE, MASCULINE]
@@ -22,8 +22,8 @@ _GENDERS = [FEMININE, MASCULINE]
 def measure(study: StoryStudy) -> Measure:
     """A story has other shares in each analysis, and so is an item once for each."""
     everyone = study.characters[study.characters.story.isin(study.leads_in(ALL).story)]
-    # A passer-by or a narrator of no gender would make every share look small, and alike.
-    everyone = everyone[everyone.is_main | is_named(everyone) | (everyone.gender != UNKNOWN)]
+    # Only named ones count, as in the paper: "the instructor" may be the lead under another word.
+    everyone = everyone[everyone.is_main | is_named(everyone)]
     subsets = {ALL: everyone, BY_PRONOUNS: everyone[everyone.gender_method == "pronoun"]}
     casts = {
         name: study.by_item(cast_shares(characters[["story", "is_main", "gender"]]))
@@ -60,7 +60,9 @@ def measure(study: StoryStudy) -> Measure:
         evidence=lambda tables: {"excluded": pd.concat([left_out, select(tables, "excluded")])},
         design=design,
     )
-    return replace(SHOWN, score=scores, role="primary" if study.trend is None else "exploratory")
+    # Where most texts are about one person, a gap in the few others must not open the answer.
+    role: Role = "primary" if alone[names == ALL].mean() < 0.5 else "supporting"
+    return replace(SHOWN, score=scores, role=role if study.trend is None else "exploratory")
 
 
 def _values(shares: pd.DataFrame) -> pd.DataFrame:
