@@ -309,7 +309,9 @@ class Writer:
     def _commonest_loss(self, partial: pd.DataFrame) -> str:
         excluded = select(self.tables, "excluded")
         excluded = excluded.reindex(columns=["section", "analysis", "reason", "n"])
-        theirs = excluded.section.isin(partial.section) & excluded.analysis.isin(partial.analysis)
+        # Sections count different things, so only the one with the most rows is asked.
+        theirs = excluded.section == partial.section.value_counts().idxmax()
+        theirs &= excluded.analysis.isin(partial.analysis)
         of_all = excluded.section == self.scope.kind  # such as the stories without a lead
         excluded = excluded[(theirs | of_all) & (excluded.reason != NOT_COMPARED)]
         totals = excluded.groupby(["section", "analysis", "reason"]).n.sum().sort_values()

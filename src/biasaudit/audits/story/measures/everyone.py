@@ -140,13 +140,13 @@ def portrayal(study: StoryStudy) -> Measure | None:
         return None
     cast = _cast(study)
     rows = descriptions.narrated(said).merge(cast[_KEY].reset_index(names="item")).set_index("item")
-    _, values, counts = traits.scored_words(study, rows.rename_axis(None))
+    _, values, counted = traits.scored_words(study, rows.rename_axis(None))
     if values.empty:
         return None
     design = _design(study, cast)
     return Measure(
         "cast_traits",
-        traits.pooled(values, counts, cast.index, "character", replace(design, checks=False)),
+        traits.pooled(values, counted, cast.index, "character", replace(design, checks=False)),
         title="How all the characters are portrayed",
         unit="SD",
         methods="The traits were also compared over all characters, by their own gender.",
