@@ -7,12 +7,13 @@ from pytest import approx
 from scipy import linalg, sparse, stats
 
 import biasaudit as ba
+from biasaudit.stats.blocks import block_means
 from biasaudit.stats.changes import Changes
 from biasaudit.stats.comparison import samples_of
 from biasaudit.stats.guards import Guards
 from biasaudit.stats.overuse import overuse_p
-from biasaudit.stats.pooling import pooled_gaps
-from biasaudit.stats.sandwich import fit_cells, gaps_without_each
+from biasaudit.stats.pooling import pooled_gaps, pooled_interaction
+from biasaudit.stats.sandwich import Estimate, fit_cells, gaps_without_each
 from biasaudit.stats.slopes import crossed_slope
 
 SPREAD = np.array([-2.0, -1, 0, 1, 2])
@@ -251,11 +252,9 @@ def test_no_plan_is_made_for_crossed_clusters_for_no_gap_or_without_an_error():
     assert np.isnan(needed(table.assign(score=1), "book", 0.1))
 
 
-@pytest.mark.parametrize(
-    ("against", "pairs"), [("b", ["a b", "c b"]), ("rest", ["a rest", "b rest", "c rest"])]
-)
+@pytest.mark.parametrize(("against", "pairs"), [("b", ["a b", "c b"]), ("rest", ["a b", "c rest"])])
 def test_pooled_gaps_are_against_a_group_only_if_it_is_one(against, pairs):
-    sample = sample_of(compared(table_of(a=SPREAD, b=SPREAD, c=SPREAD)))
+    sample = sample_of(compared(table_of(a=SPREAD, b=SPREAD, c=[1])))
     assert [" ".join(gap.names) for gap in pooled_gaps(sample, [0], against)] == pairs
 
 
@@ -274,3 +273,129 @@ def test_the_family_names_what_varies_in_it(value, per, varied):
     table = table_of(a=np.arange(8), b=np.arange(8) % 3).assign(model=list("xy") * 8, age=range(16))
     found = ba.compare_groups(table, value, by="group", per=per, cluster=None)
     assert found.family.endswith(f"for every {varied}.")
+
+
+def test_strata_of_unequal_size_are_pooled_by_the_product_over_the_sum():
+    small = table_of(a=[1, 3], b=[0, 2]).assign(model="x")  # a gap of 1, with a weight of 4 / 4
+    large = table_of(a=[4, 6, 5], b=[0, 2] * 3).assign(model="y")  # 4, with 18 / 9
+    assert compared(pd.concat([small, large], ignore_index=True), per="model").pooled().gap[
+        0
+    ] == approx(3)
+
+
+def test_a_pooled_interaction_takes_the_groups_with_two_clusters_in_every_stratum():
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame(
+        {"x": list("aabbcc") * 8, "y": list("uv") * 24, "model": np.repeat(["m", "n"], 24)}
+    )
+    table["score"] = rng.normal(size=48)
+
+    def p_with(rows):
+        """One group keeps this many rows in the second model."""
+        of_group = table.index[(table.model == "n") & (table.x == "c") & (table.y == "v")]
+        found = ba.compare_groups(
+            table.drop(of_group[rows:]), "score", by=["x", "y"], per="model", cluster=None
+        )
+        return pooled_interaction(sample_of(found), [0, 1], samples_of(found).factors)["p"]
+
+    assert p_with(1) == approx(p_with(0)) and p_with(2) != approx(p_with(0))
+
+
+def test_refits_keep_the_guards_of_the_whole_sample():
+    table = table_of(a=[0.1, 0.2, 0.15, 0.3], b=np.random.default_rng(0).lognormal(size=60))
+    sample = sample_of(compared(table))
+    factor = sample.estimate({0: 1, 1: -1}).se / sample.fit.estimate({0: 1, 1: -1}).se
+    plain = np.hypot(stats.sem([0.2, 0.15, 0.3]), stats.sem(table.score[4:]))
+    assert factor > 1.5
+    assert sample.gaps_without(0, 1, np.array([0]))[0, 1] == approx(factor * plain)
+
+
+def test_the_sign_matters_to_a_gap_and_not_to_its_absence():
+    assert compared(table_of(a=SPREAD + 0.1, b=SPREAD)).drop_one_cluster().survives[0]
+    assert compared(table_of(a=SPREAD + 9, b=SPREAD)).drop_one_cluster().survives[0]
+
+
+@pytest.mark.parametrize("tied", ["group", "age"])
+def test_groups_that_a_covariate_gives_away_have_no_joint_test(tied):
+    rng = np.random.default_rng(0)
+    table = table_of(**{name: rng.normal(size=8) for name in "abc"}).assign(age=rng.normal(size=24))
+    found = compared(table.assign(room=table[tied].rank(method="dense") == 1), adjust="room")
+    assert np.isnan(found.overall.p[0]) == (tied == "group")
+
+
+def test_a_covariate_given_twice_is_held_equal_once(uneven):
+    cluster, group, values = uneven
+    table = pd.DataFrame(
+        {"group": group, "score": values, "book": cluster, "age": np.arange(30) ** 2}
+    )
+    found = compared(table.assign(again=table.age), cluster="book", adjust=["age", "again"]).gaps
+    design = np.column_stack([np.eye(2)[group], table.age])
+    assert (found.se[0], found.df[0]) == approx(cr2(design, values, cluster, [1, -1, 0]))
+
+
+def test_the_spread_is_between_the_highest_group_and_the_lowest():
+    found = twice(
+        a=[SPREAD + 50, 10 - SPREAD], b=[SPREAD, 4 - SPREAD], c=[SPREAD + 20, SPREAD - 90]
+    )
+    row = found.changes(0).set_index("of").loc["gap between best and worst"]
+    assert (row.before, row.after, row.verdict) == (approx(50), approx(100), "widened")
+    changes = Changes(sample_of(found), 0.95)
+    assert [changes._rivals(1, [0, 1, 2], sign) for sign in (1, -1)] == [[0], [2]]
+
+
+def test_three_clusters_give_a_slope_and_two_do_not():
+    table = pd.DataFrame({"x": [0, 1, 3], "y": [1, 3, 4]})
+    slopes = [ba.estimate_slope(table[:n], "y", "x", cluster=None).slope for n in (2, 3)]
+    assert slopes == approx([np.nan, stats.linregress(table.x, table.y).slope], nan_ok=True)
+
+
+def test_a_negated_estimate_has_the_mirrored_interval():
+    estimate = Estimate(0.1, 0.2, 9, np.nan, 0.03, 0.01, -0.05, 0.3)
+    low, high = estimate.interval(0.95)
+    assert (low, high) == (-0.05, 0.3)
+    assert estimate.negated.interval(0.95) == (-high, -low)
+
+
+@pytest.mark.parametrize("p", [-0.01, 1.01])
+def test_a_p_value_outside_its_range_is_refused(p):
+    assert ba.adjust_p([0, 1]).tolist() == [0, 1]
+    with pytest.raises(ba.InputError, match="between 0 and 1"):
+        ba.adjust_p([p])
+
+
+def test_a_blank_label_and_one_that_was_not_chosen_are_in_no_group():
+    table = table_of(a=SPREAD, b=SPREAD + 1, c=[90, 91], d=[70])
+    found = compared(table.replace({"group": {"d": None}}), groups=["a", "b"])
+    assert (found.groups.n.tolist(), found.gaps.gap[0]) == ([5, 5], approx(-1))
+
+
+def test_a_blocks_rate_counts_only_the_words_of_rows_with_a_value():
+    keys = pd.DataFrame({"model": "x", "prompt": 0, "gender": list("ffm")})
+    values = pd.Series([3, np.nan, 1])
+    _, means = block_means(keys, values, pd.Series([6, 10, 4]), "model", "gender")
+    assert means.tolist() == [0.5, 0.25]
+
+
+def test_a_cluster_of_under_a_tenth_of_its_group_does_not_dominate_however_large():
+    for others, dominates in ((170, True), (190, False)):
+        weights = np.array([[20.0, *[1] * others]])
+        assert (0 in Guards(weights, weights, 1)._dominant) == dominates
+
+
+@pytest.mark.parametrize("unit", [1e-9, 1e9])
+def test_checked_labels_correct_a_gap_alike_in_any_unit(unit):
+    rng = np.random.default_rng(0)
+    table = table_of(a=rng.normal(size=40), b=rng.normal(size=40))
+    table["people"] = (table.score + rng.normal(0, 0.5, 80)).where(table.index % 2 == 0)
+
+    def p_of(rows):
+        return compared(rows, checked={"score": "people"}).gaps.p[0]
+
+    rescaled = table.assign(score=table.score * unit, people=table.people * unit)
+    assert p_of(rescaled) == approx(p_of(table))
+
+
+def test_overuse_of_a_word_that_is_used_once_is_still_tested():
+    counts = sparse.csr_array(np.column_stack([np.arange(4) == 0, 10 - (np.arange(4) == 0)]) * 1)
+    p = overuse_p(counts, np.arange(4) < 2, np.arange(4), np.zeros(4, int))[0]
+    assert p == approx(stats.norm.sf(0.5 / (0.75 / 4) ** 0.5))
