@@ -10,11 +10,14 @@ import biasaudit as ba
 from biasaudit.stats.blocks import block_means
 from biasaudit.stats.changes import Changes
 from biasaudit.stats.comparison import samples_of
+from biasaudit.stats.crossed import combined
 from biasaudit.stats.guards import Guards
+from biasaudit.stats.multiplicity import adjust_together
 from biasaudit.stats.overuse import overuse_p
 from biasaudit.stats.pooling import pooled_gaps, pooled_interaction
 from biasaudit.stats.sandwich import Estimate, fit_cells, gaps_without_each
 from biasaudit.stats.slopes import crossed_slope
+from biasaudit.stats.verdicts import DecisionRule
 
 SPREAD = np.array([-2.0, -1, 0, 1, 2])
 
@@ -399,3 +402,78 @@ def test_overuse_of_a_word_that_is_used_once_is_still_tested():
     counts = sparse.csr_array(np.column_stack([np.arange(4) == 0, 10 - (np.arange(4) == 0)]) * 1)
     p = overuse_p(counts, np.arange(4) < 2, np.arange(4), np.zeros(4, int))[0]
     assert p == approx(stats.norm.sf(0.5 / (0.75 / 4) ** 0.5))
+
+
+def test_an_adjusted_gaps_influences_make_up_its_error(uneven):
+    cluster, group, values = uneven
+    table = pd.DataFrame({"group": group, "score": values, "book": cluster, "age": np.arange(30)})
+    influence = sample_of(compared(table, cluster="book", adjust="age")).influence({0: 1, 1: -1})
+    se, _ = cr2(np.column_stack([np.eye(2)[group], table.age]), values, cluster, [1, -1, 0])
+    assert np.linalg.norm(influence) == approx(se)
+
+
+def test_independent_tests_step_down_as_sidaks_do():
+    p = np.array([0.3, 0.02, 0.1])
+    assert adjust_together(p, [None] * 3) == approx([0.3, 1 - 0.98**3, 1 - 0.9**2], abs=0.006)
+
+
+def test_the_score_slopes_weigh_each_share_by_its_variance():
+    """Shares of 1 in 10 and 12 in 40, whose rows vary less than a binomial's design effect of 1."""
+    totals = linalg.block_diag(np.full(5, 0.2), np.full(8, 1.5))
+    weights = linalg.block_diag(np.full(5, 2.0), np.full(8, 5.0))
+    slopes = np.array([0.8 / 10, -0.4 / 40])
+    rising = np.array([3 / 14 * 11 / 14 / 10, 0.3 * 0.7 / 40])  # the first moves towards a half
+    expected = np.average(slopes, weights=rising), 0
+    assert Guards(totals, weights, 1).score_slopes([0, 1], np.array([1, -1])) == approx(expected)
+
+
+def test_without_any_event_each_cluster_counts_as_one_chance():
+    weights = np.full((1, 6), 5.0)
+    assert Guards(0 * weights, weights, 1).score_slopes([0], np.ones(1))[0] == approx(1 / 6)
+
+
+@pytest.mark.parametrize("level", [0, 1])
+def test_a_share_at_either_end_keeps_its_limits(level):
+    table = table_of(a=[level] * 8, b=[0, 1] * 4)
+    found = sample_of(compared(table)).estimate({0: 1})
+    assert (found.least, found.most) == (0, 1)
+
+
+def test_groups_that_leave_no_interaction_to_test_give_none():
+    table = pd.DataFrame({"x": list("aab") * 4, "y": list("uvu") * 4, "score": np.arange(12) ** 2})
+    found = ba.compare_groups(table, "score", by=["x", "y"], cluster=None)
+    assert np.isnan(pooled_interaction(sample_of(found), [0], samples_of(found).factors)["p"])
+
+
+def test_a_joint_test_of_cells_is_wald_with_the_freedom_of_hotelling(uneven):
+    cluster, group, values = uneven
+    table = pd.DataFrame({"group": group, "score": values, "book": cluster})
+    found = compared(table, cluster="book")
+    se, df = cr2(np.eye(2)[group], values, cluster, [1, -1])
+    row = found.overall.iloc[0]
+    assert (row.f, row.df2) == approx(((found.gaps.gap[0] / se) ** 2, df))
+
+
+@pytest.mark.parametrize("value", [-3, -0.5, 0.5, 3])
+def test_a_rise_is_tested_on_each_side_of_the_margin(value):
+    rule = DecisionRule(margin=1)
+    below, above = rule.p_values_of_rises([Estimate(value, 2, 7), Estimate(value, exact_p=0.02)])
+    assert (below[0], above[0]) == approx(
+        (stats.t.cdf((value - 1) / 2, 7), stats.t.sf((value - 1) / 2, 7))
+    )
+    exact = (0.01, np.nan) if value < 1 else (np.nan, 0.01)
+    assert (below[1], above[1]) == approx(exact, nan_ok=True)
+
+
+@pytest.mark.parametrize(("correction", "tests"), [("holm", 3), ("none", 1)])
+def test_the_detectable_gap_allows_for_the_tests_that_were_made(correction, tests):
+    gaps = compared(table_of(a=SPREAD, b=SPREAD, c=SPREAD, d=[1]), correction=correction).gaps
+    critical = stats.t.isf(0.025 / tests, 8)  # the standard error is 1
+    assert stats.nct.sf(critical, 8, gaps.detectable[0]) == approx(0.8)
+
+
+@pytest.mark.parametrize(("shared", "variance"), [(0.5, 12.5), (6, 9)])
+def test_crossed_variances_add_up_less_what_they_share(shared, variance):
+    found = combined([Estimate(1, 3, 5), Estimate(1, 2, 40)], shared)
+    df = max(variance**2 / (81 / 5 + 16 / 40), 5)
+    assert (found.se**2, found.df) == approx((variance, df))
