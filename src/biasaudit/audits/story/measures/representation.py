@@ -25,7 +25,7 @@ from biasaudit.text.characters.gender.leads import once_for_each_gender
 LABEL_ACCURACY = (
     "Labels are inferred, and some are wrong. With the fast linker, about 90% of gendered "
     "characters in short stories by chat models get the right label from the text alone, and "
-    "2.1% the opposite one. In novels, the F1 of its links from he and she is about 0.72."
+    "2.3% the opposite one. In novels, the F1 of its links from he and she is about 0.70."
 )
 _GENDERS = [FEMININE, MASCULINE]
 _OF_CHARACTERS = "story source character name is_main she he they gender gender_method".split()
