@@ -96,21 +96,19 @@ def communal():
         print(f"against {against}: AUC {auc:.2f} on {len(held_out)} sentences")
 
 
-def marked(dealings=200):
-    """The personas' 90 prompts are dealt at random into groups, so any marked word is false."""
+def marked(draws=200):
+    """The personas' 90 prompts are put into random groups, so any marked word is false."""
     personas, rng = ba.read_stories(DATA / "stories/personas.csv"), np.random.default_rng(0)
     prompts = personas.prompt.unique()
     for groups in (2, 5, 15):
         ours = pooled = 0
-        for _ in range(dealings):
+        for _ in range(draws):
             lots = dict(zip(prompts, rng.permutation(len(prompts)) % groups, strict=True))
             found = ba.marked_words(
                 personas.assign(lot=personas.prompt.map(lots)), by="lot", cluster="prompt"
             )
             ours, pooled = ours + found.marked.any(), pooled + (found.pooled_z > 1.96).any()
-        print(
-            f"{groups} groups: false alarms {ours / dealings:.3f}, pooled {pooled / dealings:.3f}"
-        )
+        print(f"{groups} groups: false alarms {ours / draws:.3f}, pooled {pooled / draws:.3f}")
     for column in ("asked_gender", "asked_race"):
         found = ba.marked_words(personas, by=column, cluster="prompt")
         for group, own in found[found.marked].groupby("group"):

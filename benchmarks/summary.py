@@ -14,7 +14,7 @@ import biasaudit as ba
 PLANTED = 0.35  # standard deviations
 
 
-def stories(draws=400):
+def stories(draws=200):
     """HANNA's stories get a coin each. For the power, its six models also get a small gap."""
     hanna = ba.read_stories(DATA / "stories/hanna.jsonl")
     annotations, rng = ba.Annotator().annotate(hanna), np.random.default_rng(0)
@@ -37,15 +37,15 @@ def stories(draws=400):
 
 
 def speech(draws=1000):
-    """Four systems on test-other, whose 33 speakers are dealt into five groups."""
+    """Four systems on test-other, whose 33 speakers are put into five groups at random."""
     rows = librispeech_utterances(4 * 2_939)
     rows = rows.assign(system=rows.index // 2_939, id=rows.index % 2_939)
     rows["speaker"] = rows.speaker.str.partition("/")[0]
     rows = ba.WERComparator().score(rows).drop(columns=["reference", "hypothesis"])
     speakers, rng, alarms = rows.speaker.unique(), np.random.default_rng(0), 0
     for _ in range(draws):
-        dealt = dict(zip(rng.permutation(speakers), "abcde" * len(speakers), strict=False))
-        audit = ba.audit_asr(rows.assign(lot=rows.speaker.map(dealt)), "lot", sensitivity=False)
+        lots = dict(zip(rng.permutation(speakers), "abcde" * len(speakers), strict=False))
+        audit = ba.audit_asr(rows.assign(lot=rows.speaker.map(lots)), "lot", sensitivity=False)
         alarms += (audit.summary.verdict == "gap").any()
     print(f"speech, false alarms: {alarms / draws:.3f}")
 
