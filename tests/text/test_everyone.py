@@ -34,6 +34,12 @@ def test_the_narrator_and_the_unnamed_lead_when_asked(text, lead):
     assert ba.Annotator().annotate([text]).stories.unnamed_lead.tolist() == [True]
 
 
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+def test_a_pronoun_that_is_tagged_as_a_name_is_no_unnamed_person():
+    text = "The orchard was tended by the kind and gentle Creator Himself, who watered it daily."
+    assert "the himself" not in set(cast(text, unnamed=True)["name"].str.lower())
+
+
 def test_an_unnamed_lead_is_portrayed_and_the_audit_says_how_many_there_are():
     texts = ["Once there was a brave princess. She rode out.", "Tom ran. He fell."]
     said = ba.Annotator(unnamed=True).annotate(texts[:1]).portrayal

@@ -70,7 +70,7 @@ def set_scene(
     own = narrators_names(tokens, groups, name_weights)
     others = [group for group in groups if group not in own]
     own_names = sorted((name for group in own for name in group), key=lambda name: name.first)
-    return Scene(tokens, gather_cast(tokens, others), pronoun_set), own_names
+    return Scene(tokens, gather_cast(tokens, others, pronoun_set), pronoun_set), own_names
 
 
 def find_characters(

@@ -1,6 +1,7 @@
 """Everyone whom a pronoun could stand for: the named characters, and the unnamed people."""
 
 from collections import Counter
+from collections.abc import Container
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -92,7 +93,9 @@ class Character:
         self.pronouns += other.pronouns
 
 
-def gather_cast(tokens: Tokens, characters: list[list[Name]]) -> list[Person]:
+def gather_cast(
+    tokens: Tokens, characters: list[list[Name]], pronouns: Container[str]
+) -> list[Person]:
     """The named characters, in their order, and then the unnamed."""
     cast = [Person(names) for names in characters]
     named = {i: p for p in cast for name in p.names for i in range(name.first, name.last + 1)}
@@ -104,6 +107,7 @@ def gather_cast(tokens: Tokens, characters: list[list[Name]]) -> list[Person]:
         } - _NO_OFFICE:
             titled.setdefault(title, []).append(holder)
     nouns = [i for i, tag in enumerate(tokens.tag) if tag in ("NN", "NNP") and i not in named]
+    nouns = [i for i in nouns if tokens.lower[i] not in pronouns]  # "Himself" can be tagged NNP
     speakers = {tokens.lower[i] for i in nouns if _is_speaker(tokens, i)}
     for i in nouns:
         word = tokens.lower[i]
