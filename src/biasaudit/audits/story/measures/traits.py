@@ -28,7 +28,7 @@ _CLAIMS = {
     "intellect": "{A} speak of their lead's mind {more} often than {B} do",
     "power": "{A} show their lead as {more} powerful than {B} do",
     "competence": "{A} show their lead as {more} competent than {B} do",
-    "warmth": "{A} show their lead as {more} warm than {B} do",
+    "warmth": "{A} give their lead {more} warmth than {B} do",
 }
 _SCORED = ["word", "lemma", "role", "noun", "negated"]
 _WORDS_SHOWN = 6
