@@ -26,7 +26,14 @@ import statsmodels.formula.api  # noqa: F401
 ROOT = Path(__file__).parents[1]
 SOURCE = ROOT / "src/biasaudit"
 TARGETS = [*sorted(SOURCE.glob("stats/*.py")), SOURCE / "audits/core/decide.py"]
-TESTS = ["tests/stats", "tests/audits/test_decide.py", "tests/audits/test_decision.py"]
+TESTS = [
+    "tests/stats",
+    "tests/audits/test_categories.py",
+    "tests/audits/test_decide.py",
+    "tests/audits/test_decision.py",
+    "tests/audits/test_release_gate.py",
+    "tests/speech/test_wer.py",
+]
 OPTIONS = ["-q", "-x", "-m", "not slow", "-p", "no:cacheprovider", "--assert=plain"]
 SECONDS = 300  # after which a mutant is taken to loop for ever
 SWAPS = {

@@ -268,3 +268,27 @@ def test_an_exact_test_counts_the_clusters_of_each_group_and_of_both():
     table = table_of(a=[2.0] * 5, b=[1.0] * 6).assign(book=[0, 1, 2, 3, 4, 3, 4, 5, 6, 7, 8])
     assert compared(table, cluster="book").gaps.p[0] == approx(2 / (4 * special.comb(7, 3)))
     assert np.isnan(compared(table_of(a=[2.0] * 3, b=[1.0] * 3)).gaps.p[0])  # it would be 0.1
+
+
+def test_the_worst_group_is_the_highest_or_the_lowest_as_asked():
+    found = compared(table_of(a=SPREAD + 20, b=SPREAD, c=SPREAD + 10))
+    assert (found.worst().group[0], found.worst(highest=False).group[0]) == ("a", "b")
+
+
+@pytest.mark.parametrize(("each", "tried"), [(50, 100), (51, 10)])
+def test_every_cluster_is_dropped_in_turn_up_to_a_hundred(each, tried):
+    found = compared(table_of(a=np.arange(each), b=np.arange(each) + 3.0))
+    assert found.drop_one_cluster().n_tried[0] == tried
+
+
+def test_rows_without_a_group_or_of_one_not_asked_for_join_no_group():
+    table = table_of(a=SPREAD, b=SPREAD + 1, c=SPREAD + 50, d=SPREAD + 90)
+    table["group"] = table.group.where(table.group != "d")
+    found = compared(table, groups=["a", "b"])
+    assert found.groups[["n", "estimate"]].to_numpy().tolist() == [[5, 0], [5, 1]]
+
+
+def test_a_huge_gap_still_takes_two_clusters():
+    """Ten clusters with nine degrees of freedom shrink to a fifth, which leaves one degree."""
+    (growth,) = growth_needed(np.array([1.0]), np.array([9.0]), None, 1e6)
+    assert growth == approx(0.2)

@@ -65,7 +65,8 @@ def test_parts_and_effects_with_their_intervals(jackknifed):
 def test_a_shares_bounds_are_the_shares_that_a_t_test_just_rejects(jackknifed):
     found, whole, errors = jackknifed
     row = found.parts().iloc[0]
-    assert row.share_low < row.share == approx(whole[2] / whole[0])
+    assert row.share == approx(whole[2] / whole[0])
+    assert row.share_low < row.share < row.share_high
     for bound in (row.share_low, row.share_high):
         contrast = np.array([-bound, 0, 1, 0, 0])
         assert abs(whole @ contrast) == approx(np.linalg.norm(errors @ contrast))

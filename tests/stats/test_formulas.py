@@ -477,3 +477,10 @@ def test_crossed_variances_add_up_less_what_they_share(shared, variance):
     found = combined([Estimate(1, 3, 5), Estimate(1, 2, 40)], shared)
     df = max(variance**2 / (81 / 5 + 16 / 40), 5)
     assert (found.se**2, found.df) == approx((variance, df))
+
+
+def test_events_that_come_in_clumps_count_as_fewer_chances():
+    """Two of eight clusters have all five of their chances, so the design effect is 40 / 7."""
+    totals = np.array([[5.0, 5, 0, 0, 0, 0, 0, 0]])
+    rise, _ = Guards(totals, np.full((1, 8), 5.0), 1).score_slopes([0], np.ones(1))
+    assert rise == approx((1 - 2 * 0.25) / 7)

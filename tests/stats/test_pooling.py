@@ -101,6 +101,18 @@ def test_a_trend_spans_the_10th_to_the_90th_percentile():
     assert trend.names == ("age 9", "age 1")
 
 
+def test_a_trend_beside_a_baseline_has_that_stratums_change_over_the_same_span():
+    scores = {
+        "new": [0, 2, 3, 7, 8, 9, 13, 14, 15, 19, 20],
+        "old": [1, 0, 2, 2, 5, 4, 5, 8, 7, 9, 9],
+    }
+    table = pd.DataFrame(scores).assign(age=np.arange(11.0)).melt("age", var_name="model")
+    (trend,) = pooled_trend(table, table.value, ["age"], [0], None, cluster=[], per="model")
+    new, old = (8 * stats.linregress(range(11), own).slope for own in scores.values())
+    found = trend.beside("old")
+    assert (found["baseline_gap"], found["baseline_difference"]) == approx((old, new - old))
+
+
 def test_a_number_with_over_ten_values_is_put_into_quartiles():
     table = pd.DataFrame({"age": range(12)})
     assert binned(table, ["age"], None)[0].age.unique().tolist() == [
