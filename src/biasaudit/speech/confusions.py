@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from rapidfuzz.distance import Levenshtein
+from scipy import sparse
 
 from biasaudit.speech.scoring import Pairs
 from biasaudit.stats.guards import gap_in_events
@@ -35,12 +36,15 @@ def confusions(
     common = totals[totals >= FEWEST_ERRORS].nlargest(COMMONEST).index
     counts = both.groupby(["word", "heard", "speaker"]).size()
     said = _uses(pairs, who.index.tolist(), speaker, {word for word, _ in common})
+    cluster, _ = pd.factorize(voices.get_level_values(1))
+    cells = {group: 2 * cluster + (voices.get_level_values(0) != group) for group in groups}
     rows = []
     for word, heard in common:
         wrong = np.zeros(len(voices))
-        wrong[counts[word, heard].index] = counts[word, heard]
+        by_voice = counts[word, heard]
+        wrong[by_voice.index] = by_voice
         heard_as = {"": ANYTHING, "--": NOTHING}.get(heard) or pairs.token(heard)
-        for group, *figures in _against_the_rest(wrong, said[word], voices, groups, confidence):
+        for group, *figures in _against_the_rest(wrong, said[word], cells, confidence):
             rows.append((group, pairs.token(word), heard_as, *figures))
     table = pd.DataFrame(rows, columns=_COLUMNS)
     table["p_adjusted"] = adjust_p(table.p, "benjamini-hochberg")
@@ -54,11 +58,11 @@ def _errors(pairs: Pairs, rows: list[int], speaker: Any) -> pd.DataFrame:
     for row, voice in zip(rows, speaker.tolist(), strict=True):
         said = pairs.references[row]
         heard = pairs.hypotheses[row]
-        errors += [
-            (said[edit.src_pos], heard[edit.dest_pos] if edit.tag == "replace" else "--", voice)
-            for edit in Levenshtein.editops(said, heard)
-            if edit.tag != "insert"
-        ]
+        if said == heard:
+            continue
+        for kind, i, j in Levenshtein.editops(said, heard).as_list():
+            if kind != "insert":
+                errors.append((said[i], heard[j] if kind == "replace" else "--", voice))
     table = pd.DataFrame(errors, columns=["word", "heard", "speaker"], dtype=object)
     return table.astype({"speaker": int})
 
@@ -68,17 +72,17 @@ def _uses(pairs: Pairs, rows: list[int], speaker: Any, words: set[str]) -> dict[
     texts = [pairs.references[row] for row in rows]
     codes = np.frombuffer("".join(texts).encode("utf-32-le", "surrogatepass"), "<u4")
     voice = np.repeat(speaker, list(map(len, texts)))
-    return {w: np.bincount(voice[codes == ord(w)], minlength=speaker.max() + 1) for w in words}
+    shape = (codes.max(initial=0) + 1, speaker.max() + 1)
+    uses = sparse.csr_array((np.ones(len(codes), int), (codes, voice)), shape=shape)
+    return {word: uses[[ord(word)]].toarray()[0] for word in words}
 
 
 def _against_the_rest(
-    wrong: Any, said: Any, voices: Any, groups: list[Any], confidence: float
+    wrong: Any, said: Any, cells: dict[Any, Any], confidence: float
 ) -> Iterator[tuple[Any, ...]]:
-    cluster, _ = pd.factorize(voices.get_level_values(1))
-    labels = voices.get_level_values(0)
-    for group in groups:
-        cell = 2 * cluster + (labels != group)
-        shape = (cluster.max() + 1, 2)
+    """`cells` gives each voice's place in a table of speakers x (the group, the rest)."""
+    for group, cell in cells.items():
+        shape = (cell.max() // 2 + 1, 2)
         totals, weights = (np.bincount(cell, v, 2 * shape[0]).reshape(shape) for v in (wrong, said))
         if (weights > 0).sum(axis=0).min() >= FEWEST_SPEAKERS:
             gap = gap_in_events(totals, weights)

@@ -34,7 +34,7 @@ def runs_away(pairs: Pairs) -> NDArray[np.bool_]:
 
 
 def _loops(reference: str, hypothesis: str) -> bool:
-    if len(hypothesis) - len(set(hypothesis)) < REPEATS - 1:
+    if max(map(hypothesis.count, set(hypothesis)), default=0) < REPEATS:
         return False
     phrases = (loop[1] for loop in _LOOP.finditer(hypothesis))
     return any(

@@ -41,12 +41,17 @@ class Pairs:
         return cache(self.tokenizer.text)  # systems share their references
 
     @cached_property
+    def _by_table(self) -> list[bool]:
+        """The pairs that a table of bytes is enough to normalise."""
+        applies = self.tokenizer.normalizer == "basic" and self.tokenizer.kind != "character"
+        return [applies and plain for plain in self.plain.tolist()]
+
+    @cached_property
     def counts(self) -> pd.DataFrame:
         """`COUNTS` for each pair."""
-        by_table = self.tokenizer.normalizer == "basic" and self.tokenizer.kind != "character"
         found: list[int] = []
-        for said, heard, plain in zip(self.said, self.heard, self.plain.tolist(), strict=True):
-            split = _split_plain if plain and by_table else self._split
+        for said, heard, by_table in zip(self.said, self.heard, self._by_table, strict=True):
+            split = _split_plain if by_table else self._split
             reference = split(said)
             hypothesis = reference if heard == said else split(heard)
             found += len(reference), len(hypothesis), *_errors(reference, hypothesis)
@@ -65,8 +70,17 @@ class Pairs:
     def _coded(self) -> tuple[list[str], list[str]]:
         """All the texts with one character for each token, and the token behind each code."""
         codes = defaultdict[str, str](map(chr, count()).__next__)
-        texts = map(self._split, [*self.said, *self.heard])
-        return ["".join(map(codes.__getitem__, tokens)) for tokens in texts], list(codes)
+
+        @cache
+        def coded(text: str, by_table: bool) -> str:
+            if by_table:
+                tokens: Sequence[str] = text.encode().translate(ASCII).decode().split()
+            else:
+                tokens = self._split(text)
+            return "".join(map(codes.__getitem__, tokens))
+
+        texts = list(map(coded, [*self.said, *self.heard], 2 * self._by_table))
+        return texts, list(codes)
 
     @cached_property
     def references(self) -> list[str]:
