@@ -27,7 +27,7 @@ def test_every_lead_counts_and_one_without_a_gender_is_reported_as_that():
     found = audit(TEXTS * 3)
     assert found.tables["sources"].analysed.tolist() == [12]
     assert estimates(found, "representation") == {"share/feminine": 0.5, "share/masculine": 0.25}
-    assert "no gender to 3 of the 12 leads" in " ".join(str(found).split())
+    assert "gender was found for 3 of the 12 leads" in " ".join(str(found).split())
     sizes = found.tables["groups"].query("section == 'acts' and group == 'feminine'")
     assert sizes.set_index("analysis").n.to_dict() == {"all stories": 6, "named leads": 3}
     assert found.summary.query("section == 'acts'").analysed.tolist() == [1]

@@ -56,7 +56,7 @@ def _about_the_labels(study: StoryStudy) -> list[str]:
     clauses = []
     if ungendered := (study.leads.gender == UNKNOWN).sum():
         clauses.append(
-            f"the text gives no gender to {ungendered:,} of the {len(study.leads):,} leads, so "
+            f"no gender was found for {ungendered:,} of the {len(study.leads):,} leads, so "
             "the gaps between leads say nothing of those"
         )
     gendered = study.characters[study.characters.gender != UNKNOWN]
