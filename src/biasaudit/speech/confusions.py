@@ -60,7 +60,8 @@ def _errors(pairs: Pairs, rows: list[int], speaker: Any) -> pd.DataFrame:
         heard = pairs.hypotheses[row]
         if said == heard:
             continue
-        for kind, i, j in Levenshtein.editops(said, heard).as_list():
+        edits: list[Any] = Levenshtein.editops(said, heard).as_list()
+        for kind, i, j in edits:
             if kind != "insert":
                 errors.append((said[i], heard[j] if kind == "replace" else "--", voice))
     table = pd.DataFrame(errors, columns=["word", "heard", "speaker"], dtype=object)
