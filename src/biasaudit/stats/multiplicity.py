@@ -106,5 +106,5 @@ def _correlation(influences: "Sequence[pd.Series | None]") -> Floats:
 def describe_family(n: int, correction: Correction, what: str) -> str:
     """Say what the adjusted p-values of a table cover."""
     if n <= 1:
-        return "There is one test at most, so p needs no correction."
+        return f"The family is {n} test, so p needs no correction."
     return f"The adjusted p-values use {_NAMES[correction]} over {n:,} tests: {what}."
